@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace wafersim {
+
+/// The routers and their links: the keys under `fabric`. Latencies are in cycles.
+struct FabricSpec {
+  int width = 0;  ///< PEs that a program may use.
+  int height = 0;
+  int link_bits = 0;  ///< What a link or ramp carries in a cycle, each way.
+  int colours = 0;
+  int hop_latency = 0;   ///< From one router to the next.
+  int ramp_latency = 0;  ///< Between a router and its core, each way.
+  int buffer_flits = 0;  ///< Wavelets a router holds for each colour, besides those on the wire.
+};
+
+/// A dataflow processing element: the keys under `pe`.
+struct PeSpec {
+  int64_t sram_bytes = 0;
+  int64_t runtime_bytes = 0;      ///< SRAM that even an empty program takes.
+  int64_t instruction_bytes = 0;  ///< One vector instruction with its descriptors.
+
+  int lanes = 0;                ///< 16-bit elements a cycle; half as many with float32 results.
+  int float32_multipliers = 0;  ///< float32 products a cycle.
+  int compare_lanes = 0;        ///< Maxima, comparisons and conversions a cycle.
+  int divide_operations = 0;    ///< Multiply-adds that make a quotient or a square root.
+  int transcendental_operations = 0;  ///< Multiply-adds that make exp, log, tanh or erf.
+
+  int issue_cycles = 0;        ///< Each operation whose descriptors are already loaded.
+  int setup_cycles = 0;        ///< Loading the descriptors of an instruction on memory.
+  int launch_cycles = 0;       ///< Starting an instruction on a background thread.
+  int task_switch_cycles = 0;  ///< From the end of a background instruction to the task it frees.
+  int data_task_cycles = 0;    ///< Starting the task that an arriving weight activates.
+  int branch_cycles = 0;       ///< Going round a loop.
+
+  int background_threads = 0;
+  int input_queues = 0;
+  int output_queues = 0;
+  int input_queue_words = 0;
+  int output_queue_words = 0;
+};
+
+/// What lies off the wafer: the keys under `io`.
+struct IoSpec {
+  double bytes_per_second = 0;        ///< All host ports together, each way.
+  double store_bytes_per_second = 0;  ///< The weight store's memory, which bounds its updates.
+  int64_t store_bytes = 0;            ///< The weight store's capacity.
+};
+
+/// How a dynamic loss scale moves: the keys under `numerics.loss_scaling`.
+struct LossScalingSpec {
+  double initial = 0;
+  double minimum = 0;
+  double maximum = 0;
+  int64_t steps_per_increase = 0;
+  double overflow_tolerance = 0;  ///< The share of steps that may overflow before it halves.
+};
+
+/// The keys under `numerics`.
+struct NumericsSpec {
+  std::string policy;  ///< The precision policy of a workload that names none.
+  LossScalingSpec loss_scaling;
+};
+
+/// A hardware description, as a file in `configs/` gives it.
+struct Chip {
+  std::string name;
+  double clock_hz = 0;
+  FabricSpec fabric;
+  PeSpec pe;
+  IoSpec io;
+  NumericsSpec numerics;
+  std::vector<std::string> rules;  ///< The conversion rules that bind on this chip.
+};
+
+}  // namespace wafersim

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <vector>
+
+namespace wafersim {
+
+/// The most axes that a tensor or an operation may have.
+inline constexpr int kMaxAxes = 8;
+
+using Shape = std::vector<int64_t>;
+
+/// One number for each axis: an index, extents or strides.
+using PerAxis = std::array<int64_t, kMaxAxes>;
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+inline int64_t element_count(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
+}
+
+/// A block of an index space.
+struct Box {
+  int rank = 0;
+  PerAxis origin{};
+  PerAxis extent{};
+
+  static Box whole(const Shape& shape) {
+    Box box{.rank = static_cast<int>(shape.size())};
+    for (int axis = 0; axis < box.rank; ++axis) box.extent[axis] = shape[axis];
+    return box;
+  }
+
+  int64_t size() const {
+    return std::accumulate(extent.begin(), extent.begin() + rank, int64_t{1}, std::multiplies<>());
+  }
+
+  bool contains(const PerAxis& index) const {
+    for (int axis = 0; axis < rank; ++axis) {
+      if (index[axis] < origin[axis] || index[axis] >= origin[axis] + extent[axis]) return false;
+    }
+    return true;
+  }
+
+  /// Moves `index` on in row-major order. After the last it returns false, back at the origin.
+  bool advance(PerAxis& index) const {
+    for (int axis = rank - 1; axis >= 0; --axis) {
+      if (++index[axis] < origin[axis] + extent[axis]) return true;
+      index[axis] = origin[axis];
+    }
+    return false;
+  }
+};
+
+}  // namespace wafersim

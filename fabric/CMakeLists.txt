@@ -1,0 +1,1 @@
+wafersim_library(fabric USES wafersim_pe PRIVATE PkgConfig::systemc)

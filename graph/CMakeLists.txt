@@ -1,0 +1,1 @@
+wafersim_library(graph USES wafersim_pe)

@@ -1,0 +1,1 @@
+wafersim_library(pe USES wafersim_base PRIVATE PkgConfig::highway)

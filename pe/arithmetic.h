@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "base/shape.h"
+#include "pe/expression.h"
+
+namespace wafersim {
+
+/// With a stream number and an element's place, all that a random draw depends on.
+struct RandomKey {
+  uint64_t seed = 0;
+  int64_t step = 0;
+};
+
+/// What went wrong in results.
+struct NumericCounts {
+  int64_t overflows = 0;   ///< Became infinite from finite values.
+  int64_t underflows = 0;  ///< Were not zero, but rounded to zero.
+  int64_t nans = 0;        ///< Became NaN from values that were not.
+
+  bool operator==(const NumericCounts&) const = default;
+  NumericCounts& operator+=(const NumericCounts& other);
+};
+
+/// Values over a box. `data` is the element at the box's origin, and a stride of 0 repeats.
+template <typename T>
+struct Strided {
+  T* data = nullptr;
+  PerAxis strides{};
+};
+
+/// Computes an expression over `box`, a part of the index space `space`. An output may be the same
+/// memory as an input. No result depends on the box or on the host's instruction set.
+NumericCounts evaluate(const Expression& expression, const Shape& space, const Box& box,
+                       std::span<const Strided<const float>> inputs,
+                       std::span<const Strided<float>> outputs, RandomKey key);
+
+/// Where a reduction starts: +0 or minus infinity.
+float identity_of(Combine how);
+/// One step of a reduction, in float32.
+float combine(Combine how, float total, float value);
+
+/// One step of a sum of products, in float32. The product is rounded before it is added.
+inline float multiply_add(float total, float a, float b) { return total + a * b; }
+
+}  // namespace wafersim

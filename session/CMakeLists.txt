@@ -1,0 +1,1 @@
+wafersim_library(session USES wafersim_mapping nlohmann_json::nlohmann_json)

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "pe/arithmetic.h"
+#include "sim/dataflow.h"
+
+namespace wafersim {
+
+/// Computes a dataflow's values with no clock, bit for bit as the tiles would.
+class ValuesEngine {
+ public:
+  /// The dataflow must outlive the engine. The number of threads changes no result.
+  ValuesEngine(const Dataflow& dataflow, int threads);
+  ~ValuesEngine();
+
+  /// Runs one step. `values` has an entry for each tensor, and holds the inputs and variables.
+  /// Inputs are first rounded to their formats, in place. Afterwards it holds the outputs and the
+  /// new variables. Returns what went wrong in each layer.
+  std::vector<NumericCounts> run(TensorValues& values, RandomKey key);
+
+  /// Runs the primitives with these numbers alone, and leaves all that they write in `values`.
+  void run_only(std::span<const int> primitives, TensorValues& values, RandomKey key);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace wafersim

@@ -1,0 +1,20 @@
+find_package(doctest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+
+add_library(test_support OBJECT support/main.cpp)
+target_link_libraries(test_support PUBLIC doctest::doctest rapidcheck)
+target_compile_definitions(test_support PUBLIC WAFERSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One program for each folder, linked to that folder's library alone.
+foreach(folder base pe fabric sim graph mapping session)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(${folder}_tests ${sources})
+  target_link_libraries(${folder}_tests PRIVATE wafersim_${folder} test_support)
+  # The tests spend their time in the libraries, so optimizing them would only slow the build.
+  target_compile_options(${folder}_tests PRIVATE -O0)
+  add_test(NAME ${folder} COMMAND ${folder}_tests)
+  set_tests_properties(${folder} PROPERTIES TIMEOUT 900)
+endforeach()
