@@ -1,0 +1,21 @@
+# Fisher's irises: the small classifier that first shows how a model is ported to the wafer.
+name: iris
+model:
+  input: {shape: [4]}
+  layers:
+    - {type: dense, name: hidden1, units: 256, activation: relu}
+    - {type: dense, name: hidden2, units: 128, activation: relu}
+    - {type: dense, name: logits, units: 3}
+  loss: softmax_cross_entropy
+data:
+  csv: data/iris.csv
+  label: species
+  batch_size: 32
+  shuffle: 1000
+optimizer: {type: sgd, learning_rate: 0.02}
+precision:
+  policy: mixed_float16
+  loss_scale: dynamic
+run:
+  arch: cs2
+  steps: 1000
