@@ -8,7 +8,8 @@
 
 namespace wafersim {
 
-/// One operation, over an index space. It makes one tensor.
+/// One operation, over an index space. It writes one tensor, rounded to that tensor's format. If it
+/// touches a batched tensor, the batch is the first axis of its space.
 struct Op {
   enum class Kind : uint8_t {
     contract,     ///< Sums products of two inputs over the axes that the output lacks.
@@ -21,13 +22,26 @@ struct Op {
   Shape space;
   std::vector<Access> inputs;
   Access output;
+  Function function = Function::cast;  ///< Of an element-wise op, with the next two as in a Step.
+  int parameter = 0;
+  float constant = 0;
+  Combine combine = Combine::sum;  ///< Of a reduction.
+  int layer = 0;
 };
 
-/// Tensors, and the ops that make them in an order in which they can run.
+/// Tensors, and the ops that make them in an order in which they can run. Each tensor is written
+/// once. A variable is written by an element-wise op, after all that need its old value.
 struct Graph {
   std::vector<std::string> layers;
   std::vector<Tensor> tensors;
   std::vector<Op> ops;
 };
+
+/// The axes 0, 1, ... of a space: how a tensor of the same shape is accessed.
+inline std::vector<int> all_axes(const Shape& space) {
+  std::vector<int> axes(space.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
 
 }  // namespace wafersim

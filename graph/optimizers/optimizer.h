@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/setting.h"
+#include "graph/ops/builder.h"
+
+namespace wafersim {
+
+/// What the host knows before a step of training.
+struct StepState {
+  double learning_rate = 0;
+  int64_t updates = 0;  ///< Made so far. A step that overflowed made none.
+  double loss_scale = 1;
+};
+
+/// A number that changes from step to step. The host computes it, so the graph stays the same.
+using StepScalar = std::function<double(const StepState&)>;
+
+/// What an optimizer can ask for as it updates one weight. All has the weight's format.
+class UpdateScope {
+ public:
+  /// State of the weight's shape, which starts at zero. `next` makes its new value from its old
+  /// one, and that is returned.
+  virtual ops::Value advance(std::string_view slot,
+                             const std::function<ops::Value(const ops::Value&)>& next) = 0;
+  /// An input of the step. All weights share the scalar of one name.
+  virtual ops::Value scalar(std::string_view name, StepScalar value) = 0;
+
+  ops::Value learning_rate() {
+    return scalar("learning_rate", [](const StepState& state) { return state.learning_rate; });
+  }
+
+ protected:
+  ~UpdateScope() = default;
+};
+
+struct Optimizer {
+  std::string type;
+  double learning_rate = 0;
+  /// A weight's next value, by element-wise ops over its shape.
+  std::function<ops::Value(const ops::Value& weight, const ops::Value& gradient, UpdateScope&)>
+      update;
+};
+
+/// Reads a workload's `optimizer`: a name, or a map with `type`. Null is plain SGD.
+Optimizer read_optimizer(const Setting& setting);
+
+}  // namespace wafersim
