@@ -1,0 +1,36 @@
+#include "base/text.h"
+
+#include <charconv>
+
+namespace wafersim {
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::string in_quotes(std::string_view text) {
+  constexpr size_t kLongest = 60;
+  constexpr size_t kLongestCharacter = 4;
+  std::string shown = "'";
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    const bool inside_character = (byte & 0xC0) == 0x80;
+    if (shown.size() > kLongest + (inside_character ? kLongestCharacter : 0)) return shown + "...'";
+    shown += byte < ' ' ? ' ' : c;
+  }
+  return shown + "'";
+}
+
+std::optional<double> parse_decimal(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return value;
+}
+
+}  // namespace wafersim

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace wafersim {
+
+/// Changes ASCII letters only.
+std::string lower_case(std::string_view text);
+
+/// A piece of the user's input for a message: in quotes, on one line, and cut short if it is long.
+std::string in_quotes(std::string_view text);
+
+/// The decimal number that is the whole text, in any locale. `inf` and `nan` are numbers here.
+std::optional<double> parse_decimal(std::string_view text);
+
+}  // namespace wafersim
