@@ -1,0 +1,28 @@
+#pragma once
+
+#include <hdf5.h>
+
+#include <utility>
+
+namespace wafersim {
+
+/// Owns an HDF5 identifier of any kind, or the negative one that stands for a failure.
+class Hdf5Handle {
+ public:
+  explicit Hdf5Handle(hid_t id) : id_(id) {}
+  Hdf5Handle(Hdf5Handle&& other) noexcept : id_(std::exchange(other.id_, H5I_INVALID_HID)) {}
+  ~Hdf5Handle() {
+    if (valid()) H5Idec_ref(id_);
+  }
+
+  bool valid() const { return id_ >= 0; }
+  hid_t operator*() const { return id_; }
+
+ private:
+  hid_t id_;
+};
+
+/// Stops the library from printing its call stack at each failure, which the caller reports.
+inline void silence_hdf5() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
+
+}  // namespace wafersim

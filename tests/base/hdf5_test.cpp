@@ -1,0 +1,70 @@
+#include "base/hdf5.h"
+
+#include "tests/support/refusal.h"
+#include "tests/support/scratch.h"
+
+namespace wafersim {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+Hdf5Writer example() {
+  Hdf5Writer writer;
+  writer.write("/weights/hidden/kernel", {3, 2}, std::vector<float>{1, 2, 3, 4, 5, 6});
+  writer.write("/weights/hidden/bias", {0}, std::vector<float>{});
+  writer.write("/scale", {}, std::vector<double>{0.1});
+  writer.write("/position", {2}, std::vector<int64_t>{-1, (int64_t{1} << 60) + 1});
+  writer.write("/classes", {2}, Strings{"sétosa", ""});
+  writer.integer_attribute("/", "step", 7);
+  writer.number_attribute("/weights", "norm", 2.5);
+  writer.string_attribute("/scale", "rule", "dynamic");
+  return writer;
+}
+
+TEST_CASE("what is written to HDF5 is read back") {
+  const Scratch scratch;
+  example().save(scratch / "a.h5");
+  const Hdf5Reader file(scratch / "a.h5");
+
+  CHECK(file.list("/") == Strings{"classes", "position", "scale", "weights"});
+  CHECK(file.has_group("/weights/hidden"));
+  CHECK_FALSE(file.has_dataset("/weights/hidden"));
+  CHECK_FALSE(file.has_dataset("/no/such/thing"));
+  CHECK(file.shape("/weights/hidden/kernel") == Shape{3, 2});
+  CHECK(file.shape("/scale").empty());
+  CHECK(file.floats("/weights/hidden/kernel") == std::vector<float>{1, 2, 3, 4, 5, 6});
+  CHECK(file.float_rows("/weights/hidden/kernel", 1, 2) == std::vector<float>{3, 4, 5, 6});
+  CHECK(file.floats("/weights/hidden/bias").empty());
+  CHECK(file.doubles("/scale") == std::vector<double>{0.1});
+  CHECK(file.integers("/position") == std::vector<int64_t>{-1, (int64_t{1} << 60) + 1});
+  CHECK(file.floats("/position") == std::vector<float>{-1, 0x1p60});
+  CHECK(file.holds_strings("/classes"));
+  CHECK(file.strings("/classes") == Strings{"sétosa", ""});
+  CHECK(file.has_attribute("/", "step"));
+  CHECK_FALSE(file.has_attribute("/nowhere", "step"));
+  CHECK(file.integer_attribute("/", "step") == 7);
+  CHECK(file.number_attribute("/weights", "norm") == 2.5);
+  CHECK(file.string_attribute("/scale", "rule") == "dynamic");
+
+  CHECK_REFUSED(file.floats("/weights/hidden/kernal"), "/weights/hidden holds bias, kernel");
+  CHECK_REFUSED(file.floats("/classes"), "a.h5: /classes does not hold numbers");
+  CHECK_REFUSED(file.integers("/scale"), "does not hold integers");
+  CHECK_REFUSED(file.strings("/scale"), "does not hold text");
+  CHECK_REFUSED(file.float_rows("/weights/hidden/kernel", 2, 2), "has 3 rows");
+  CHECK_REFUSED(file.list("/scale"), "there is no group /scale");
+  CHECK_REFUSED(file.integer_attribute("/", "steps"), "'steps' of / is missing");
+}
+
+TEST_CASE("an HDF5 file that is cut off anywhere is refused") {
+  const Scratch scratch;
+  example().save(scratch / "whole.h5");
+  const std::string bytes = read_file(scratch / "whole.h5", 1 << 20);
+  for (const size_t kept : {size_t{20}, size_t{200}, bytes.size() / 2, bytes.size() - 1}) {
+    CHECK_REFUSED(Hdf5Reader(scratch.write("cut.h5", bytes.substr(0, kept))), "cut off");
+  }
+  CHECK_REFUSED(Hdf5Reader(scratch.write("text.h5", "a,b\n")), "is not an HDF5 file");
+  CHECK_REFUSED(Hdf5Reader(scratch / "absent.h5"), "no such file");
+}
+
+}  // namespace
+}  // namespace wafersim
