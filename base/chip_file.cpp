@@ -1,0 +1,212 @@
+#include "base/chip_file.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+
+#include "base/shipped.h"
+
+namespace wafersim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kMostSide = 16384;
+constexpr int kMostCycles = 100'000;
+constexpr int kMostUnits = 4096;
+constexpr int64_t kMostSramBytes = int64_t{1} << 30;
+constexpr int64_t kMostCount = std::numeric_limits<int64_t>::max();
+constexpr double kMostRate = 1e18;
+constexpr double kLeastScale = 0x1p-126;
+constexpr double kMostScale = 0x1p127;
+
+/// Every parameter, with its key and its sensible values. Reading and describing both walk this.
+void visit_parameters(auto& chip, auto& visit) {
+  visit("clock_hz", chip.clock_hz, 1e3, 1e12);
+  visit.group("fabric", [&fabric = chip.fabric, &visit] {
+    visit("width", fabric.width, 1, kMostSide);
+    visit("height", fabric.height, 1, kMostSide);
+    visit("link_bits", fabric.link_bits, 1, kMostUnits);
+    visit("colours", fabric.colours, 1, 32);
+    visit("hop_latency", fabric.hop_latency, 1, 1000);
+    visit("ramp_latency", fabric.ramp_latency, 1, 1000);
+    visit("buffer_flits", fabric.buffer_flits, 1, kMostUnits);
+  });
+  visit.group("pe", [&pe = chip.pe, &visit] {
+    visit("sram_bytes", pe.sram_bytes, 1, kMostSramBytes);
+    visit("runtime_bytes", pe.runtime_bytes, 0, kMostSramBytes);
+    visit("instruction_bytes", pe.instruction_bytes, 0, kMostUnits);
+    visit("lanes", pe.lanes, 1, kMostUnits);
+    visit("float32_multipliers", pe.float32_multipliers, 1, kMostUnits);
+    visit("compare_lanes", pe.compare_lanes, 1, kMostUnits);
+    visit("divide_operations", pe.divide_operations, 1, kMostUnits);
+    visit("transcendental_operations", pe.transcendental_operations, 1, kMostUnits);
+    visit("issue_cycles", pe.issue_cycles, 0, kMostCycles);
+    visit("setup_cycles", pe.setup_cycles, 0, kMostCycles);
+    visit("launch_cycles", pe.launch_cycles, 0, kMostCycles);
+    visit("task_switch_cycles", pe.task_switch_cycles, 0, kMostCycles);
+    visit("data_task_cycles", pe.data_task_cycles, 0, kMostCycles);
+    visit("branch_cycles", pe.branch_cycles, 0, kMostCycles);
+    visit("background_threads", pe.background_threads, 1, 32);
+    visit("input_queues", pe.input_queues, 1, 32);
+    visit("output_queues", pe.output_queues, 1, 32);
+    visit("input_queue_words", pe.input_queue_words, 1, kMostUnits);
+    visit("output_queue_words", pe.output_queue_words, 1, kMostUnits);
+  });
+  visit.group("io", [&io = chip.io, &visit] {
+    visit("bytes_per_second", io.bytes_per_second, 1e3, kMostRate);
+    visit("store_bytes_per_second", io.store_bytes_per_second, 1e3, kMostRate);
+    visit("store_bytes", io.store_bytes, 0, kMostCount);
+  });
+  visit.group("numerics", [&numerics = chip.numerics, &visit] {
+    visit("policy", numerics.policy, &ChipVocabulary::policies);
+    visit.group("loss_scaling", [&scaling = numerics.loss_scaling, &visit] {
+      visit("minimum", scaling.minimum, kLeastScale, kMostScale);
+      visit("maximum", scaling.maximum, scaling.minimum, kMostScale);
+      visit("initial", scaling.initial, scaling.minimum, scaling.maximum);
+      visit("steps_per_increase", scaling.steps_per_increase, 1, kMostCount);
+      visit("overflow_tolerance", scaling.overflow_tolerance, 0, 1);
+    });
+  });
+  visit("rules", chip.rules, &ChipVocabulary::rules);
+}
+
+using Names = std::vector<std::string_view> ChipVocabulary::*;
+
+class Reader {
+ public:
+  Reader(Section& top, const ChipVocabulary& vocabulary)
+      : section_(&top), vocabulary_(vocabulary) {}
+
+  void group(std::string_view key, const std::function<void()>& visit_members) {
+    Section inner = section_->section(key);
+    Section* outer = std::exchange(section_, &inner);
+    visit_members();
+    section_ = outer;
+    inner.finish();
+  }
+
+  template <std::integral Integer>
+  void operator()(std::string_view key, Integer& value, int64_t least, int64_t most) {
+    value = static_cast<Integer>(section_->require(key).integer(least, most));
+  }
+
+  void operator()(std::string_view key, double& value, double least, double most) {
+    value = section_->require(key).number(least, most);
+  }
+
+  void operator()(std::string_view key, std::string& value, Names names) {
+    value = read_name(section_->require(key), names);
+  }
+
+  void operator()(std::string_view key, std::vector<std::string>& values, Names names) {
+    const auto list = section_->find(key);
+    if (!list) return;
+    for (const Setting& item : list->items()) {
+      const std::string name = read_name(item, names);
+      if (std::ranges::count(values, name) > 0)
+        item.refuse(name + " is listed twice", "remove one");
+      values.push_back(name);
+    }
+  }
+
+ private:
+  std::string read_name(const Setting& name, Names names) const {
+    if (!(vocabulary_.*names).empty()) name.choice(vocabulary_.*names);
+    return name.text();
+  }
+
+  Section* section_;
+  const ChipVocabulary& vocabulary_;
+};
+
+class Describer {
+ public:
+  void group(std::string_view key, const std::function<void()>& visit_members) {
+    const std::string outer = std::exchange(prefix_, fmt::format("{}{}.", prefix_, key));
+    visit_members();
+    prefix_ = outer;
+  }
+
+  void operator()(std::string_view key, const auto& value, auto... /*limits*/) {
+    text_ += fmt::format("{}{}: {}\n", prefix_, key, value);
+  }
+
+  void operator()(std::string_view key, const std::vector<std::string>& values, Names /*names*/) {
+    (*this)(key, fmt::format("[{}]", fmt::join(values, ", ")));
+  }
+
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string prefix_;
+  std::string text_;
+};
+
+fs::path chip_file(const Setting& name_or_file) {
+  return shipped_or_own_file(Shipped::chip, name_or_file.text(), name_or_file.path(),
+                             name_or_file.origin());
+}
+
+/// The keys of a file, over those that it inherits. A chip's name is its own.
+Setting load_with_bases(const fs::path& file) {
+  constexpr size_t kMostFiles = 32;
+  Setting keys = Setting::load(file);
+  std::vector<fs::path> chain{file};
+  while (const auto base = Section(keys).find("base")) {
+    const fs::path next = chip_file(*base);
+    std::error_code ignored;
+    const auto is_next = [&](const fs::path& seen) { return fs::equivalent(seen, next, ignored); };
+    if (std::ranges::any_of(chain, is_next)) {
+      base->refuse(next.string() + " is its own base, through this file",
+                   "start the chain from a shipped chip, such as cs2");
+    }
+    if (chain.size() == kMostFiles) {
+      base->refuse(fmt::format("the chain is longer than {} files", kMostFiles), "merge some");
+    }
+    chain.push_back(next);
+    const Section inherited(Setting::load(next));
+    keys = inherited.setting().with("name", {}).overlaid(keys.with("base", {}));
+  }
+  return keys;
+}
+
+}  // namespace
+
+Chip load_chip(const Setting& name_or_file, const std::optional<Setting>& overrides,
+               const ChipVocabulary& vocabulary) {
+  const Setting changes = overrides.value_or(Setting());
+  if (!changes.is_null() && (!changes.is_map() || Section(changes).find("base"))) {
+    changes.refuse("this changes a chip's parameters, and cannot name a chip",
+                   "choose the chip with run.arch or --arch");
+  }
+  const fs::path file = chip_file(name_or_file);
+  Section top(load_with_bases(file).overlaid(changes));
+
+  Chip chip;
+  chip.name = top.text("name", file.stem().string());
+  for (const char* read_elsewhere : {"base", "description"}) top.find(read_elsewhere);
+  Reader reader(top, vocabulary);
+  visit_parameters(chip, reader);
+  top.finish();
+  return chip;
+}
+
+std::string describe(const Chip& chip) {
+  Describer describer;
+  visit_parameters(chip, describer);
+  return describer.text();
+}
+
+std::vector<ChipListing> shipped_chips() {
+  std::vector<ChipListing> chips;
+  for (const std::string& name : shipped_names(Shipped::chip)) {
+    Section top(Setting::load(shipped_file(Shipped::chip, name)));
+    chips.push_back({name, top.require("description").text()});
+  }
+  return chips;
+}
+
+}  // namespace wafersim

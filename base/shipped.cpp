@@ -1,0 +1,61 @@
+#include "base/shipped.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/nearest.h"
+#include "base/text.h"
+
+namespace wafersim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kExtension = ".yaml";
+
+fs::path folder_of(Shipped kind) {
+  const fs::path name = kind == Shipped::chip ? "configs" : "workloads";
+  std::error_code absent;
+  const fs::path prefix = fs::read_symlink("/proc/self/exe", absent).parent_path().parent_path();
+  const fs::path installed = prefix / "share" / "wafersim" / name;
+  for (const fs::path& folder : {installed, WAFERSIM_SOURCE_DIR / name}) {
+    if (fs::is_directory(folder, absent)) return folder;
+  }
+  throw InputError({installed}, "wafersim's own files are missing",
+                   "install it again with `cmake --install`");
+}
+
+}  // namespace
+
+std::vector<std::string> shipped_names(Shipped kind) {
+  std::vector<std::string> names;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(kind))) {
+    if (entry.path().extension() == kExtension) names.push_back(entry.path().stem());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+fs::path shipped_file(Shipped kind, std::string_view name) {
+  return folder_of(kind) / std::string(name).append(kExtension);
+}
+
+fs::path shipped_or_own_file(Shipped kind, std::string_view name, const fs::path& file,
+                             const Origin& origin) {
+  const std::vector<std::string> names = shipped_names(kind);
+  if (std::ranges::binary_search(names, name)) return shipped_file(kind, name);
+  // Whoever reads the file explains any other fault of it.
+  std::error_code ignored;
+  if (fs::status(file, ignored).type() != fs::file_type::not_found) return file;
+
+  if (name.find_first_of("./") != std::string_view::npos) {
+    throw InputError(origin, file.string() + ": no such file", "check its name and its folder");
+  }
+  throw InputError(origin,
+                   fmt::format("{} is neither a shipped {} nor a file", in_quotes(name),
+                               kind == Shipped::chip ? "chip" : "workload"),
+                   suggest(name, names));
+}
+
+}  // namespace wafersim

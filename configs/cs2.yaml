@@ -1,0 +1,69 @@
+# Each value is published (by the source in brackets), calibrated or assumed. docs/chips.md says
+# what the keys mean.
+#
+# [collectives]  arXiv:2404.15888
+# [fabrica]      github.com/luozoupi/FABRICA-CUDA2CSL-Optmization-Benchmark-and-Agentic-Framework,
+#                docs/PERFORMANCE_MODEL.md
+# [fft]          arXiv:2209.15040
+# [formats]      docs.cerebras.net, "CS-1 data formats"
+# [glossary]     cerebras.net/glossary/memoryx
+# [limitations]  docs.cerebras.net, release 1.6.0, "Limitations of the CerebrasEstimator"
+# [modelzoo]     github.com/Cerebras/modelzoo, R_1.6.0, modelzoo/common/tf/optimizers/LossScale.py
+# [sdk]          sdk.cerebras.net: computing-with-cerebras, csl/language/dsds, csl/language/appendix
+# [spada]        github.com/spcl/spada, samples/benchmarks/plots/plot_roofline.py
+# [trilabs]      github.com/CerebrasResearch/Cerebras-Trilabs, MD/CS2-AD-AE/appendix
+# [whitepaper]   Cerebras's white paper on its SDK; a copy is in github.com/pr0f3ss/SpMM_Cerebras
+
+description: Cerebras CS-2 (WSE-2), 750 x 994 PEs of 48 KiB at 850 MHz
+
+clock_hz: 850e6                 # published [trilabs]; the nominal clock is 1.1 GHz
+
+fabric:
+  width: 750                    # published [spada]: what the host-copy layer leaves of 757 x 996
+  height: 994                   # published [spada]
+  link_bits: 32                 # published [whitepaper]
+  colours: 24                   # published [sdk]
+  hop_latency: 1                # published [whitepaper]
+  ramp_latency: 2               # published [collectives]
+  buffer_flits: 2               # assumed
+
+pe:
+  sram_bytes: 49152             # published [sdk]
+  runtime_bytes: 4176           # assumed to be the CS-3's
+  instruction_bytes: 16         # assumed
+  lanes: 4                      # published [sdk]
+  float32_multipliers: 1        # published [sdk]
+  compare_lanes: 1              # published [sdk]
+  divide_operations: 8          # assumed
+  transcendental_operations: 12 # assumed
+  issue_cycles: 1               # assumed to be the CS-3's
+  setup_cycles: 16              # assumed to be the CS-3's
+  launch_cycles: 7              # assumed to be the CS-3's
+  task_switch_cycles: 3         # assumed to be the CS-3's
+  data_task_cycles: 2           # assumed
+  branch_cycles: 6              # assumed to be the CS-3's
+  background_threads: 8         # published [fabrica]
+  input_queues: 8               # published [sdk]
+  output_queues: 6              # published [sdk]
+  input_queue_words: 4          # assumed alike for all queues; [sdk] gives 6, 4 or 2
+  output_queue_words: 4         # assumed alike for all queues; [sdk] gives 6 or 2
+
+io:
+  bytes_per_second: 1.5e11      # published [fft]: 1.2 Tb/s
+  store_bytes_per_second: 4e11  # assumed
+  store_bytes: 4e12             # published [glossary]: the smallest MemoryX
+
+numerics:
+  policy: mixed_float16         # published [formats]
+  loss_scaling:                 # published [modelzoo]
+    initial: 32768
+    minimum: 6.103515625e-5     # 2^-14
+    maximum: 32768
+    steps_per_increase: 2000
+    overflow_tolerance: 0.05
+
+rules:
+  - mixed-precision-required    # published [formats]
+  - fixed-batch                 # published [limitations]
+  - infinite-dataset            # published [limitations]
+  - steps-required              # published [limitations]

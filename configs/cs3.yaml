@@ -1,0 +1,36 @@
+# Every value that is not here is assumed to be the CS-2's. Marks, [fabrica] and [sdk] are as in
+# cs2.yaml. "Simulator" is a figure that [fabrica] measured on the vendor's simulator, not silicon.
+#
+# [alcf]   github.com/argonne-lcf/user-guides, docs/ai-testbed/cerebras/csl.md
+# [clock]  github.com/happyandslow/agent-memory, projects/wse3-performance-model
+# [sc24]   github.com/argonne-lcf/AIaccelerators-SC24-tutorial, "Slides/SC24 Cerebras SDK.pdf"
+
+base: cs2
+description: Cerebras CS-3 (WSE-3), 755 x 1170 PEs of 48 KiB at 750 MHz
+
+clock_hz: 750e6                 # published [clock]: measured against the host's
+
+fabric:
+  width: 755                    # published [alcf]: 762 x 1172, less 7 x 2 for the host-copy layer
+  height: 1170                  # published [alcf]
+  hop_latency: 2                # published [fabrica]: measured on silicon; [sc24] says 1
+  ramp_latency: 5               # published [sc24]
+
+pe:
+  sram_bytes: 49152             # published [fabrica]
+  runtime_bytes: 4176           # published [fabrica]: a minimal program
+  lanes: 8                      # published [sdk]
+  float32_multipliers: 1        # published [sdk]
+  compare_lanes: 4              # published [sdk]: 4 or 8, by operation
+  issue_cycles: 1               # published [fabrica]: simulator
+  setup_cycles: 16              # published [fabrica]: 15 to 17 on silicon
+  launch_cycles: 7              # published [fabrica]: simulator, from a send to its first wavelet
+  task_switch_cycles: 3         # published [fabrica]: simulator, from a last wavelet to its task
+  branch_cycles: 6              # published [fabrica]: simulator, a branch that is taken
+  input_queues: 8               # published [sdk]
+  output_queues: 8              # published [sdk]
+  input_queue_words: 4          # published [sdk]: six of the eight; the other two hold 8
+  output_queue_words: 8         # published [sdk]
+
+io:
+  bytes_per_second: 1.5e11      # published [sc24]: 1.2 Tb/s

@@ -1,0 +1,97 @@
+#include <algorithm>
+
+#include "base/chip_file.h"
+#include "base/shipped.h"
+#include "tests/support/refusal.h"
+#include "tests/support/scratch.h"
+
+namespace wafersim {
+namespace {
+
+Chip chip(const std::string& name) { return load_chip(Setting::parse(name, "--arch")); }
+
+/// A CS-2 as `--set KEY=VALUE` changes it.
+Chip cs2_with(const std::string& key, const std::string& value, const ChipVocabulary& names = {}) {
+  const Setting workload = Setting().with(key, Setting::parse(value, "--set"));
+  return load_chip(Setting::parse("cs2", "--arch"), Section(workload).find("arch"), names);
+}
+
+TEST_CASE("every shipped chip loads, and differs from the others") {
+  std::vector<std::string> seen;
+  for (const ChipListing& listing : shipped_chips()) {
+    const Chip loaded = chip(listing.name);
+    CHECK(loaded.name == listing.name);
+    CHECK(std::ranges::count(seen, describe(loaded)) == 0);
+    seen.push_back(describe(loaded));
+  }
+  CHECK(seen.size() >= 3);
+
+  const Chip cs3 = chip("cs3");
+  CHECK(cs3.clock_hz == 750e6);
+  CHECK(cs3.fabric.hop_latency == 2);
+  CHECK(cs3.fabric.colours == 24);
+  CHECK(cs3.io.store_bytes == 4'000'000'000'000);
+  CHECK(cs3.numerics.loss_scaling.minimum == 0x1p-14);
+}
+
+TEST_CASE("docs/chips.md explains every key") {
+  const std::string page = read_file(WAFERSIM_SOURCE_DIR "/docs/chips.md", 1 << 20);
+  for (const auto& [key, value] : Setting::parse(describe(chip("cs2")), "cs2").entries()) {
+    CAPTURE(key);
+    CHECK(page.find('`' + key + '`') != std::string::npos);
+  }
+}
+
+TEST_CASE("an override changes its own parameter and no other") {
+  const auto parameters = [](const Chip& of) { return Setting::parse(describe(of), "").entries(); };
+  const auto before = parameters(chip("cs2"));
+  for (const auto& [key, value] : before) {
+    if (!value.is_number() || key.starts_with("numerics")) continue;
+    const auto after = parameters(cs2_with("arch." + key, std::to_string(value.number() + 1)));
+    for (size_t i = 0; i < before.size(); ++i) {
+      if (!before[i].second.is_number()) continue;
+      CHECK(after[i].second.number() - before[i].second.number() == (before[i].first == key));
+    }
+  }
+}
+
+TEST_CASE("a senseless override is refused where it was given") {
+  CHECK_REFUSED(cs2_with("arch.pe.lane", "2"),
+                "--set: unknown key 'arch.pe.lane'\n  fix: did you mean 'lanes'?");
+  CHECK_REFUSED(cs2_with("arch.pe.array_rows", "8"), "unknown key 'arch.pe.array_rows'");
+  CHECK_REFUSED(cs2_with("arch.pe.lanes", "0"), "--set: arch.pe.lanes: 0 is out of range");
+  CHECK_REFUSED(cs2_with("arch.clock_hz", "850MHz"), "with no unit");
+  CHECK_REFUSED(cs2_with("arch.numerics.loss_scaling.initial", "65536"), "to 32768");
+  CHECK_REFUSED(cs2_with("arch.rules", "[a, a]"), "a is listed twice");
+  CHECK_REFUSED(cs2_with("arch.base", "cs3"), "cannot name a chip");
+  CHECK_REFUSED(cs2_with("arch", "cs3"), "choose the chip with run.arch");
+  CHECK_REFUSED(cs2_with("arch.rules", "[fixed-bach]", {.rules = {"fixed-batch"}}),
+                "did you mean 'fixed-batch'?");
+  CHECK_REFUSED(cs2_with("arch.numerics.policy", "half", {.policies = {"float32"}}),
+                "unknown value 'half'");
+}
+
+TEST_CASE("a chip file starts from its base, which is relative to it") {
+  const Scratch scratch;
+  scratch.write("chips/wide.yaml", "base: cs3\nname: wide\npe: {lanes: 16}\n");
+  const Chip mine = chip(scratch.write("chips/mine.yaml", "base: wide.yaml\nrules: []\n"));
+  CHECK(mine.name == "mine");
+  CHECK(mine.pe.lanes == 16);
+  CHECK(mine.fabric.width == 755);
+  CHECK(mine.rules.empty());
+  CHECK(describe(chip(scratch.write("twin.yaml", "base: cs2\n"))) == describe(chip("cs2")));
+
+  scratch.write("b.yaml", "\nbase: ./a.yaml\n");
+  CHECK_REFUSED(chip(scratch.write("a.yaml", "base: b.yaml\n")), "b.yaml:2: base: ");
+  CHECK_REFUSED(chip(scratch.write("c.yaml", "base: cs-2\n")), "did you mean 'cs2'?");
+  CHECK_REFUSED(chip(scratch.write("d.yaml", "clock_hz: 1e9\n")), "fabric.width is missing");
+  CHECK_REFUSED(chip(scratch / "absent.yaml"), "absent.yaml: no such file");
+}
+
+TEST_CASE("shipped workloads are found by name") {
+  CHECK(exists(shipped_or_own_file(Shipped::workload, "iris", "iris", {})));
+  CHECK_REFUSED(shipped_or_own_file(Shipped::workload, "irsi", "irsi", {}), "did you mean 'iris'?");
+}
+
+}  // namespace
+}  // namespace wafersim
