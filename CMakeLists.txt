@@ -14,6 +14,7 @@ include(cmake/Library.cmake)
 foreach(folder base pe fabric sim graph mapping session cli)
   add_subdirectory(${folder})
 endforeach()
+include(cmake/Install.cmake)
 
 if(WAFERSIM_TESTS)
   enable_testing()
