@@ -28,7 +28,7 @@ struct Value {
 
 /// Replaces the gradient of the ops that made a tensor. Without a source, none flows through it.
 struct GradientOverride {
-  std::optional<TensorId> source;
+  std::optional<Value> source;
   std::function<Value(const Value& gradient)> rule;  ///< Gives the gradient of the source.
 };
 

@@ -75,6 +75,7 @@ Value contract(const Value& a, const Value& b, const std::vector<int>& kept);
 Value matmul(const Value& x, const Value& matrix);
 /// Joins all axes but the `kept`, which the result has in that order.
 Value reduce(Combine how, const Value& x, const std::vector<int>& kept);
+Value reduce_last(Combine how, const Value& x);
 /// Joins one axis, which stays with one element so that the result broadcasts against `x`.
 Value reduce_along(Combine how, const Value& x, int axis);
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -38,12 +37,14 @@ class UpdateScope {
   ~UpdateScope() = default;
 };
 
+/// A weight's next value, by element-wise ops over its shape.
+using UpdateRule =
+    std::function<ops::Value(const ops::Value& weight, const ops::Value& gradient, UpdateScope&)>;
+
 struct Optimizer {
   std::string type;
   double learning_rate = 0;
-  /// A weight's next value, by element-wise ops over its shape.
-  std::function<ops::Value(const ops::Value& weight, const ops::Value& gradient, UpdateScope&)>
-      update;
+  UpdateRule update;
 };
 
 /// Reads a workload's `optimizer`: a name, or a map with `type`. Null is plain SGD.

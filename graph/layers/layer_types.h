@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/setting.h"
+#include "graph/layers/layer.h"
+
+namespace wafersim {
+
+/// Reads the arguments of one type of layer, given the shape of one sample of its input.
+using LayerReader = Layer(Section& arguments, const Shape& input);
+
+// A new type is a file in this folder, a name here and a row in layer_types.cpp.
+LayerReader read_activation_layer, read_dense, read_dropout, read_elu, read_flatten,
+    read_leaky_relu, read_relu, read_softmax;
+
+struct LayerType {
+  std::string_view name;
+  LayerReader* read;
+  std::string_view keras_name = name;  ///< What an unnamed layer of this type is called.
+};
+
+const LayerType& read_layer_type(const Setting& name);
+
+}  // namespace wafersim

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "base/shape.h"
+
+namespace wafersim {
+
+// The largest models. They are far beyond any chip, and keep every count within 64 bits.
+
+inline constexpr int64_t kMaxLayers = 10'000;
+/// The batch and the summed axis of a product take the other two.
+inline constexpr int kMaxSampleAxes = kMaxAxes - 2;
+/// float32 holds every class number up to here.
+inline constexpr int64_t kMaxUnits = int64_t{1} << 24;
+inline constexpr int64_t kMaxSampleElements = int64_t{1} << 32;
+inline constexpr int64_t kMaxWeightElements = int64_t{1} << 36;
+inline constexpr int64_t kMaxLayerFlopsPerSample = int64_t{1} << 48;
+/// Of the forward pass over a batch: flops, and elements of activations.
+inline constexpr int64_t kMaxStepWork = int64_t{1} << 58;
+
+/// The bound of an argument that may be any number.
+inline constexpr double kLargestFloat = std::numeric_limits<float>::max();
+
+}  // namespace wafersim

@@ -1,0 +1,165 @@
+#include "graph/loss.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/activations.h"
+#include "graph/choice.h"
+#include "graph/limits.h"
+#include "graph/ops/ops.h"
+
+namespace wafersim {
+namespace {
+
+using ops::Value;
+
+/// The terms whose mean is a sample's loss.
+using Terms = Value (*)(const Value& output, const Value& labels);
+
+Value squared_errors(const Value& output, const Value& labels) {
+  const Value error = output - labels;
+  return with_gradient(error, error * error, [=](const Value& g) { return 2 * g * error; });
+}
+
+Value absolute_errors(const Value& output, const Value& labels) { return abs(output - labels); }
+
+/// Keeps a probability from 0 and 1 by Keras's epsilon.
+Value clip(const Value& probability) {
+  constexpr double kEpsilon = 1e-7;
+  return minimum(maximum(probability, kEpsilon), 1 - kEpsilon);
+}
+
+Value clipped_log_shares(const Value& output) {
+  return log(clip(output / reduce_along(Combine::sum, output, -1)));
+}
+
+Value categorical(const Value& output, const Value& labels) {
+  return -reduce_last(Combine::sum, labels * clipped_log_shares(output));
+}
+
+Value categorical_of_logits(const Value& logits, const Value& labels) {
+  const Value shifted = shift_below_zero(logits, -1);
+  const Value log_total = log(reduce_along(Combine::sum, exp(shifted), -1));
+  return reduce_last(Combine::sum, labels * (log_total - shifted));
+}
+
+Value is_label(const Value& like, const Value& class_numbers) {
+  return equal(index(like, -1), expand_last(class_numbers));
+}
+
+Value at_label(const Value& x, const Value& class_numbers) {
+  return reduce_last(Combine::sum, select(is_label(x, class_numbers), x, 0));
+}
+
+Value sparse(const Value& output, const Value& labels) {
+  return -at_label(clipped_log_shares(output), labels);
+}
+
+Value sparse_of_logits(const Value& logits, const Value& labels) {
+  const Value shifted = shift_below_zero(logits, -1);
+  const Value powers = exp(shifted);
+  const Value picked = at_label(shifted, labels);
+  const Value total = reduce_last(Combine::sum, powers);
+  return with_gradient(logits, log(total) - picked, [=](const Value& g) {
+    const Value shares = powers / expand_last(total);
+    return expand_last(g) * select(is_label(logits, labels), shares - 1, shares);
+  });
+}
+
+Value binary(const Value& output, const Value& labels) {
+  const Value probability = clip(output);
+  return -(labels * log(probability) + (1 - labels) * log1p(-probability));
+}
+
+Value binary_of_logits(const Value& logits, const Value& labels) {
+  // This is softplus(x) - x * label, arranged so that a small loss is not lost in the difference.
+  const Value terms = maximum(logits, 0) - logits * labels + softplus(-abs(logits));
+  return with_gradient(logits, terms,
+                       [=](const Value& g) { return g * (sigmoid(logits) - labels); });
+}
+
+Value mean_of_each_sample(const Value& terms) {
+  const int64_t count = element_count(terms.shape) / terms.shape[0];
+  const Value sum = reduce(Combine::sum, terms, {0});
+  return count == 1 ? sum : sum * (1.0 / count);
+}
+
+using enum Loss::Labels;
+using Accuracy = Loss::Accuracy;
+
+struct LossType {
+  std::string_view name;
+  Loss::Labels labels;
+  Accuracy accuracy;
+  Terms of_output;
+  Terms of_logits = nullptr;  ///< Keras's crossentropies have this, and take `from_logits`.
+  Logits::Of logits = Logits::Of::softmax;
+};
+
+constexpr LossType kLosses[] = {
+    {"softmax_cross_entropy", class_numbers, Accuracy::largest, sparse_of_logits},
+    {"mean_squared_error", like_output, Accuracy::none, squared_errors},
+    {"mean_absolute_error", like_output, Accuracy::none, absolute_errors},
+    {"categorical_crossentropy", like_output, Accuracy::largest, categorical,
+     categorical_of_logits},
+    {"sparse_categorical_crossentropy", class_numbers, Accuracy::largest, sparse, sparse_of_logits},
+    {"binary_crossentropy", like_output, Accuracy::threshold, binary, binary_of_logits,
+     Logits::Of::sigmoid},
+};
+
+}  // namespace
+
+Loss read_loss(const Setting& setting, const Shape& output_shape) {
+  auto [arguments, name] = TypeWithArguments(setting);
+  const LossType& type = choose(name, kLosses);
+  const bool from_logits = type.of_logits && arguments.boolean("from_logits", false);
+  arguments.finish();
+
+  Loss loss{type.labels, output_shape, output_shape.back(), type.accuracy};
+  if (type.labels == class_numbers) loss.label_shape.pop_back();
+  if (type.accuracy == Accuracy::largest && loss.classes < 2) {
+    name.refuse(name.text() + " chooses among classes, but the model has a single output",
+                "give the last layer a unit for each class, or use binary_crossentropy");
+  }
+  if (type.labels == class_numbers && loss.classes > kMaxUnits) {
+    name.refuse("there are more classes than float32 can number", "use fewer outputs");
+  }
+  if (from_logits) loss.threshold = 0;
+  loss.per_sample = [&type, from_logits, where = setting](const LayerOutput& output,
+                                                          const Value& labels, Format format) {
+    const bool has_logits = type.of_logits && output.logits && output.logits->of == type.logits;
+    if (has_logits && from_logits) {
+      where.refuse("the loss expects logits, but the model ends by making probabilities of them",
+                   "remove from_logits, or the last activation");
+    }
+    const Value given = cast(has_logits ? output.logits->value : output.value, format);
+    const Terms terms = has_logits || from_logits ? type.of_logits : type.of_output;
+    return mean_of_each_sample(terms(given, labels));
+  };
+  return loss;
+}
+
+double share_correct(const Loss& loss, std::span<const float> predictions,
+                     std::span<const float> labels) {
+  ensure(loss.accuracy != Accuracy::none, "this loss has no accuracy");
+  const size_t width = loss.accuracy == Accuracy::largest ? loss.classes : 1;
+  const auto place_of_largest = [&](std::span<const float> values, size_t choice) {
+    const auto row = values.subspan(choice * width, width);
+    return static_cast<float>(std::ranges::max_element(row) - row.begin());
+  };
+  const auto is_right = [&](size_t choice) {
+    // A NaN compares as false, which must not count as a guess of the first class.
+    const auto row = predictions.subspan(choice * width, width);
+    if (std::ranges::any_of(row, [](float x) { return std::isnan(x); })) return false;
+    if (width == 1) return (row[0] > loss.threshold) == (labels[choice] > 0.5f);
+    return place_of_largest(predictions, choice) ==
+           (loss.labels == class_numbers ? labels[choice] : place_of_largest(labels, choice));
+  };
+
+  const size_t choices = predictions.size() / width;
+  size_t right = 0;
+  for (size_t choice = 0; choice < choices; ++choice) right += is_right(choice);
+  return static_cast<double>(right) / choices;
+}
+
+}  // namespace wafersim

@@ -1,0 +1,205 @@
+#include "graph/ops/ops.h"
+
+#include <algorithm>
+#include <span>
+
+#include "base/error.h"
+
+namespace wafersim::ops {
+namespace {
+
+int from_start(int axis, const Value& x) {
+  ensure(axis >= -x.rank() && axis < x.rank(), "no such axis");
+  return axis < 0 ? axis + x.rank() : axis;
+}
+
+std::vector<int> all_axes_but(int axis, const Value& x) {
+  std::vector<int> axes = all_axes(x.shape);
+  axes.erase(axes.begin() + from_start(axis, x));
+  return axes;
+}
+
+/// Appends an element-wise op, whose output has all the axes of its space.
+Value append_elementwise(Builder& builder, Op op, Format format, bool over_batch) {
+  op.output.axes = all_axes(op.space);
+  return builder.append(std::move(op), format, over_batch);
+}
+
+/// Brings values to one shape, by NumPy's rule.
+void broadcast(std::vector<Value>& values) {
+  Shape shape(std::ranges::max(values, {}, &Value::rank).shape.size(), 1);
+  for (const Value& value : values) {
+    std::transform(value.shape.rbegin(), value.shape.rend(), shape.rbegin(), shape.rbegin(),
+                   [](int64_t a, int64_t b) { return std::max(a, b); });
+  }
+  const std::vector<int> axes = all_axes(shape);
+  for (Value& value : values) value = spread(value, shape, {axes.end() - value.rank(), axes.end()});
+}
+
+/// The axes along which at least one of these views varies.
+std::vector<int> varying_axes(const std::vector<Value>& values) {
+  std::vector<int> axes = all_axes(values.front().shape);
+  std::erase_if(axes, [&](int axis) {
+    return std::ranges::none_of(values,
+                                [&](const Value& x) { return std::ranges::count(x.axes, axis); });
+  });
+  return axes;
+}
+
+/// Computes only along the axes on which an operand varies, and gives a view that repeats the rest.
+Value apply(Function function, const std::vector<Operand>& operands, Format format) {
+  std::vector<Value> values;
+  for (const Operand& operand : operands) {
+    if (operand.value) values.push_back(*operand.value);
+  }
+  broadcast(values);
+  Builder& builder = *values.front().builder;
+  const Shape& shape = values.front().shape;
+  const std::vector<int> varying = varying_axes(values);
+  const bool batched = std::ranges::any_of(values, &Value::batched);
+
+  Op op{.function = function};
+  for (int axis : varying) op.space.push_back(shape[axis]);
+  auto value = values.begin();
+  for (const Operand& operand : operands) {
+    if (operand.value) {
+      Access& access = op.inputs.emplace_back(Access{value->id, value->axes});
+      for (int& axis : access.axes) axis = std::ranges::find(varying, axis) - varying.begin();
+      ++value;
+    } else {
+      const Op number{
+          .space = op.space, .function = Function::constant, .constant = operand.constant};
+      const Value constant = append_elementwise(builder, number, format, batched);
+      op.inputs.push_back({constant.id, constant.axes});
+    }
+  }
+  return spread(append_elementwise(builder, op, format, batched), shape, varying);
+}
+
+Value generate(Function function, const Value& like, int parameter) {
+  return append_elementwise(*like.builder,
+                            {.space = like.shape, .function = function, .parameter = parameter},
+                            kFloat32, like.batched());
+}
+
+}  // namespace
+
+Value elementwise(Function function, const std::vector<Operand>& operands) {
+  ensure(std::ssize(operands) == argument_count(function), "a function has the wrong arguments");
+  std::optional<Format> format;
+  const bool has_condition = function == Function::select;
+  for (const Operand& operand : std::span(operands).subspan(has_condition ? 1 : 0)) {
+    if (!operand.value) continue;
+    ensure(!format || format == operand.value->format(), "operands differ in format");
+    format = operand.value->format();
+  }
+  ensure(format || operands.front().value, "an op needs an operand that is not a number");
+  return apply(function, operands, format ? *format : operands.front().value->format());
+}
+
+Value cast(const Value& x, Format format) {
+  return x.format() == format ? x : apply(Function::cast, {x}, format);
+}
+
+Value copy(const Value& x) {
+  return append_elementwise(
+      *x.builder, {.space = x.shape, .inputs = {{x.id, x.axes}}, .function = Function::cast},
+      x.format(), x.batched());
+}
+
+Value stored(const Value& x) { return x.axes == all_axes(x.shape) ? x : copy(x); }
+
+Value index(const Value& like, int axis) {
+  return generate(Function::index, like, from_start(axis, like));
+}
+
+Value random(const Value& like, int stream) { return generate(Function::random, like, stream); }
+
+Value spread(const Value& x, const Shape& shape, const std::vector<int>& axes) {
+  ensure(std::ssize(axes) == x.rank(), "each axis needs a place");
+  Value view{x.builder, x.id, shape, {}};
+  Shape kept;
+  for (int axis : x.axes) {
+    if (x.shape[axis] != shape[axes[axis]]) {
+      ensure(x.shape[axis] == 1, "shapes do not broadcast");
+      continue;
+    }
+    kept.push_back(x.shape[axis]);
+    view.axes.push_back(axes[axis]);
+  }
+  // A tensor repeats only along axes that it lacks, so it must shed those that are stretched.
+  view.id = reshape(x.builder->value_of(x.id), kept).id;
+  return view;
+}
+
+Value expand_last(const Value& x) {
+  Shape shape = x.shape;
+  shape.push_back(1);
+  return spread(x, shape, all_axes(x.shape));
+}
+
+Value reshape(const Value& x, const Shape& shape) {
+  if (shape == x.shape) return x;
+  ensure(element_count(shape) == element_count(x.shape), "a reshape keeps the elements");
+  return x.builder->append({.kind = Op::Kind::reshape,
+                            .space = shape,
+                            .inputs = {{stored(x).id, {}}},
+                            .output = {.axes = all_axes(shape)}},
+                           x.format());
+}
+
+Value contract(const Value& a, const Value& b, const std::vector<int>& kept) {
+  ensure(a.shape == b.shape && a.format() == b.format(), "factors differ in shape or format");
+  return a.builder->append({.kind = Op::Kind::contract,
+                            .space = a.shape,
+                            .inputs = {{a.id, a.axes}, {b.id, b.axes}},
+                            .output = {.axes = kept}},
+                           a.format());
+}
+
+Value matmul(const Value& x, const Value& matrix) {
+  ensure(matrix.rank() == 2 && x.rank() > 0 && x.shape.back() == matrix.shape[0],
+         "the shapes do not multiply");
+  Shape space = x.shape;
+  space.push_back(matrix.shape[1]);
+  const int inner = x.rank() - 1;
+  const Value rows = spread(stored(x), space, all_axes(x.shape));
+  const Value columns = spread(stored(matrix), space, {inner, inner + 1});
+  return contract(rows, columns, all_axes_but(inner, rows));
+}
+
+Value reduce(Combine how, const Value& x, const std::vector<int>& kept) {
+  if (kept == all_axes(x.shape)) return x;
+  const Value terms = stored(x);
+  return x.builder->append({.kind = Op::Kind::reduce,
+                            .space = terms.shape,
+                            .inputs = {{terms.id, terms.axes}},
+                            .output = {.axes = kept},
+                            .combine = how},
+                           x.format());
+}
+
+Value reduce_last(Combine how, const Value& x) { return reduce(how, x, all_axes_but(-1, x)); }
+
+Value reduce_along(Combine how, const Value& x, int axis) {
+  const std::vector<int> kept = all_axes_but(axis, x);
+  Shape shape = x.shape;
+  shape[from_start(axis, x)] = 1;
+  return spread(reduce(how, x, kept), shape, kept);
+}
+
+Value stop_gradient(const Value& x) {
+  const Value same = elementwise(Function::cast, {x});
+  x.builder->override_gradient(same.id, {});
+  return same;
+}
+
+Value with_gradient(const Value& x, const Value& y,
+                    std::function<Value(const Value& gradient)> rule) {
+  ensure(y.id > x.id, "a gradient rule needs a result of its own");
+  const Value result = stored(y);
+  x.builder->override_gradient(result.id, {x, std::move(rule)});
+  return result;
+}
+
+}  // namespace wafersim::ops

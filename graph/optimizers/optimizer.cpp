@@ -1,0 +1,56 @@
+#include "graph/optimizers/optimizer.h"
+
+#include "graph/choice.h"
+#include "graph/limits.h"
+#include "graph/ops/ops.h"
+#include "graph/optimizers/update_rules.h"
+
+namespace wafersim {
+namespace {
+
+struct OptimizerType {
+  std::string_view name;
+  UpdateRuleReader* read;
+  double learning_rate;
+  double weight_decay = 0;
+};
+
+constexpr OptimizerType kOptimizers[] = {
+    {"sgd", read_sgd, 0.01},
+    {"adam", read_adam, 0.001},
+    {"adamw", read_adam, 0.001, 0.004},
+    {"rmsprop", read_rmsprop, 0.001},
+};
+
+constexpr std::string_view kConventions[] = {"keras", "pytorch"};
+
+/// As in Keras, the weight shrinks before the update, and the gradient knows nothing of it.
+UpdateRule with_weight_decay(UpdateRule update, double decay) {
+  return [=](const ops::Value& weight, const ops::Value& gradient, UpdateScope& scope) {
+    const ops::Value shrinkage = scope.scalar(
+        "weight_decay", [=](const StepState& state) { return decay * state.learning_rate; });
+    return update(weight - weight * shrinkage, gradient, scope);
+  };
+}
+
+}  // namespace
+
+Optimizer read_optimizer(const Setting& setting) {
+  auto [arguments, name] =
+      TypeWithArguments(setting.is_null() ? Setting::parse("sgd", "the default") : setting);
+  const OptimizerType& type = choose(name, kOptimizers);
+  const auto convention = arguments.find("convention");
+
+  Optimizer optimizer{
+      .type = std::string(type.name),
+      .learning_rate = arguments.number("learning_rate", type.learning_rate, 0, kLargestFloat),
+      .update = type.read(arguments, convention
+                                         ? static_cast<Convention>(convention->choice(kConventions))
+                                         : Convention::keras)};
+  const double decay = arguments.number("weight_decay", type.weight_decay, 0, kLargestFloat);
+  if (decay > 0) optimizer.update = with_weight_decay(optimizer.update, decay);
+  arguments.finish();
+  return optimizer;
+}
+
+}  // namespace wafersim

@@ -1,0 +1,20 @@
+#include "graph/ops/ops.h"
+#include "graph/optimizers/update_rules.h"
+
+namespace wafersim {
+
+UpdateRule read_sgd(Section& arguments, Convention) {
+  using ops::Value;
+  const double momentum = arguments.number("momentum", 0, 0, 1);
+  const bool nesterov = arguments.boolean("nesterov", false);
+
+  return [=](const Value& weight, const Value& gradient, UpdateScope& scope) {
+    const Value step = gradient * scope.learning_rate();
+    if (momentum == 0) return weight - step;
+    const auto push = [&](const Value& velocity) { return velocity * momentum - step; };
+    const Value velocity = scope.advance("momentum", push);
+    return weight + (nesterov ? push(velocity) : velocity);
+  };
+}
+
+}  // namespace wafersim
