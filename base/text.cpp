@@ -2,7 +2,19 @@
 
 #include <charconv>
 
+#include "base/error.h"
+
 namespace wafersim {
+
+std::string_view as_text(std::string_view bytes, const std::string& source) {
+  constexpr std::string_view kByteOrderMark = "\uFEFF";
+  if (bytes.find('\0') != std::string_view::npos) {
+    throw InputError({source}, "is not UTF-8 text: it holds zero bytes",
+                     "check that it is the right file, and save it as UTF-8");
+  }
+  if (bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
+  return bytes;
+}
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);

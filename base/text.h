@@ -6,6 +6,9 @@
 
 namespace wafersim {
 
+/// The UTF-8 text of a file, without its byte order mark. Binary data is an InputError.
+std::string_view as_text(std::string_view bytes, const std::string& source);
+
 /// Changes ASCII letters only.
 std::string lower_case(std::string_view text);
 

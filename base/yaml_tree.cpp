@@ -23,19 +23,30 @@ constexpr std::string_view kStandardTags = "tag:yaml.org,2002:";
 constexpr std::string_view kStringTag = "tag:yaml.org,2002:str";
 constexpr std::string_view kPlainTag = "?";
 constexpr std::string_view kQuotedTag = "!";
+constexpr std::string_view kEndComment = "#<the end of the text>";
+
+/// Works round two faults of yaml-cpp. It takes a lone carriage return for no line break. And it
+/// lets a quote run to the end of the text, which a last comment then shows by being inside it.
+std::string prepared(std::string_view text) {
+  std::string lines(text);
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (lines[i] == '\r' && lines[i + 1] != '\n') lines[i] = '\n';
+  }
+  return fmt::format("{}\n{}\n", lines, kEndComment);
+}
 
 /// Builds trees from yaml-cpp's events. Its own nodes would hide duplicate keys and allow cycles.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(std::string source, const std::filesystem::path& folder, bool has_lines)
+  TreeBuilder(std::string source, const std::filesystem::path& folder, int last_line)
       : source_(std::move(source)),
         folder_(std::make_shared<const std::filesystem::path>(folder)),
-        has_lines_(has_lines),
+        last_line_(last_line),
         root_(std::make_shared<const YamlNode>(YamlNode{.origin = {source_}})) {}
 
   const YamlTree& root() const { return root_; }
   Origin origin_of(const YAML::Mark& mark) const {
-    return {source_, has_lines_ ? mark.line + 1 : 0};
+    return {source_, std::min(mark.line + 1, last_line_)};
   }
 
   void OnDocumentStart(const YAML::Mark& mark) override {
@@ -55,6 +66,9 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& value) override {
     YamlNode& node = open(Kind::scalar, mark, tag, anchor);
+    if (value.find(kEndComment) != std::string::npos) {
+      throw InputError(node.origin, "a quote is never closed", "close it");
+    }
     node.text = value;
     node.quoted = tag == kQuotedTag || tag == kStringTag;
     close();
@@ -210,7 +224,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   std::string source_;
   std::shared_ptr<const std::filesystem::path> folder_;
-  bool has_lines_;
+  int last_line_;
   YamlTree root_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Built> anchors_;
@@ -222,15 +236,20 @@ class TreeBuilder final : public YAML::EventHandler {
 
 YamlTree parse_yaml(std::string_view text, const std::string& source,
                     const std::filesystem::path& folder) {
-  TreeBuilder builder(source, folder, /*has_lines=*/text.find('\n') != std::string_view::npos);
-  std::istringstream stream{std::string(text)};
+  const std::string lines = prepared(as_text(text, source));
+  // Text with no line break, such as a flag's, has no line to name.
+  const int breaks = static_cast<int>(std::ranges::count(lines, '\n')) - 2;
+  const int last_line = breaks == 0 || text.ends_with('\n') ? breaks : breaks + 1;
+  TreeBuilder builder(source, folder, last_line);
+  std::istringstream stream(lines);
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
-    throw InputError(builder.origin_of(error.mark), "not valid YAML: " + in_quotes(error.msg),
-                     "check brackets, quotes and indentation (spaces, not tabs) here and above");
+    throw InputError(
+        builder.origin_of(error.mark), "not valid YAML: " + in_quotes(error.msg),
+        "check the brackets and the indentation here and above; use no tab or no-break space");
   }
   return builder.root();
 }

@@ -18,3 +18,6 @@ foreach(folder base pe fabric sim graph mapping session)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
   set_tests_properties(${folder} PROPERTIES TIMEOUT 900)
 endforeach()
+
+# To write the HDF5 files that wafersim itself never would.
+target_link_libraries(base_tests PRIVATE PkgConfig::hdf5)

@@ -10,7 +10,7 @@ namespace wafersim {
 namespace {
 
 constexpr std::string_view kMinusSign = "\u2212";
-constexpr std::string_view kGroupMarks[] = {",", ".", " ", "'", "\u00A0", "\u202F", "\u2019"};
+constexpr std::string_view kGroupMarks[] = {",", ".", " ", "'", "\u202F", "\u2019"};
 
 /// Moves the digits at the front of `from` to the end of `to`, and counts them.
 size_t move_digits(std::string_view& from, std::string& to) {

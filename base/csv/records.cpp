@@ -5,18 +5,20 @@
 namespace wafersim {
 namespace {
 
-/// Spreadsheets pad with no-break spaces too.
-constexpr std::string_view kBlanks[] = {" ", "\t", "\u00A0"};
-
-std::string_view trimmed(std::string_view text) {
-  for (size_t before = 0; before != text.size();) {
-    before = text.size();
-    for (const std::string_view blank : kBlanks) {
-      if (text.starts_with(blank)) text.remove_prefix(blank.size());
-      if (text.ends_with(blank)) text.remove_suffix(blank.size());
-    }
+/// Without blanks around it, and with plain spaces for the no-break ones of pasted text.
+std::string tidied(std::string cell) {
+  constexpr std::string_view kNoBreakSpace = "\u00A0";
+  constexpr std::string_view kBlanks = " \t";
+  size_t kept = 0;
+  for (std::string_view rest = cell; !rest.empty();) {
+    const bool no_break = rest.starts_with(kNoBreakSpace);
+    cell[kept++] = no_break ? ' ' : rest.front();
+    rest.remove_prefix(no_break ? kNoBreakSpace.size() : 1);
   }
-  return text;
+  cell.resize(kept);
+  cell.erase(cell.find_last_not_of(kBlanks) + 1);
+  cell.erase(0, cell.find_first_not_of(kBlanks));
+  return cell;
 }
 
 }  // namespace
@@ -53,7 +55,7 @@ bool CsvRecords::at_cell_end() const {
 std::string CsvRecords::plain_cell() {
   const std::string_view start = rest_;
   while (!at_cell_end()) rest_.remove_prefix(1);
-  return std::string(trimmed(start.substr(0, start.size() - rest_.size())));
+  return tidied(std::string(start.substr(0, start.size() - rest_.size())));
 }
 
 std::string CsvRecords::quoted_cell(bool& well_quoted) {
@@ -71,7 +73,7 @@ std::string CsvRecords::quoted_cell(bool& well_quoted) {
   }
   line_ += static_cast<int>(std::ranges::count(cell, '\n'));
   if (!plain_cell().empty()) well_quoted = false;
-  return std::string(trimmed(cell));
+  return tidied(std::move(cell));
 }
 
 }  // namespace wafersim

@@ -12,8 +12,6 @@
 namespace wafersim {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\uFEFF";
-
 bool is_number(std::string_view cell) {
   return read_cell_number(cell, '.') || read_cell_number(cell, ',');
 }
@@ -59,10 +57,7 @@ CsvTable CsvTable::load(const std::filesystem::path& file) {
 
 CsvTable CsvTable::parse(std::string_view text, std::string source) {
   ensure(std::ssize(text) <= kMostCsvBytes, "CSV text is beyond the limit");
-  if (text.find('\0') != std::string_view::npos) {
-    throw InputError({source}, "is not UTF-8 text", "save it as \"CSV UTF-8\"");
-  }
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = as_text(text, source);
   const CsvLayout layout = find_csv_layout(text);
 
   CsvTable table;

@@ -18,7 +18,7 @@ TEST_CASE("a table reads the same however a spreadsheet saved it") {
       "length;width;kind\n5,1;1.200;a b\n-0,25;3;c\n",
       "length\twidth\tkind\n5,1\t1 200\ta b\n\u22120,25\t3\tc\n",
       "\"length\",\"width\",\"kind\"\n\"5.1\",\"1,200\",\"a b\"\n\"-.25\",\"+3\",\"c\"\n",
-      " length , width,kind\u00A0\n 5.1 ,1.2E+03, \"a b\" \n-0.25,\t3,c\n",
+      " length , width,kind\u00A0\n 5.1 ,1.2E+03, \"a\u00A0b\" \n-0.25,\t3,c\n",
       "Flowers\n\nlength,width,kind\n\n5.1,1200,a b\n,,\n-0.25,3,c\n\n\n",
       "Flowers,,\n,,\nlength,width,kind\n5.1,1200,a b\n-0.25,3,c\n",
       "# measured in May, by hand, twice\nlength,width,kind\n5.1,1200,a b\n-0.25,3,c\n",

@@ -1,5 +1,6 @@
 #include "base/hdf5.h"
 
+#include "base/hdf5/handle.h"
 #include "tests/support/refusal.h"
 #include "tests/support/scratch.h"
 
@@ -53,6 +54,47 @@ TEST_CASE("what is written to HDF5 is read back") {
   CHECK_REFUSED(file.float_rows("/weights/hidden/kernel", 2, 2), "has 3 rows");
   CHECK_REFUSED(file.list("/scale"), "there is no group /scale");
   CHECK_REFUSED(file.integer_attribute("/", "steps"), "'steps' of / is missing");
+}
+
+TEST_CASE("datasets that other programs write are read, or refused with the reason") {
+  const Scratch scratch;
+  example().save(scratch / "other.h5");
+  {
+    const Hdf5Handle file(
+        H5Fcreate((scratch / "a.h5").c_str(), H5F_ACC_EXCL, H5P_DEFAULT, H5P_DEFAULT));
+    const auto add = [&](const char* name, hid_t type, hsize_t count, const char* bytes,
+                         const std::function<void(hid_t)>& set_up) {
+      const hsize_t chunk = 2;
+      const Hdf5Handle space(H5Screate_simple(1, &count, nullptr));
+      const Hdf5Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+      H5Pset_chunk(*creation, 1, &chunk);
+      if (set_up) set_up(*creation);
+      const Hdf5Handle dataset(
+          H5Dcreate2(*file, name, type, *space, H5P_DEFAULT, *creation, H5P_DEFAULT));
+      if (bytes != nullptr) H5Dwrite(*dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, bytes);
+    };
+    const Hdf5Handle three_letters(H5Tcopy(H5T_C_S1));
+    H5Tset_size(*three_letters, 3);
+    add("fixed", *three_letters, 2, "abcde", {});
+    add("gzip", H5T_STD_I16BE, 2, "\x01\x02\xff\xff", [](hid_t list) { H5Pset_deflate(list, 1); });
+    add("huge", H5T_NATIVE_FLOAT, hsize_t{1} << 40, nullptr, {});
+    add("filtered", H5T_NATIVE_FLOAT, 2, nullptr, [](hid_t list) {
+      H5Pset_filter(list, H5Z_FILTER_RESERVED, H5Z_FLAG_OPTIONAL, 0, nullptr);
+    });
+    add("outside", H5T_NATIVE_FLOAT, 2, nullptr, [](hid_t list) {
+      H5Pset_layout(list, H5D_CONTIGUOUS);
+      H5Pset_external(list, "other.h5", 0, 8);
+    });
+    H5Lcreate_external("other.h5", "/weights", *file, "link", H5P_DEFAULT, H5P_DEFAULT);
+  }
+  const Hdf5Reader file(scratch / "a.h5");
+  CHECK(file.strings("fixed") == Strings{"abc", "de"});
+  CHECK(file.floats("gzip") == std::vector<float>{258, -1});
+  CHECK(file.float_rows("huge", int64_t{1} << 39, 1) == std::vector<float>{0});
+  CHECK_REFUSED(file.floats("huge"), "is too large");
+  CHECK_REFUSED(file.floats("filtered"), "(filter 256), which this HDF5 library lacks");
+  CHECK_REFUSED(file.floats("outside"), "keeps its values in other files");
+  CHECK_REFUSED(file.floats("link/hidden/kernel"), "is a link to another file");
 }
 
 TEST_CASE("an HDF5 file that is cut off anywhere is refused") {

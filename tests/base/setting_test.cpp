@@ -95,6 +95,10 @@ TEST_CASE("documents that are not sound are refused by line") {
   CHECK_REFUSED(yaml("[a]: 1\n"), "a key is not a name");
   CHECK_REFUSED(yaml("a: &a [*a]\n"), "inside the value that it names");
   CHECK_REFUSED(yaml("{a: 1},"), "stray punctuation");
+  CHECK_REFUSED(yaml("a: 1\nb: 'x\nc: 2\n"), "w.yaml:2: a quote is never closed");
+  CHECK_REFUSED(flag("\"x"), "--set: a quote is never closed");
+  CHECK_REFUSED(yaml("a: 1\nb: [1, 2\n"), "w.yaml:2: not valid YAML");
+  CHECK_REFUSED(yaml("# old\ra: 1\ra: 2"), "w.yaml:3: the key 'a' is given twice");
   CHECK(yaml("---\na: 1\n---\n").is_map());
   CHECK(yaml("# nothing\n").is_null());
 }
