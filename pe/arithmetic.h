@@ -37,10 +37,26 @@ NumericCounts evaluate(const Expression& expression, const Shape& space, const B
                        std::span<const Strided<const float>> inputs,
                        std::span<const Strided<float>> outputs, RandomKey key);
 
+/// What rounding some values met.
+struct RoundingReport {
+  NumericCounts counts;
+  bool all_finite = true;  ///< Afterwards, whether or not they were before.
+
+  RoundingReport& operator+=(const RoundingReport& other);
+};
+
+/// Applies round_to to each value.
+RoundingReport round_in_place(Format format, std::span<float> values);
+
 /// Where a reduction starts: +0 or minus infinity.
 float identity_of(Combine how);
 /// One step of a reduction, in float32.
 float combine(Combine how, float total, float value);
+/// Takes `count` values, `stride` apart, into `total`, one after another.
+float combine_run(Combine how, float total, const float* values, int64_t count, int64_t stride);
+/// Takes `count` rows, `stride` apart, into `totals`, one after another and column by column.
+void combine_rows(Combine how, std::span<float> totals, const float* rows, int64_t count,
+                  int64_t stride);
 
 /// One step of a sum of products, in float32. The product is rounded before it is added.
 inline float multiply_add(float total, float a, float b) { return total + a * b; }

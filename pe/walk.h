@@ -1,0 +1,84 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/shape.h"
+
+namespace wafersim {
+
+/// How far an index lies from index 0.
+inline int64_t offset_of(const PerAxis& index, const PerAxis& strides) {
+  return std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0});
+}
+
+/// The strides of a tensor that is stored whole.
+inline PerAxis row_major_strides(const Shape& shape) {
+  PerAxis strides{};
+  int64_t stride = 1;
+  for (size_t axis = shape.size(); axis-- > 0; stride *= shape[axis]) strides[axis] = stride;
+  return strides;
+}
+
+/// Goes through a box of strided elements in row-major order, in evenly spaced runs that are as
+/// long as the strides allow. Offsets count from the box's origin.
+class Walk {
+ public:
+  Walk() = default;
+  Walk(const Box& box, const PerAxis& strides) {
+    int rank = 0;
+    for (int axis = box.rank - 1; axis >= 0; --axis) {
+      if (box.extent[axis] == 1) continue;
+      if (rank > 0 && strides[axis] == axes_[rank - 1].extent * axes_[rank - 1].stride) {
+        axes_[rank - 1].extent *= box.extent[axis];
+      } else {
+        axes_[rank++] = {box.extent[axis], strides[axis], 0};
+      }
+    }
+    if (rank == 0) axes_[rank++] = {1, 0, 0};
+    rank_ = rank;
+  }
+
+  /// The spacing within a run.
+  int64_t stride() const { return axes_[0].stride; }
+  int64_t run_length() const { return axes_[0].extent; }
+  /// Whether the whole box is one element.
+  bool repeats() const { return rank_ == 1 && stride() == 0; }
+  /// Whether the whole box is side by side in memory.
+  bool dense() const { return rank_ == 1 && stride() == 1; }
+
+  /// Calls `visit(offset, length)` on the runs of the next `count` elements.
+  template <typename Visit>
+  void take(int64_t count, Visit visit) {
+    while (count > 0) {
+      const int64_t length = std::min(count, axes_[0].extent - axes_[0].place);
+      visit(offset_, length);
+      advance(length);
+      count -= length;
+    }
+  }
+
+ private:
+  struct Axis {
+    int64_t extent;
+    int64_t stride;
+    int64_t place;
+  };
+
+  void advance(int64_t places) {
+    for (int index = 0; index < rank_; ++index, places = 1) {
+      Axis& axis = axes_[index];
+      axis.place += places;
+      offset_ += places * axis.stride;
+      if (axis.place < axis.extent) return;
+      axis.place = 0;
+      offset_ -= axis.extent * axis.stride;
+    }
+  }
+
+  std::array<Axis, kMaxAxes> axes_;  ///< The fastest first.
+  int rank_ = 0;
+  int64_t offset_ = 0;
+};
+
+}  // namespace wafersim

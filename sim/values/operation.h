@@ -1,0 +1,63 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "base/thread_pool.h"
+#include "pe/arithmetic.h"
+#include "pe/vector/aligned_floats.h"
+#include "sim/dataflow.h"
+
+namespace wafersim {
+
+/// What the operations of a step work with.
+struct StepContext {
+  std::span<float* const> tensors;  ///< Where each tensor's values are, by id.
+  RandomKey key;
+  ThreadPool& pool;
+  AlignedFloats& scratch;  ///< Any operation may overwrite it.
+};
+
+/// A primitive, with all that can be worked out before its values are known.
+class Operation {
+ public:
+  virtual ~Operation() = default;
+  virtual NumericCounts run(const StepContext& context) = 0;
+};
+
+// The arguments must outlive the operation.
+std::unique_ptr<Operation> plan_contraction(const Dataflow& dataflow, const Primitive& primitive);
+std::unique_ptr<Operation> plan_map(const Dataflow& dataflow, const Primitive& primitive);
+std::unique_ptr<Operation> plan_reduction(const Dataflow& dataflow, const Primitive& primitive);
+
+/// Work is measured in passes of a vector loop over one float. This much takes some tens of
+/// microseconds, which is worth handing to another thread.
+inline constexpr int64_t kTaskWork = 1 << 16;
+
+/// Calls `body(first, count)` on ranges that cover `items`, each worth a task.
+template <typename Body>
+void for_each_range(ThreadPool& pool, int64_t items, int64_t work_per_item, const Body& body) {
+  const int64_t size = ceil_div(kTaskWork, std::max<int64_t>(work_per_item, 1));
+  pool.for_each(static_cast<int>(ceil_div(items, size)), [&](int task) {
+    const int64_t first = task * size;
+    body(first, std::min(size, items - first));
+  });
+}
+
+/// The sum of what the tasks of a loop report.
+template <typename Report>
+class Tally {
+ public:
+  void add(const Report& report) {
+    const std::scoped_lock lock(mutex_);
+    total_ += report;
+  }
+  const Report& total() const { return total_; }
+
+ private:
+  std::mutex mutex_;
+  Report total_;
+};
+
+}  // namespace wafersim

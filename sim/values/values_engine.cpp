@@ -1,0 +1,115 @@
+#include "sim/values/values_engine.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "base/error.h"
+#include "sim/values/operation.h"
+#include "sim/values/temporaries.h"
+
+namespace wafersim {
+namespace {
+
+class Move final : public Operation {
+ public:
+  explicit Move(const Primitive& primitive) : primitive_(primitive) {}
+
+  NumericCounts run(const StepContext& context) override {
+    std::copy_n(context.tensors[primitive_.inputs[0].tensor], element_count(primitive_.space),
+                context.tensors[primitive_.outputs[0].tensor]);
+    return {};
+  }
+
+ private:
+  const Primitive& primitive_;
+};
+
+std::unique_ptr<Operation> plan(const Dataflow& dataflow, const Primitive& primitive) {
+  switch (primitive.kind) {
+    case Primitive::Kind::contract: return plan_contraction(dataflow, primitive);
+    case Primitive::Kind::map: return plan_map(dataflow, primitive);
+    case Primitive::Kind::reduce: return plan_reduction(dataflow, primitive);
+    case Primitive::Kind::move: return std::make_unique<Move>(primitive);
+  }
+  throw InternalError("a primitive is of no known kind");
+}
+
+NumericCounts round_input(ThreadPool& pool, Format format, std::span<float> values) {
+  if (format == kFloat32) return {};
+  Tally<NumericCounts> tally;
+  for_each_range(pool, std::ssize(values), 2, [&](int64_t first, int64_t count) {
+    tally.add(round_in_place(format, values.subspan(first, count)).counts);
+  });
+  return tally.total();
+}
+
+}  // namespace
+
+/// Plans and memory are made on first use, so an engine that never runs costs next to nothing.
+struct ValuesEngine::State {
+  State(const Dataflow& source, int threads)
+      : dataflow(source),
+        pool(threads),
+        operations(source.primitives.size()),
+        tensors(source.tensors.size()) {}
+
+  /// Runs a primitive on `values`, except for the tensors that `own` has memory for.
+  NumericCounts run(size_t index, TensorValues& values, const Temporaries* own, RandomKey key) {
+    const Primitive& primitive = dataflow.primitives[index];
+    const auto bind = [&](TensorId id, bool written) {
+      tensors[id] = own ? own->memory_of(id) : nullptr;
+      if (tensors[id]) return;
+      const Tensor& tensor = dataflow.tensors[id];
+      const int64_t size = element_count(tensor.shape);
+      if (written) values[id].resize(size);
+      if (std::ssize(values[id]) != size) {
+        throw InternalError(
+            fmt::format("{} has {} values, not {}", tensor.name, values[id].size(), size));
+      }
+      tensors[id] = values[id].data();
+    };
+    ensure(values.size() == tensors.size(), "there is an entry for each tensor");
+    for (const Access& input : primitive.inputs) bind(input.tensor, false);
+    for (const Access& output : primitive.outputs) bind(output.tensor, true);
+
+    if (!operations[index]) operations[index] = plan(dataflow, primitive);
+    return operations[index]->run({tensors, key, pool, scratch});
+  }
+
+  const Dataflow& dataflow;
+  ThreadPool pool;
+  std::vector<std::unique_ptr<Operation>> operations;
+  std::vector<float*> tensors;
+  std::optional<Temporaries> temporaries;
+  AlignedFloats scratch;
+};
+
+ValuesEngine::ValuesEngine(const Dataflow& dataflow, int threads)
+    : state_(std::make_unique<State>(dataflow, threads)) {}
+
+ValuesEngine::~ValuesEngine() = default;
+
+std::vector<NumericCounts> ValuesEngine::run(TensorValues& values, RandomKey key) {
+  const Dataflow& dataflow = state_->dataflow;
+  if (!state_->temporaries) state_->temporaries.emplace(dataflow);
+
+  std::vector<NumericCounts> counts(dataflow.layers.size());
+  for (size_t id = 0; id < dataflow.tensors.size(); ++id) {
+    const Tensor& tensor = dataflow.tensors[id];
+    if (tensor.lifetime != Lifetime::input) continue;
+    counts.at(tensor.layer) += round_input(state_->pool, tensor.format, values.at(id));
+  }
+  for (size_t index = 0; index < dataflow.primitives.size(); ++index) {
+    counts.at(dataflow.primitives[index].layer) +=
+        state_->run(index, values, &*state_->temporaries, key);
+  }
+  return counts;
+}
+
+void ValuesEngine::run_only(std::span<const int> primitives, TensorValues& values, RandomKey key) {
+  for (const int index : primitives) state_->run(index, values, nullptr, key);
+}
+
+}  // namespace wafersim
