@@ -128,9 +128,10 @@ Loss read_loss(const Setting& setting, const Shape& output_shape) {
   loss.per_sample = [&type, from_logits, where = setting](const LayerOutput& output,
                                                           const Value& labels, Format format) {
     const bool has_logits = type.of_logits && output.logits && output.logits->of == type.logits;
-    if (has_logits && from_logits) {
-      where.refuse("the loss expects logits, but the model ends by making probabilities of them",
-                   "remove from_logits, or the last activation");
+    // The threshold for logits would judge every probability to be a yes.
+    if (has_logits && from_logits && type.accuracy == Accuracy::threshold) {
+      where.refuse("the loss expects logits, but the model ends in a sigmoid",
+                   "remove from_logits, or the sigmoid");
     }
     const Value given = cast(has_logits ? output.logits->value : output.value, format);
     const Terms terms = has_logits || from_logits ? type.of_logits : type.of_output;

@@ -1,0 +1,213 @@
+#include "graph/ops/gradients.h"
+
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "graph/activations.h"
+#include "graph/ops/ops.h"
+#include "tests/mapping/step_runner.h"
+
+namespace wafersim {
+namespace {
+
+using ops::Value;
+
+const std::string kActivations[] = {"linear", "relu",     "relu6",    "leaky_relu", "elu",
+                                    "selu",   "gelu",     "silu",     "swish",      "sigmoid",
+                                    "tanh",   "softplus", "softsign", "softmax"};
+
+/// Holds a gradient against finite differences of the sum of `result` times `seed`. It must lie
+/// between the slopes to the left and to the right, which is true at a kink as well.
+void check_slopes(GraphRunner& runner, TensorId result, const std::vector<float>& seed,
+                  TensorId source, const std::vector<float>& gradient) {
+  constexpr float kStep = 1.f / 512;
+  constexpr double kSlack = 1e-3;
+  CAPTURE(runner.dataflow.tensors[source].name);
+  REQUIRE(gradient.size() == runner.values[source].size());
+  CHECK(std::ranges::any_of(gradient, [](float x) { return std::abs(x) > 5 * kSlack; }));
+
+  const auto total = [&] {
+    return std::inner_product(seed.begin(), seed.end(), runner.run()[result].begin(), 0.0);
+  };
+  const double here = total();
+  for (size_t i = 0; i < gradient.size(); ++i) {
+    const auto slope = [&](float step) {
+      const float old = std::exchange(runner.values[source][i], runner.values[source][i] + step);
+      const double there = total();
+      runner.values[source][i] = old;
+      return (there - here) / step;
+    };
+    const auto [least, most] = std::minmax({slope(-kStep), slope(kStep)});
+    CHECK(gradient[i] >= least - kSlack);
+    CHECK(gradient[i] <= most + kSlack);
+  }
+}
+
+/// A function of two inputs, with the gradients of those on which it depends as outputs.
+struct Differentiated {
+  using Function = std::function<Value(const Value&, const Value&)>;
+
+  Differentiated(const Function& function, const Shape& a, const Shape& b,
+                 Format format = kFloat32) {
+    ops::Builder builder({"layer"});
+    const std::vector<Value> inputs{builder.input("a", a, format, false),
+                                    builder.input("b", b, format, false)};
+    const Value y = stored(function(inputs[0], inputs[1]));
+    const Value weights = builder.input("seed", y.shape, format, false);
+    const auto found = ops::gradients(y, weights, inputs);
+    result = builder.output("result", y);
+    seed = weights.id;
+    for (const Value& input : inputs) {
+      if (found[input.id]) gradients[input.id] = builder.output("gradient", *found[input.id]);
+    }
+    runner.emplace(builder.graph());
+    runner->values[0] = random_values(a, 0.5, 1.5, 1);
+    runner->values[1] = random_values(b, 0.5, 1.5, 2);
+    runner->values[seed] = random_values(y.shape, 0.2, 0.5, 3);
+  }
+
+  void check() {
+    REQUIRE_FALSE(gradients.empty());
+    for (const auto& [input, gradient] : gradients) {
+      check_slopes(*runner, result, runner->values[seed], input, runner->run()[gradient]);
+    }
+  }
+
+  std::optional<GraphRunner> runner;
+  TensorId result, seed;
+  std::map<TensorId, TensorId> gradients;
+};
+
+/// Plain SGD at a rate of 1 moves each weight by its gradient.
+void check_model(const StepRecipe& recipe) {
+  CAPTURE(recipe.layers);
+  CAPTURE(recipe.loss);
+  StepRunner runner(recipe);
+  const TensorValues after = runner.run();
+  for (const auto& variable : runner.step.variables) {
+    std::vector<float> gradient = runner.values[variable.tensor];
+    for (size_t i = 0; i < gradient.size(); ++i) gradient[i] -= after[variable.tensor][i];
+    check_slopes(runner, *runner.step.losses, runner.values[*runner.step.sample_weights],
+                 variable.tensor, gradient);
+  }
+}
+
+TEST_CASE("each function has the right gradient, whatever its operands repeat along") {
+  using enum Function;
+  for (Function function : {negate, abs, sqrt, exp, expm1, log, log1p, tanh, erf}) {
+    CAPTURE(std::string(name_of(function)));
+    const double shift = function == abs ? 1 : 0;
+    Differentiated([=](auto a, auto) { return ops::elementwise(function, {a - shift}); }, {6}, {})
+        .check();
+  }
+  for (Function function : {add, subtract, multiply, divide, maximum, minimum}) {
+    CAPTURE(std::string(name_of(function)));
+    for (const Shape& shape : {Shape{3, 4}, Shape{4}, Shape{3, 1}, Shape{}, Shape{2, 1, 1}}) {
+      Differentiated([=](auto a, auto b) { return ops::elementwise(function, {a, b}); }, {3, 4},
+                     shape)
+          .check();
+    }
+  }
+}
+
+TEST_CASE("each kind of op has the right gradient") {
+  const auto check = [](const Differentiated::Function& function) {
+    Differentiated(function, {2, 3, 2}, {2, 3}).check();
+  };
+  check([](auto a, auto b) { return matmul(a, b); });
+  check([](auto a, auto b) { return reduce(Combine::sum, matmul(a, b), {0}) / 8; });
+  check([](auto a, auto) { return reduce(Combine::sum, a * a, {2, 0}); });
+  check([](auto a, auto) { return reduce(Combine::maximum, a, {1}); });
+  check([](auto a, auto b) { return reshape(a, {2, 2, 3}) * b; });
+  check([](auto a, auto b) { return a * spread(b, a.shape, {2, 1}); });
+  check([](auto a, auto b) { return select(less(a, 1), a * a, expand_last(b)); });
+  check([](auto a, auto) { return a * a + tanh(a) + a; });
+}
+
+TEST_CASE("equal maxima share a gradient") {
+  Differentiated largest([](auto a, auto) { return reduce(Combine::maximum, a, {}); }, {3}, {});
+  largest.runner->values[0] = {2, 1, 2};
+  largest.runner->values[largest.seed] = {1};
+  CHECK(largest.runner->run()[largest.gradients.at(0)] == std::vector<float>{0.5, 0, 0.5});
+}
+
+TEST_CASE("no gradient passes a stop or a comparison") {
+  const Differentiated stopped([](auto a, auto b) { return a * stop_gradient(b) + less(a, b); },
+                               {3}, {3});
+  CHECK(stopped.gradients.contains(0));
+  CHECK_FALSE(stopped.gradients.contains(1));
+}
+
+Differentiated activation_of(const std::string& name, std::vector<float> x, Format format) {
+  const Activation activation = read_activation(yaml(name));
+  const Policy policy{.compute = format, .master = format};
+  Differentiated function([=](auto a, auto) { return activation(a, policy).value; },
+                          {std::ssize(x)}, {}, format);
+  function.runner->values[0] = std::move(x);
+  return function;
+}
+
+TEST_CASE("each activation has the right gradient") {
+  for (const std::string& name : kActivations) {
+    CAPTURE(name);
+    activation_of(name, {-7, -2, -0.4, 0, 0.3, 1, 4, 5, 6.5}, kFloat32).check();
+  }
+}
+
+TEST_CASE("no activation makes a gradient that is not finite from numbers that are") {
+  for (const auto& [format, large] : {std::pair{kFloat16, 6e4f}, std::pair{kFloat32, 3e38f}}) {
+    for (const std::string& name : kActivations) {
+      CAPTURE(name);
+      Differentiated function =
+          activation_of(name, {-large, -1000, -90, -12, -1e-7, 0, 12, 90, 1000, large}, format);
+      function.runner->values[function.seed].assign(10, 1024);
+      const TensorValues after = function.runner->run();
+      for (float x : after[function.result]) CHECK(std::isfinite(x));
+      for (float x : after[function.gradients.at(0)]) CHECK(std::isfinite(x));
+    }
+  }
+}
+
+TEST_CASE("each layer has the right gradient") {
+  for (const std::string layer :
+       {"{type: dense, units: 2, use_bias: false}", "{type: activation, activation: tanh}",
+        "{type: relu}", "{type: relu, max_value: 1, negative_slope: 0.1, threshold: 0.2}",
+        "{type: leaky_relu}", "{type: elu, alpha: 0.5}", "{type: softmax}",
+        "{type: softmax, axis: 1}", "{type: flatten}", "{type: dropout, rate: 0.3}"}) {
+    check_model({.input = "[2, 3]",
+                 .layers = "[{type: dense, units: 3}, " + layer + ", {type: dense, units: 2}]",
+                 .loss = "mean_squared_error",
+                 .batch = 3});
+  }
+}
+
+TEST_CASE("each loss has the right gradient, from logits and from probabilities") {
+  const std::pair<std::string, std::string> cases[] = {
+      {"softmax_cross_entropy", "linear"},
+      {"mean_squared_error", "linear"},
+      {"mean_absolute_error", "tanh"},
+      {"categorical_crossentropy", "softmax"},
+      {"categorical_crossentropy", "sigmoid"},
+      {"{type: categorical_crossentropy, from_logits: true}", "linear"},
+      {"sparse_categorical_crossentropy", "softmax"},
+      {"sparse_categorical_crossentropy", "softplus"},
+      {"{type: sparse_categorical_crossentropy, from_logits: true}", "linear"},
+      {"binary_crossentropy", "sigmoid"},
+      {"binary_crossentropy", "softmax"},
+      {"{type: binary_crossentropy, from_logits: true}", "linear"},
+  };
+  for (const auto& [loss, activation] : cases) {
+    for (const auto& [input, batch] : {std::pair{"[4]", 1}, std::pair{"[2, 4]", 3}}) {
+      check_model({.input = input,
+                   .layers = "[{type: dense, units: 3, activation: " + activation + "}]",
+                   .loss = loss,
+                   .batch = batch});
+    }
+  }
+}
+
+}  // namespace
+}  // namespace wafersim

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "graph/step_graph.h"
+
+namespace wafersim {
+
+inline Setting yaml(std::string_view text) { return Setting::parse(text, "test.yaml"); }
+
+/// The parts of a workload that shape a step, each as YAML.
+struct StepRecipe {
+  std::string input = "[4]";
+  std::string layers =
+      "[{type: dense, units: 6, activation: relu}, {type: dense, units: 5, activation: relu},"
+      " {type: dense, units: 3}]";
+  std::string loss = "softmax_cross_entropy";
+  std::string precision = "{}";
+  std::string optimizer = "sgd";
+  Mode mode = Mode::train;
+  int64_t batch = 8;
+
+  Model model() const {
+    return read_model(
+        yaml("input: {shape: " + input + "}\nlayers: " + layers + "\nloss: " + loss + "\n"));
+  }
+
+  StepGraph build() const {
+    const Model network = model();
+    return build_step_graph(network, read_precision(yaml(precision), network, "float32"),
+                            read_optimizer(yaml(optimizer)), mode, batch);
+  }
+};
+
+inline TensorId tensor_named(const Graph& graph, std::string_view name) {
+  const auto found = std::ranges::find(graph.tensors, name, &Tensor::name);
+  ensure(found != graph.tensors.end(), "no tensor has this name");
+  return static_cast<TensorId>(found - graph.tensors.begin());
+}
+
+}  // namespace wafersim
