@@ -18,6 +18,24 @@ bool in_step(const Op& op, const Access& access) {
   return op.kind == Op::Kind::elementwise && access.axes == op.output.axes;
 }
 
+/// Sends whatever reads an exact copy of a temporary, such as a stopped gradient, to the original.
+Graph bypass_copies(Graph graph) {
+  std::unordered_map<TensorId, TensorId> originals;
+  for (Op& op : graph.ops) {
+    for (Access& input : op.inputs) {
+      if (originals.contains(input.tensor)) input.tensor = originals[input.tensor];
+    }
+    if (op.function != Function::cast || !in_step(op, op.inputs[0])) continue;
+    const Tensor& from = graph.tensors[op.inputs[0].tensor];
+    const Tensor& to = graph.tensors[op.output.tensor];
+    if (from.format == to.format && from.lifetime == Lifetime::temporary &&
+        to.lifetime == Lifetime::temporary) {
+      originals[op.output.tensor] = op.inputs[0].tensor;
+    }
+  }
+  return graph;
+}
+
 /// Finds the tensors that depend on no memory, such as constants and dropout masks. Each map that
 /// reads one computes it afresh, which is cheaper than keeping it.
 class Generators {
@@ -171,7 +189,8 @@ Primitive::Kind primitive_kind(Op::Kind kind) {
 
 }  // namespace
 
-Dataflow lower_to_primitives(const Graph& graph) {
+Dataflow lower_to_primitives(const Graph& written) {
+  const Graph graph = bypass_copies(written);
   const Generators generators(graph);
   const std::vector<Run> runs = split_into_runs(graph, needed_ops(graph, generators));
   const std::vector<bool> stored = stored_tensors(graph, runs, generators);

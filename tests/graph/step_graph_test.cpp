@@ -29,7 +29,7 @@ void assert_well_formed(const Graph& graph, int64_t batch) {
     Shape seen;
     for (int axis : access.axes) seen.push_back(op.space.at(axis));
     RC_ASSERT(seen == tensor.shape);
-    RC_ASSERT(!tensor.batched || access.axes[0] == 0);
+    if (tensor.batched) RC_ASSERT(access.axes[0] == 0);
   };
 
   for (const Op& op : graph.ops) {

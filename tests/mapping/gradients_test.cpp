@@ -178,7 +178,8 @@ TEST_CASE("each layer has the right gradient") {
         "{type: leaky_relu}", "{type: elu, alpha: 0.5}", "{type: softmax}",
         "{type: softmax, axis: 1}", "{type: flatten}", "{type: dropout, rate: 0.3}"}) {
     check_model({.input = "[2, 3]",
-                 .layers = "[{type: dense, units: 3}, " + layer + ", {type: dense, units: 2}]",
+                 .layers = "[{type: dense, units: 3, activation: selu}, " + layer +
+                           ", {type: dense, units: 2}]",
                  .loss = "mean_squared_error",
                  .batch = 3});
   }
