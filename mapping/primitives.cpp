@@ -187,10 +187,7 @@ Primitive::Kind primitive_kind(Op::Kind kind) {
   throw InternalError("an op of no known kind");
 }
 
-}  // namespace
-
-Dataflow lower_to_primitives(const Graph& written) {
-  const Graph graph = bypass_copies(written);
+Dataflow fuse(const Graph& graph) {
   const Generators generators(graph);
   const std::vector<Run> runs = split_into_runs(graph, needed_ops(graph, generators));
   const std::vector<bool> stored = stored_tensors(graph, runs, generators);
@@ -218,5 +215,9 @@ Dataflow lower_to_primitives(const Graph& written) {
   }
   return dataflow;
 }
+
+}  // namespace
+
+Dataflow lower_to_primitives(const Graph& graph) { return fuse(bypass_copies(graph)); }
 
 }  // namespace wafersim
