@@ -22,6 +22,13 @@ inline int64_t element_count(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
 }
 
+/// The axes 0, 1, ... of a space: how a tensor of the same shape is accessed.
+inline std::vector<int> all_axes(const Shape& space) {
+  std::vector<int> axes(space.size());
+  std::iota(axes.begin(), axes.end(), 0);
+  return axes;
+}
+
 /// A block of an index space.
 struct Box {
   int rank = 0;
@@ -43,6 +50,14 @@ struct Box {
       if (index[axis] < origin[axis] || index[axis] >= origin[axis] + extent[axis]) return false;
     }
     return true;
+  }
+
+  /// How many indices come before this one in row-major order.
+  int64_t place_of(const PerAxis& index) const {
+    int64_t place = 0;
+    for (int axis = 0; axis < rank; ++axis)
+      place = place * extent[axis] + index[axis] - origin[axis];
+    return place;
   }
 
   /// Moves `index` on in row-major order. After the last it returns false, back at the origin.

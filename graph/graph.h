@@ -37,11 +37,4 @@ struct Graph {
   std::vector<Op> ops;
 };
 
-/// The axes 0, 1, ... of a space: how a tensor of the same shape is accessed.
-inline std::vector<int> all_axes(const Shape& space) {
-  std::vector<int> axes(space.size());
-  std::iota(axes.begin(), axes.end(), 0);
-  return axes;
-}
-
 }  // namespace wafersim

@@ -30,6 +30,8 @@ struct Tensor {
   MemoryKind kind = MemoryKind::activations;
   bool batched = false;  ///< Its first axis is the batch.
   int layer = 0;
+
+  int64_t bytes() const { return element_count(shape) * format.bytes(); }
 };
 
 /// How an operation reads or writes a tensor as it walks its index space. The tensor repeats, or

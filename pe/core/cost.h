@@ -1,0 +1,26 @@
+#pragma once
+
+#include "base/chip.h"
+#include "pe/code.h"
+
+namespace wafersim {
+
+/// What an instruction asks of its PE if no operand is late. Both timed engines go by this alone.
+struct Cost {
+  double setup = 0;       ///< Cycles of the main thread before the first element.
+  double arithmetic = 0;  ///< Cycles of the datapath.
+  double dispatch = 0;    ///< Cycles spent between elements, on starting the tasks that data wakes.
+  int64_t stream_elements = 0;
+  int64_t wavelets_in = 0;
+  int64_t wavelets_out = 0;
+};
+
+Cost cost_of(const Instruction& instruction, const Box& block, const PeSpec& pe);
+
+/// The operations that an instruction issues, each of which takes room in the code.
+int operation_count(const Instruction& instruction);
+
+/// A host port runs tile code too, but only its link limits it.
+PeSpec host_port_spec();
+
+}  // namespace wafersim

@@ -1,0 +1,129 @@
+#include "pe/core/sequencer.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+namespace wafersim {
+namespace {
+
+bool same_queue(const Operand* a, const Operand* b) {
+  return a != nullptr && b != nullptr && a->id == b->id;
+}
+
+}  // namespace
+
+Sequencer::Sequencer(const Code& code, std::span<const Loop> loops, const PeSpec& pe, Point tile)
+    : code_(&code), loops_(loops), pe_(&pe), tile_(tile) {
+  enter_loop();
+}
+
+std::optional<Job> Sequencer::issue() {
+  for (; loop_ < loops_.size(); step()) {
+    const Loop& loop = loops_[loop_];
+    Job job{.instruction = loop.body[next_]};
+    const Instruction& next = instruction(job);
+    job.turn = round_ - next.lag;
+    if (job.turn < 0 || job.turn >= loop.turns) continue;
+    if (must_wait(next, job.turn)) {
+      waited_ = true;
+      return std::nullopt;
+    }
+    job.cost = cost_of(next, next.work.block(next.space, tile_, job.turn), *pe_);
+    if (std::exchange(waited_, false)) job.cost.setup += pe_->task_switch_cycles;
+    if (std::exchange(branched_, false)) job.cost.setup += pe_->branch_cycles;
+    if (next.in_background()) running_.push_back({job.instruction, job.turn});
+    spent_.arithmetic += job.cost.arithmetic;
+    spent_.setup += job.cost.setup + job.cost.dispatch;
+    step();
+    return job;
+  }
+  return std::nullopt;
+}
+
+void Sequencer::retire(int instruction) {
+  running_.erase(std::ranges::find(running_, instruction, &Running::instruction));
+}
+
+int64_t Sequencer::rounds_alike(int64_t since) const {
+  if (loop_ == loops_.size()) return 0;
+  const Loop& loop = loops_[loop_];
+  int64_t alike = std::numeric_limits<int64_t>::max();
+  for (const int id : loop.body) {
+    // Rounds change where an instruction joins in, and at its last turn, which may be short.
+    const int64_t first = code_->instructions[id].lag;
+    for (const int64_t change : {first, first + loop.turns - 1}) {
+      if (change >= since - 1) alike = std::min(alike, change - round_ - 1);
+    }
+  }
+  return std::max<int64_t>(alike, 0);
+}
+
+bool Sequencer::repeats(int instruction) const {
+  if (loop_ == loops_.size() || loops_[loop_].turns == 1) return false;
+  return std::ranges::count(loops_[loop_].body, instruction) > 0;
+}
+
+void Sequencer::skip_rounds(int64_t rounds, const Spent& cost) {
+  round_ += rounds;
+  spent_.arithmetic += cost.arithmetic;
+  spent_.setup += cost.setup;
+  for (Running& running : running_) {
+    if (repeats(running.instruction)) running.turn += rounds;
+  }
+}
+
+void Sequencer::enter_loop() {
+  if (loop_ == loops_.size()) return;
+  const Loop& loop = loops_[loop_];
+  const auto lag_of = [&](int id) { return code_->instructions[id].lag; };
+  const auto [earliest, latest] = std::ranges::minmax(loop.body, {}, lag_of);
+  round_ = lag_of(earliest);
+  end_round_ = lag_of(latest) + loop.turns;
+}
+
+void Sequencer::step() {
+  if (++next_ < loops_[loop_].body.size()) return;
+  next_ = 0;
+  if (++round_ < end_round_) {
+    branched_ = loops_[loop_].turns > 1;
+  } else {
+    ++loop_;
+    enter_loop();
+  }
+}
+
+bool Sequencer::must_wait(const Instruction& next, int64_t turn) const {
+  if (next.in_background() && std::ssize(running_) >= pe_->background_threads) return true;
+  return std::ranges::any_of(running_, [&](const Running& running) {
+    const Instruction& other = code_->instructions[running.instruction];
+    return same_queue(next.stream_in(), other.stream_in()) ||
+           same_queue(next.stream_out(), other.stream_out()) ||
+           overlap(next.inputs, turn, other.outputs, running.turn) ||
+           overlap(next.outputs, turn, other.inputs, running.turn) ||
+           overlap(next.outputs, turn, other.outputs, running.turn);
+  });
+}
+
+bool Sequencer::overlap(std::span<const Operand> these, int64_t turn,
+                        std::span<const Operand> those, int64_t their_turn) const {
+  const auto sram_of = [&](const Operand& operand) -> const Buffer* {
+    if (operand.is_stream()) return nullptr;
+    const Buffer& buffer = code_->buffers[operand.id];
+    return !buffer.off_wafer && buffer.layout.area.contains(tile_) ? &buffer : nullptr;
+  };
+  for (const Operand& theirs : those) {
+    const Buffer* b = sram_of(theirs);
+    if (b == nullptr) continue;
+    const int64_t b_start = b->slot_address(their_turn);
+    for (const Operand& ours : these) {
+      const Buffer* a = sram_of(ours);
+      if (a == nullptr) continue;
+      const int64_t a_start = a->slot_address(turn);
+      if (a_start < b_start + b->slot_bytes && b_start < a_start + a->slot_bytes) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace wafersim
