@@ -1,0 +1,90 @@
+#include "fabric/clock.h"
+
+#include <cstdlib>
+#include <exception>
+#include <mutex>
+#include <systemc>
+#include <vector>
+
+// The SystemC library refers to this from a `main` of its own, which no program here uses.
+extern "C" __attribute__((weak)) int sc_main(int /*argc*/, char* /*argv*/[]) {
+  return EXIT_FAILURE;
+}
+
+namespace wafersim {
+namespace {
+
+class PartModule : public sc_core::sc_module {
+ public:
+  SC_HAS_PROCESS(PartModule);
+
+  PartModule(const sc_core::sc_module_name& name, Clocked& part, std::exception_ptr& failure)
+      : sc_module(name), part_(part), failure_(failure) {
+    SC_METHOD(tick);
+    sensitive << due_;
+  }
+
+  /// An event keeps only the earliest of its notifications.
+  void wake(Cycle when) { due_.notify(sc_core::sc_time::from_value(when - now())); }
+
+ private:
+  static Cycle now() { return static_cast<Cycle>(sc_core::sc_time_stamp().value()); }
+
+  void tick() {
+    if (failure_) return;
+    // The kernel would turn an exception into an sc_report, and lose its type.
+    try {
+      const Cycle next = part_.tick(now());
+      if (next != kNever) wake(next);
+    } catch (...) {
+      failure_ = std::current_exception();
+    }
+  }
+
+  Clocked& part_;
+  std::exception_ptr& failure_;
+  sc_core::sc_event due_;
+};
+
+std::mutex kernel_in_use;
+
+}  // namespace
+
+struct Clock::Kernel {
+  Kernel() {
+    // The banner would land among the product's own messages.
+    setenv("SYSTEMC_DISABLE_COPYRIGHT_MESSAGE", "1", /*overwrite=*/0);
+    context = std::make_unique<sc_core::sc_simcontext>();
+    sc_core::sc_curr_simcontext = context.get();
+    sc_core::sc_default_global_context = context.get();
+  }
+
+  ~Kernel() {
+    modules.clear();
+    context.reset();
+    sc_core::sc_curr_simcontext = nullptr;
+    sc_core::sc_default_global_context = nullptr;
+  }
+
+  std::scoped_lock<std::mutex> lock{kernel_in_use};
+  std::unique_ptr<sc_core::sc_simcontext> context;
+  std::vector<std::unique_ptr<PartModule>> modules;
+  std::exception_ptr failure;
+};
+
+Clock::Clock() : kernel_(std::make_unique<Kernel>()) {}
+Clock::~Clock() = default;
+
+int Clock::attach(const std::string& name, Clocked& part) {
+  kernel_->modules.push_back(std::make_unique<PartModule>(name.c_str(), part, kernel_->failure));
+  return static_cast<int>(kernel_->modules.size()) - 1;
+}
+
+void Clock::wake(int part, Cycle when) { kernel_->modules[part]->wake(when); }
+
+void Clock::run() {
+  sc_core::sc_start();
+  if (kernel_->failure) std::rethrow_exception(kernel_->failure);
+}
+
+}  // namespace wafersim
