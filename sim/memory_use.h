@@ -20,4 +20,7 @@ struct MemoryUse {
 
 MemoryUse memory_use(const Program& program, const Chip& chip);
 
+/// The SRAM that each PE of a class needs.
+int64_t highest_address(const Program& program, const TileClass& tiles);
+
 }  // namespace wafersim

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <deque>
+#include <limits>
+#include <vector>
+
+#include "pe/core/sequencer.h"
+#include "sim/stream/sample_mesh.h"
+
+/// The stream engine's picture of a step. Wavelets are a fluid, and between two events every
+/// quantity here changes at a constant rate. Times are in cycles and amounts in wavelets.
+namespace wafersim::fluid {
+
+inline constexpr double kNoLimit = std::numeric_limits<double>::infinity();
+/// Less than this many wavelets or cycles is rounding error.
+inline constexpr double kNothing = 1e-6;
+
+/// How many wavelets have passed a point, and how fast more are passing.
+struct Meter {
+  double count = 0;
+  double rate = 0;
+};
+
+/// A meter at the other end of a wire, as this end sees it: late by the wire's latency.
+struct FarMeter {
+  struct Change {
+    double arrival = 0;
+    Meter meter;
+  };
+
+  Meter seen;
+  std::deque<Change> on_the_way;
+  double least_slack = kNoLimit;  ///< The closest this end has lately come to being held up.
+};
+
+struct Wire : SampleMesh::Wire {
+  Meter taken;
+  FarMeter arrived;  ///< What the writer has sent, as the reader sees it.
+  FarMeter freed;    ///< What the reader has taken, as the writer sees it.
+
+  double available() const { return arrived.seen.count - taken.count; }
+  double room(const Meter& sent) const { return capacity + freed.seen.count - sent.count; }
+};
+
+/// A tile's end of a route that it sends on.
+struct Outlet {
+  int route = 0;
+  Meter sent;
+  std::vector<Wire*> wires;
+  std::vector<int> shared_links;  ///< Resources.
+};
+
+/// The cycles that a whole flow takes of something that flows share.
+struct Use {
+  int resource = 0;
+  double cycles = 0;
+};
+
+/// A job in progress, or the part of it that only occupies the main thread.
+struct Flow {
+  enum class Role : uint8_t { main_alone, main_streamed, background };
+
+  Job job;
+  Role role = Role::main_alone;
+  double main_cycles = 0;  ///< What it takes of the datapath after the background threads.
+  double left = 1;
+  double rate = 0;  ///< Of `left`.
+  Wire* in = nullptr;
+  Outlet* out = nullptr;
+  double in_end = 0;  ///< The meters' counts when it is done.
+  double out_end = 0;
+  std::vector<Use> uses;
+
+  double wavelets_in() const {
+    return in == nullptr ? 0 : static_cast<double>(job.cost.wavelets_in);
+  }
+  double wavelets_out() const {
+    return out == nullptr ? 0 : static_cast<double>(job.cost.wavelets_out);
+  }
+  /// In wavelets if it has a stream, else in cycles.
+  double size() const {
+    return role == Role::main_alone ? main_cycles : std::max(wavelets_in(), wavelets_out());
+  }
+};
+
+struct Tile {
+  Sequencer sequencer;
+  double host_link_share = 0;  ///< The ports that it stands for; 0 for a PE.
+  int datapath = 0;            ///< Resources.
+  int ramp_in = 0;
+  int ramp_out = 0;
+  int group = 0;
+  std::vector<Wire*> inlets;
+  std::vector<Outlet> outlets;
+  std::vector<Flow> flows;
+  double active_until = 0;
+
+  bool finished() const { return sequencer.finished() && flows.empty(); }
+};
+
+}  // namespace wafersim::fluid

@@ -1,0 +1,114 @@
+#include "sim/stream/sample_mesh.h"
+
+#include <map>
+#include <set>
+
+namespace wafersim {
+namespace {
+
+using TileNumbers = std::map<Point, int>;
+
+std::set<int> routes_read_by(const TileClass& tiles, const Code& code) {
+  std::set<int> routes;
+  for (const Loop& loop : tiles.loops) {
+    for (const int id : loop.body) {
+      if (const Operand* in = code.instructions[id].stream_in()) routes.insert(in->id);
+    }
+  }
+  return routes;
+}
+
+void add_tiles(std::vector<SampleMesh::Tile>& sample, const TileClass& tiles, bool every_tile) {
+  const Rect& area = tiles.area;
+  if (every_tile) {
+    area.for_each_tile([&](Point at) { sample.push_back({at, &tiles}); });
+    return;
+  }
+  const std::set<int> columns{area.first().x, area.last().x};
+  for (const int y : std::set<int>{area.first().y, area.last().y}) {
+    for (const int x : columns) {
+      sample.push_back({{x, y}, &tiles, area.width / static_cast<double>(columns.size())});
+    }
+  }
+}
+
+SampleMesh::Wire wire_into(Point reader, const Route& route, const TileNumbers& numbers,
+                           const FabricRates& rates) {
+  SampleMesh::Wire wire{.reader = numbers.at(reader)};
+  Point source = route.source_of(reader).value();
+  const int hops = route.hops(source, reader);
+  int stages = 1;
+  for (; !numbers.contains(source); ++stages) source = route.source_of(source).value();
+  wire.writer = numbers.at(source);
+  wire.latency =
+      stages * (rates.from_core.latency + hops * rates.hop.latency + rates.to_core.latency);
+  wire.capacity =
+      stages * (rates.from_core.capacity + hops * rates.hop.capacity + rates.to_core.capacity);
+  wire.credit_latency = stages * (hops + 2);
+  return wire;
+}
+
+/// Two straight pieces that share links share the first link of one of them, and a piece that runs
+/// beside a sampled tile shares that tile's. So those are the only links to look at.
+std::set<std::pair<Point, PortMask>> links_of_passing_routes(const Program& program,
+                                                             const TileNumbers& numbers) {
+  std::set<std::pair<Point, PortMask>> links;
+  for (const Route& route : program.routes) {
+    if (route.sources.area() > 1) continue;
+    const Point source = route.sources.first();
+    Point from = source;
+    for (const Point end : route.path) {
+      Rect::between(from, source + end).for_each_tile([&](Point tile) {
+        if (tile != source + end && (tile == from || numbers.contains(tile))) {
+          links.emplace(tile, route.outputs_at(source, tile));
+        }
+      });
+      from = source + end;
+    }
+  }
+  return links;
+}
+
+std::vector<std::vector<SampleMesh::Sender>> find_shared_links(const Program& program,
+                                                               const SampleMesh& mesh,
+                                                               const TileNumbers& numbers) {
+  std::set<std::pair<int, int>> trees;
+  for (const SampleMesh::Wire& wire : mesh.wires) trees.emplace(wire.writer, wire.route);
+
+  std::set<std::vector<std::pair<int, int>>> groups;
+  for (const auto& [tile, output] : links_of_passing_routes(program, numbers)) {
+    std::vector<std::pair<int, int>> users;
+    for (const auto& [writer, route] : trees) {
+      if ((program.routes[route].outputs_at(mesh.tiles[writer].at, tile) & output) != 0) {
+        users.emplace_back(writer, route);
+      }
+    }
+    // The trees of a single tile already share its ramp.
+    if (!users.empty() && users.front().first != users.back().first) groups.insert(users);
+  }
+
+  std::vector<std::vector<SampleMesh::Sender>> links;
+  for (const auto& users : groups) {
+    auto& link = links.emplace_back();
+    for (const auto& [writer, route] : users) link.push_back({writer, route});
+  }
+  return links;
+}
+
+}  // namespace
+
+SampleMesh::SampleMesh(const Program& program, const FabricRates& rates, bool every_tile) {
+  for (const TileClass& tile_class : program.classes) add_tiles(tiles, tile_class, every_tile);
+  TileNumbers numbers;
+  for (const Tile& tile : tiles) numbers.emplace(tile.at, numbers.size());
+
+  for (const Tile& tile : tiles) {
+    for (const int route : routes_read_by(*tile.tiles, program.code)) {
+      wires.push_back(wire_into(tile.at, program.routes[route], numbers, rates));
+      wires.back().route = route;
+    }
+  }
+  shared_links = find_shared_links(program, *this, numbers);
+}
+
+}  // namespace wafersim
