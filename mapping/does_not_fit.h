@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace wafersim {
+
+/// No mapping fits the chip. The message names the layer and both sizes.
+class DoesNotFit : public std::runtime_error {
+ public:
+  struct Shortage {
+    std::string layer;
+    int64_t needed_bytes = 0;     ///< On one PE, at best; 0 if the lack is not of SRAM.
+    int64_t available_bytes = 0;  ///< On one PE.
+    std::string fix;
+  };
+
+  DoesNotFit(const std::string& message, Shortage shortage)
+      : std::runtime_error(message), shortage_(std::move(shortage)) {}
+
+  const Shortage& shortage() const { return shortage_; }
+
+  /// Of two failures, the one to tell is the smaller lack of SRAM.
+  bool is_nearer_than(const DoesNotFit& other) const {
+    const int64_t ours = shortage_.needed_bytes;
+    const int64_t theirs = other.shortage_.needed_bytes;
+    return ours > 0 && (theirs == 0 || ours < theirs);
+  }
+
+ private:
+  Shortage shortage_;
+};
+
+}  // namespace wafersim

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <random>
+#include <string>
+
+#include "base/chip_file.h"
+#include "graph/step_graph.h"
+#include "mapping/compile.h"
+
+namespace wafersim::testing {
+
+/// A workload in the few keys that mapping and timing depend on.
+struct Case {
+  std::string model;
+  std::string precision = "{}";
+  std::string optimizer = "sgd";
+  std::string arch = "cs2";
+  std::string arch_overrides = "{}";
+  Mode mode = Mode::train;
+  int64_t batch = 8;
+  MappingOptions options;
+
+  std::string describe() const {
+    const Size grid = options.grid.value_or(Size{});
+    return fmt::format(
+        "model: {}\nprecision: {}\noptimizer: {}\narch: {} {}\n{} batch {}, {} on {}x{}", model,
+        precision, optimizer, arch, arch_overrides, kModeNames[static_cast<int>(mode)], batch,
+        options.execution ? name_of(*options.execution) : "auto", grid.width, grid.height);
+  }
+
+  Chip chip() const { return load_chip(yaml(arch), yaml(arch_overrides)); }
+
+  StepGraph step_graph() const {
+    const Model network = read_model(yaml(model));
+    return build_step_graph(network, read_precision(yaml(precision), network, "mixed_float16"),
+                            read_optimizer(yaml(optimizer)), mode, batch);
+  }
+
+  Program program() const { return compile(step_graph().graph, chip(), options); }
+
+ private:
+  static Setting yaml(const std::string& text) { return Setting::parse(text, "test"); }
+};
+
+inline std::string mlp(int inputs, std::initializer_list<int> widths) {
+  std::vector<std::string> layers;
+  for (const int width : widths) {
+    layers.push_back(fmt::format("{{type: dense, units: {}, activation: relu}}", width));
+  }
+  return fmt::format("{{input: {{shape: [{}]}}, layers: [{}], loss: mean_squared_error}}", inputs,
+                     fmt::join(layers, ", "));
+}
+
+/// Draws small networks, batches, grids and chips.
+class RandomCases {
+ public:
+  explicit RandomCases(uint32_t seed) : random_(seed) {}
+
+  Case next() {
+    const Execution execution = one_in(2) ? Execution::pipeline : Execution::weight_streaming;
+    return {
+        .model = model(),
+        .precision = pick({"{}", "{loss_scale: dynamic}", "{policy: float32}", "{policy: float16}",
+                           "{policy: mixed_bfloat16}", "{policy: mixed_cbfloat16, loss_scale: 8}"}),
+        .optimizer = pick({"sgd", "{type: sgd, momentum: 0.9}", "adam", "rmsprop"}),
+        .arch = pick({"cs2", "cs2", "cs3"}),
+        .arch_overrides =
+            one_in(2) ? "{}"
+                      : pick({"{fabric: {hop_latency: 5}}", "{pe: {lanes: 1}}",
+                              "{fabric: {link_bits: 16}}", "{fabric: {link_bits: 64}}",
+                              "{fabric: {buffer_flits: 1}}", "{pe: {background_threads: 3}}",
+                              "{io: {bytes_per_second: 1e9}}"}),
+        .mode = one_in(4) ? (one_in(2) ? Mode::eval : Mode::predict) : Mode::train,
+        .batch = between(1, 40),
+        .options = {execution, Size{between(2, 14), between(2, 14)}},
+    };
+  }
+
+ private:
+  int between(int least, int most) {
+    return least + static_cast<int>(random_() % (most - least + 1));
+  }
+  bool one_in(int chances) { return between(1, chances) == 1; }
+  std::string pick(std::initializer_list<const char*> choices) {
+    return choices.begin()[between(0, static_cast<int>(choices.size()) - 1)];
+  }
+
+  std::string model() {
+    std::vector<std::string> layers;
+    const bool has_rows = one_in(5);
+    const std::string shape = has_rows ? fmt::format("{}, {}", between(2, 4), between(1, 9))
+                                       : std::to_string(between(1, 48));
+    if (one_in(6)) layers.emplace_back("{type: dropout, rate: 0.25}");
+    for (int hidden = between(0, 3); hidden > 0; --hidden) {
+      layers.push_back(fmt::format("{{type: dense, units: {}, activation: {}, use_bias: {}}}",
+                                   between(1, has_rows ? 12 : 64),
+                                   pick({"relu", "relu", "tanh", "linear", "gelu", "softmax"}),
+                                   !one_in(5)));
+      if (one_in(6)) layers.emplace_back("{type: dropout, rate: 0.5}");
+    }
+    if (has_rows) layers.emplace_back("{type: flatten}");
+    layers.push_back(fmt::format("{{type: dense, units: {}}}", between(2, 12)));
+    return fmt::format(
+        "{{input: {{shape: [{}]}}, layers: [{}], loss: {}}}", shape, fmt::join(layers, ", "),
+        pick({"softmax_cross_entropy", "mean_squared_error", "mean_absolute_error"}));
+  }
+
+  std::mt19937 random_;
+};
+
+}  // namespace wafersim::testing
