@@ -1,1 +1,85 @@
 #pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "session/compiled_step.h"
+#include "session/data/dataset.h"
+#include "session/loss_scaler.h"
+#include "session/variables.h"
+#include "session/workload/workload.h"
+
+namespace wafersim {
+
+/// What one step gave, without its padding. Parts that its mode lacks are empty.
+struct StepOutput {
+  std::vector<float> losses;  ///< One for each row, unscaled, and before any update.
+  std::vector<float> predictions;
+  bool skipped = false;               ///< A gradient overflowed, so no variable changed.
+  std::vector<NumericCounts> counts;  ///< For each layer.
+
+  double mean_loss() const;
+};
+
+/// What a session's steps have added up to.
+struct History {
+  int64_t steps = 0;                  ///< Of any mode.
+  int64_t updates = 0;                ///< Steps of training that changed the variables,
+  int64_t skipped_steps = 0;          ///< and those that did not.
+  std::vector<float> losses;          ///< The mean of each step that has one.
+  std::vector<NumericCounts> counts;  ///< For each layer, and then for the loss.
+};
+
+/// A model on a chip, with its weights, driven one batch at a time. It reads no data and stores
+/// nothing but programs, so the loop around it may be anybody's.
+///
+/// Each mode is compiled when it is first used, which may throw DoesNotFit, and all modes share the
+/// weights. A batch may have fewer rows than the workload's batch size.
+class Session {
+ public:
+  Session(Workload workload, int threads);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  /// Forward, backward and update; then the loss scale moves.
+  StepOutput train(const Batch& batch) { return step(Mode::train, batch); }
+  StepOutput evaluate(const Batch& batch) { return step(Mode::eval, batch); }
+  StepOutput predict(const Batch& batch) { return step(Mode::predict, batch); }
+  StepOutput step(Mode mode, const Batch& batch);
+
+  /// Evaluates on the side: on the values engine, and without a trace in the history.
+  StepOutput score(const Batch& batch);
+
+  const Workload& workload() const { return workload_; }
+  /// Allocates no tensor.
+  CompiledStep& compiled(Mode mode);
+
+  /// The weights in the model's order and, for training, the optimizer's state. They get their
+  /// first values here or in the first step.
+  std::span<Variable> variables();
+  History& history() { return history_; }
+  LossScaler& loss_scaler() { return loss_scaler_; }
+
+ private:
+  using EngineCall = std::vector<NumericCounts> (Engines::*)(TensorValues&, RandomKey);
+
+  struct Stage {
+    std::unique_ptr<CompiledStep> compiled;
+    TensorValues values;  ///< Kept from step to step for its memory, without the variables.
+  };
+
+  Stage& with_values(Mode mode);
+  void feed(Stage& stage, const Batch& batch) const;
+  StepOutput execute(Mode mode, const Batch& batch, EngineCall call);
+
+  const Workload workload_;
+  int threads_;
+  std::array<Stage, kModeNames.size()> stages_;
+  std::vector<Variable> variables_;
+  LossScaler loss_scaler_;
+  History history_;
+};
+
+}  // namespace wafersim

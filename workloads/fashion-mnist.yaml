@@ -1,5 +1,6 @@
-# Zalando's pictures of clothes, in ten classes. Needs Debian's package dataset-fashion-mnist.
+# Needs Debian's package dataset-fashion-mnist.
 name: fashion-mnist
+description: Zalando's pictures of clothes in a 784-500-300-10 classifier, trained by Adam
 model:
   input: {shape: [28, 28]}
   layers:

@@ -1,5 +1,5 @@
-# Fisher's irises: the small classifier that first shows how a model is ported to the wafer.
 name: iris
+description: Fisher's irises in a 4-256-128-3 classifier, trained by SGD
 model:
   input: {shape: [4]}
   layers:

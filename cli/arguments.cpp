@@ -1,0 +1,155 @@
+#include "cli/arguments.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <thread>
+
+#include "base/nearest.h"
+#include "base/text.h"
+
+namespace wafersim {
+namespace {
+
+constexpr int kMostThreads = 1024;
+constexpr char kJsonFlag[] = "--json";
+
+struct CommandHelp {
+  Command command;
+  const char* name;
+  const char* help;
+};
+
+constexpr CommandHelp kCommands[] = {
+    {Command::run, "run", "Check, compile and simulate a workload"},
+    {Command::check, "check", "Apply the chip's conversion rules, and list every finding"},
+    {Command::compile, "compile", "Check and map a workload, and store its program"},
+    {Command::list, "list", "List the shipped workloads and chips"}};
+
+/// A flag that is short for `--set KEY=VALUE`.
+struct KeyFlag {
+  const char* flag;
+  const char* value_name;
+  const char* key;
+  const char* help;
+};
+
+constexpr KeyFlag kKeyFlags[] = {
+    {"--arch", "NAME|FILE", "run.arch", "The chip"},
+    {"--mode", "MODE", "run.mode", "train, eval or predict"},
+    {"--fidelity", "F", "run.fidelity", "auto, cycle or stream"},
+    {"--steps", "N", "run.steps", "Steps in all"},
+    {"--seed", "N", "run.seed", "Seeds weights, shuffling and dropout"},
+    {"--out", "DIR", "run.model_dir", "The folder for results and checkpoints"},
+    {"--batch", "N", "data.batch_size", "Samples in a step"},
+    {"--precision", "P", "precision.policy", "A policy, such as mixed_float16"}};
+
+/// The text as it stands, even if YAML would read a list, a comment or null in it.
+Setting literal(const std::string& flag, std::string_view text) {
+  std::string quoted = "'";
+  for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
+  return Setting::parse(quoted + '\'', flag);
+}
+
+std::pair<std::string, Setting> parse_assignment(const std::string& text) {
+  const std::string source = "--set " + text;
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos || equals == 0) {
+    throw InputError({source}, "expected KEY=VALUE", "write it like --set run.steps=100");
+  }
+  return {text.substr(0, equals), Setting::parse(text.substr(equals + 1), source)};
+}
+
+void add_workload_options(CLI::App& app, Arguments& arguments) {
+  auto& settings = arguments.settings;
+  // Each use of a flag takes effect as it is parsed, so the last one wins.
+  const auto add = [&](const std::string& flag, const char* value_name, const std::string& help,
+                       const std::function<void(const std::string&)>& take) {
+    app.add_option_function(flag, take, help)->type_name(value_name)->trigger_on_parse();
+  };
+
+  app.add_option("workload", arguments.workload, "A workload file, or the name of a shipped one")
+      ->type_name("")
+      ->required();
+  add("--set", "KEY=VALUE", "Set a dotted workload key to a YAML value; repeatable",
+      [&](const std::string& text) { settings.push_back(parse_assignment(text)); });
+  for (const KeyFlag& flag : kKeyFlags) {
+    add(flag.flag, flag.value_name, fmt::format("{} ({})", flag.help, flag.key),
+        [&](const std::string& text) {
+          settings.emplace_back(flag.key, literal(flag.flag, text));
+        });
+  }
+  app.add_flag_callback(
+         "--timing-only",
+         [&] { settings.emplace_back("run.timing_only", literal("--timing-only", "true")); },
+         "Compute no values and read no data (run.timing_only)")
+      ->trigger_on_parse();
+  add("--threads", "N", "Host threads; changes no result", [&](const std::string& text) {
+    arguments.threads = int(literal("--threads", text).integer(1, kMostThreads));
+  });
+  app.add_flag("--resume", arguments.resume, "Go on from the newest checkpoint in the folder");
+}
+
+/// Words that the parser had no place for.
+void refuse_leftovers(const CLI::App& app) {
+  const std::vector<std::string> leftovers = app.remaining(/*recurse=*/true);
+  const auto word = std::ranges::find_if(leftovers, [](const auto& text) { return text != "--"; });
+  const auto commands = app.get_subcommands();
+  std::vector<std::string> known;
+  if (commands.empty()) {
+    for (const CommandHelp& command : kCommands) known.emplace_back(command.name);
+    if (word == leftovers.end()) {
+      throw InputError({}, "no command was given", "try `wafersim run iris`, or `wafersim --help`");
+    }
+    throw InputError({}, "unknown command " + in_quotes(*word), suggest(*word, known));
+  }
+  if (word == leftovers.end()) return;
+  if (!word->starts_with('-')) {
+    throw InputError({}, "unexpected argument " + in_quotes(*word),
+                     "name one workload, and quote any value that has spaces");
+  }
+  for (const CLI::Option* option : commands.front()->get_options()) {
+    if (option->nonpositional()) known.push_back(option->get_name());
+  }
+  throw InputError({}, "unknown flag " + in_quotes(*word),
+                   suggest(word->substr(0, word->find('=')), known));
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
+  Arguments arguments{.threads = std::max(1, int(std::thread::hardware_concurrency()))};
+  CLI::App app("Simulates neural networks on wafer-scale accelerators.", "wafersim");
+  app.set_version_flag("--version", "wafersim " WAFERSIM_VERSION);
+  app.allow_extras()->require_subcommand(0, 1);
+  for (const auto& [command, name, help] : kCommands) {
+    CLI::App& sub = *app.add_subcommand(name, help);
+    sub.callback([&arguments, chosen = command] { arguments.command = chosen; });
+    if (command != Command::list) add_workload_options(sub, arguments);
+    if (command == Command::compile) {
+      sub.add_flag("--dump", arguments.dump, "Print layouts, tile code and routes");
+    }
+    sub.add_flag(kJsonFlag)->description("Print one JSON object, and nothing else");
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& answered) {
+    app.exit(answered);
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    const auto commands = app.get_subcommands();
+    throw InputError({}, error.what(),
+                     fmt::format("see `wafersim {}--help`",
+                                 commands.empty() ? "" : commands.front()->get_name() + ' '));
+  }
+  refuse_leftovers(app);
+  return arguments;
+}
+
+bool asks_for_json(int argc, const char* const* argv) {
+  return std::find(argv + 1, argv + argc, std::string_view(kJsonFlag)) != argv + argc;
+}
+
+}  // namespace wafersim

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/setting.h"
+
+namespace wafersim {
+
+enum class Command : uint8_t { run, check, compile, list };
+
+/// What a command line asks for.
+struct Arguments {
+  Command command = Command::run;
+  std::string workload;
+  /// The workload keys that the flags set, in the order in which they were given.
+  std::vector<std::pair<std::string, Setting>> settings;
+  int threads = 1;
+  bool resume = false;
+  bool dump = false;
+};
+
+/// Gives nothing if it has answered already, with help or the version. Bad usage is an InputError.
+std::optional<Arguments> parse_arguments(int argc, const char* const* argv);
+
+/// Whether the answer must be JSON, which matters even if the rest cannot be parsed.
+bool asks_for_json(int argc, const char* const* argv);
+
+}  // namespace wafersim

@@ -1,0 +1,90 @@
+#include <csignal>
+#include <iostream>
+
+#include "cli/arguments.h"
+#include "cli/interrupt.h"
+#include "cli/list.h"
+#include "cli/progress_bar.h"
+#include "cli/summary.h"
+#include "session/commands.h"
+
+namespace wafersim {
+namespace {
+
+constexpr int kExitNo = 1;
+constexpr int kExitBadInput = 2;
+constexpr int kExitInternalError = 3;
+
+int exit_status(Status status) {
+  switch (status) {
+    case Status::ok: return 0;
+    case Status::bad_input: return kExitBadInput;
+    case Status::interrupted: return kExitInterrupted;
+    case Status::internal_error: return kExitInternalError;
+    default: return kExitNo;
+  }
+}
+
+Workload open_workload(const Arguments& arguments) {
+  WorkloadDocument document = WorkloadDocument::open(arguments.workload);
+  for (const auto& [key, value] : arguments.settings) document.set(key, value);
+  return read_workload(document);
+}
+
+Result run_with_progress(const Workload& workload, const Arguments& arguments) {
+  if (!workload.run.timing_only) defer_interrupts();
+  ProgressBar bar;
+  return run_workload(workload, {.threads = arguments.threads,
+                                 .resume = arguments.resume,
+                                 .on_progress = [&](const Progress& now) { bar.show(now); },
+                                 .interrupted = interrupt_requested});
+}
+
+/// Gives nothing for a command that prints its own answer.
+std::optional<Result> carry_out(const Arguments& arguments, bool json) {
+  switch (arguments.command) {
+    case Command::run: return run_with_progress(open_workload(arguments), arguments);
+    case Command::check: return check_workload(open_workload(arguments));
+    case Command::compile: {
+      std::ostream& listing = json ? std::cerr : std::cout;
+      return compile_workload(open_workload(arguments), arguments.dump ? &listing : nullptr);
+    }
+    case Command::list: std::cout << list_shipped(json); break;
+  }
+  return std::nullopt;
+}
+
+void print(const Result& result, bool json) {
+  // These two are no answer to the question, so they go where errors go.
+  const bool failed = result.status == Status::bad_input || result.status == Status::internal_error;
+  if (failed) std::cerr << text_of(result.findings.back());
+  if (json) {
+    std::cout << to_json(result);
+  } else if (!failed) {
+    std::cout << summary_of(result);
+  }
+}
+
+}  // namespace
+}  // namespace wafersim
+
+int main(int argc, char** argv) {
+  using namespace wafersim;
+  exit_on_interrupt();
+  // A limit on the size of files then fails a write, as a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
+
+  const bool json = asks_for_json(argc, argv);
+  std::optional<Result> result;
+  Result failure;
+  attempt(failure, [&] {
+    if (const auto arguments = parse_arguments(argc, argv)) result = carry_out(*arguments, json);
+  });
+  if (failure.status != Status::ok) result = failure;
+  if (result) print(*result, json);
+  if (!std::cout.flush()) {
+    std::cerr << "error: standard output cannot be written\n";
+    return kExitBadInput;
+  }
+  return result ? exit_status(result->status) : 0;
+}

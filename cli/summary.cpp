@@ -1,0 +1,224 @@
+#include "cli/summary.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/units.h"
+
+namespace wafersim {
+namespace {
+
+constexpr size_t kMostLayersShown = 12;
+
+using Lines = std::vector<std::string>;
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", format_exact(count), noun, count == 1 ? "" : "s");
+}
+
+std::string percent(double share) {
+  const double value = 100 * share;
+  if (value > 0 && value < 0.001) return "under 0.001%";
+  return value >= 10 ? fmt::format("{:.0f}%", value) : fmt::format("{:.2g}%", value);
+}
+
+std::string entry(std::string_view label, const Lines& lines) {
+  if (lines.empty()) return {};
+  return fmt::format("  {:<12}{}\n", label, fmt::join(lines, "\n              "));
+}
+
+Lines mapping(const Result::Mapping& mapping) {
+  return {fmt::format("{} on {} of {} PEs, within {} x {}; micro-batch {}{}",
+                      name_of(mapping.execution), format_exact(mapping.pes_used),
+                      format_exact(mapping.pes_available), mapping.grid.width, mapping.grid.height,
+                      mapping.micro_batch, mapping.reloaded ? "; reloaded" : "")};
+}
+
+Lines throughput(const Result::Performance& figures) {
+  return {fmt::format("{}; {} a step; {} in {}", format_rate(figures.samples_per_second, "samples"),
+                      counted(figures.step.cycles, "cycle"), counted(figures.steps, "step"),
+                      format_seconds(figures.seconds)),
+          fmt::format("{}; utilization {} of the PEs used, {} of the chip",
+                      format_rate(figures.flops_per_second, "FLOP"), percent(figures.utilization),
+                      percent(figures.chip_utilization))};
+}
+
+std::string_view in_words(Bottleneck bottleneck) {
+  switch (bottleneck) {
+    case Bottleneck::arithmetic: return "arithmetic";
+    case Bottleneck::setup: return "setting up instructions";
+    case Bottleneck::fabric: return "the fabric's links";
+    case Bottleneck::io: return "the host's ports";
+    case Bottleneck::weight_store: return "the weight store";
+    case Bottleneck::waiting: break;
+  }
+  return "waiting for other PEs";
+}
+
+Lines bottleneck(const Result& result) {
+  const StepTiming& step = result.performance->step;
+  return {fmt::format("{}, for {} of a step; the busiest layer is {}", in_words(step.bottleneck),
+                      percent(step.bottleneck_share), result.layers[step.busiest_layer].name)};
+}
+
+Lines memory(const Result& result) {
+  const MemoryUse& use = result.memory->use;
+  Lines lines{fmt::format("{} of {} on the fullest PE ({}); {} in all",
+                          format_bytes(use.peak_bytes_per_pe),
+                          format_bytes(result.memory->capacity_bytes_per_pe),
+                          result.layers[use.peak_layer].name, format_bytes(use.total_bytes))};
+  Lines kinds;
+  for (int kind = 0; kind < kMemoryKinds; ++kind) {
+    if (use.by_kind[kind] == 0) continue;
+    kinds.push_back(fmt::format("{} {:.0f}%", kMemoryKindNames[kind],
+                                100 * double(use.by_kind[kind]) / double(use.total_bytes)));
+  }
+  lines.push_back(fmt::format("{}", fmt::join(kinds, ", ")));
+  if (use.store_bytes > 0) lines.push_back(format_bytes(use.store_bytes) + " in the weight store");
+  return lines;
+}
+
+Lines quality(const Result::Numerics& numerics) {
+  Lines lines;
+  const auto add = [&](std::optional<double> loss, std::optional<double> accuracy,
+                       std::string_view where) {
+    if (!loss) return;
+    lines.push_back(fmt::format("loss {:.4g}{}{}", *loss,
+                                accuracy ? fmt::format(", accuracy {:.1f}%", 100 * *accuracy) : "",
+                                where));
+  };
+  add(numerics.final_loss, numerics.accuracy, "");
+  add(numerics.eval_loss, numerics.eval_accuracy, " on eval_data");
+  return lines;
+}
+
+Lines numerics(const Result& result) {
+  const Result::Numerics& numerics = *result.numerics;
+  const NumericCounts& counts = numerics.counts;
+  Lines lines{fmt::format("{}: {}, {}, {}", result.subject->policy,
+                          counted(counts.overflows, "overflow"),
+                          counted(counts.underflows, "underflow"), counted(counts.nans, "NaN"))};
+  if (numerics.loss_scale) {
+    lines.push_back(fmt::format("loss scale {}; {}", *numerics.loss_scale,
+                                counted(*numerics.skipped_steps, "skipped step")));
+  }
+  return lines;
+}
+
+Lines engines(const EngineReport& report) {
+  Lines lines{fmt::format("time from the {} engine", report.time)};
+  if (report.stream_error) {
+    lines.back() += fmt::format("; stream differs by {:+.1f}%", 100 * *report.stream_error);
+  }
+  if (report.values.empty()) return lines;
+  lines.push_back(fmt::format("numbers from the {} engine", report.values));
+  if (report.steps_checked > 0) {
+    lines.back() += fmt::format("; cycle and values gave the same bits in {}",
+                                counted(report.steps_checked, "step"));
+  }
+  return lines;
+}
+
+Lines files(const Result& result) {
+  const Result::Files& files = result.files;
+  Lines lines;
+  if (files.result) {
+    lines.push_back(*files.result);
+    for (const auto& file : {files.results, files.checkpoint}) {
+      if (file) lines.back() += ", " + file->filename().string();
+    }
+  } else if (files.program) {
+    lines.push_back(*files.program);
+  }
+  if (files.earlier_run) lines.push_back("the run before is now in " + files.earlier_run->string());
+  return lines;
+}
+
+/// Every layer, or the busiest of many, in the model's order.
+std::vector<size_t> layers_to_show(const Result& result) {
+  std::vector<size_t> shown(result.layers.size());
+  std::iota(shown.begin(), shown.end(), 0);
+  const std::vector<double>& cycles = result.performance->step.layer_cycles;
+  std::ranges::stable_sort(shown, std::greater(), [&](size_t layer) { return cycles[layer]; });
+  shown.resize(std::min(shown.size(), kMostLayersShown));
+  std::ranges::sort(shown);
+  return shown;
+}
+
+std::string layer_table(const Result& result) {
+  const std::vector<size_t> shown = layers_to_show(result);
+  size_t width = 10;
+  for (const size_t i : shown) width = std::max(width, result.layers[i].name.size());
+  const auto row = [&](std::string_view name, const Lines& cells) {
+    return fmt::format("  {:<{}}{:>13}\n", name, width, fmt::join(cells, ""));
+  };
+
+  std::string table = row("layer", {"parameters", "PEs", "cycles", "utilization", "memory"});
+  for (const size_t i : shown) {
+    const Result::Layer& layer = result.layers[i];
+    table +=
+        row(layer.name,
+            {format_count(layer.parameters),
+             layer.area.empty() ? "-" : fmt::format("{} x {}", layer.area.width, layer.area.height),
+             format_count(result.performance->step.layer_cycles[i]), percent(layer.utilization),
+             format_bytes(result.memory->use.by_layer[i])});
+  }
+  if (const size_t others = result.layers.size() - shown.size()) {
+    table += fmt::format("  and {} with no more work\n", counted(others, "layer"));
+  }
+  return table;
+}
+
+std::string figures(const Result& result) {
+  std::string text = entry("model", {fmt::format("{}; {} FLOP a sample, forward",
+                                                 counted(result.subject->parameters, "parameter"),
+                                                 format_count(result.subject->flops_per_sample))});
+  if (result.mapping) text += entry("mapping", mapping(*result.mapping));
+  if (result.performance) {
+    text += entry("throughput", throughput(*result.performance));
+    text += entry("bottleneck", bottleneck(result));
+  }
+  if (result.memory) text += entry("memory", memory(result));
+  if (result.numerics) {
+    text += entry("quality", quality(*result.numerics));
+    text += entry("numerics", numerics(result));
+  }
+  if (result.performance) text += entry("engines", engines(result.performance->engines));
+  return text + entry("files", files(result));
+}
+
+std::string verdict(const Result& result) {
+  std::string text(kStatusNames[size_t(result.status)]);
+  std::ranges::replace(text, '_', ' ');
+  if (result.numerics && result.numerics->resumed_from_step) {
+    text += ", resumed from step " + format_exact(*result.numerics->resumed_from_step);
+  }
+  if (result.status == Status::interrupted && result.files.checkpoint) {
+    text += "; go on with --resume";
+  }
+  return fmt::format("{} ({} and {} on this computer)\n", text, format_seconds(result.host.seconds),
+                     format_bytes(result.host.peak_rss_bytes));
+}
+
+}  // namespace
+
+std::string summary_of(const Result& result) {
+  const Result::Subject& subject = result.subject.value();
+  Lines blocks{fmt::format("{} on {}: {}, batch {}, {}\n", subject.workload, subject.arch,
+                           kModeNames[size_t(subject.mode)], format_exact(subject.batch_size),
+                           subject.policy),
+               figures(result)};
+  if (result.performance) blocks.push_back(layer_table(result));
+  for (const Finding& finding : result.findings) blocks.push_back(text_of(finding));
+  blocks.push_back(verdict(result));
+  return fmt::format("{}", fmt::join(blocks, "\n"));
+}
+
+std::string text_of(const Finding& finding) {
+  return fmt::format("{} [{}]: {}\n  fix: {}\n", name_of(finding.severity), finding.rule,
+                     finding.message, finding.fix);
+}
+
+}  // namespace wafersim

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "session/result/result.h"
+
+namespace wafersim {
+
+/// A result for people: its figures, its findings and a verdict.
+std::string summary_of(const Result& result);
+
+/// A finding and its fix.
+std::string text_of(const Finding& finding);
+
+}  // namespace wafersim

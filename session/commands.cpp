@@ -1,0 +1,115 @@
+#include "session/commands.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "base/files.h"
+#include "graph/rules.h"
+#include "session/result/figures.h"
+#include "session/run/simulate.h"
+#include "session/storage/model_dir.h"
+
+namespace wafersim {
+namespace {
+
+Finding error(std::string_view rule, std::string message, std::string fix) {
+  return {.rule = std::string(rule), .message = std::move(message), .fix = std::move(fix)};
+}
+
+void record_exception(Result& result) {
+  constexpr char kReport[] = "report this as a fault of wafersim, with the workload";
+  try {
+    throw;
+  } catch (const InputError& bad) {
+    result.fail(Status::bad_input, error("bad-input", bad.problem(), bad.fix()));
+  } catch (const std::filesystem::filesystem_error& bad) {
+    result.fail(Status::bad_input,
+                error("bad-input", bad.path1().string() + ": " + bad.code().message(),
+                      "check the path and its permissions"));
+  } catch (const std::bad_alloc&) {
+    result.fail(Status::bad_input, error("bad-input", "this computer ran out of memory",
+                                         "pass --timing-only, or use a smaller model or batch"));
+  } catch (const DoesNotFit& misfit) {
+    result.shortage = misfit.shortage();
+    Finding finding = error(kDoesNotFitRule, misfit.what(), misfit.shortage().fix);
+    if (!misfit.shortage().layer.empty()) finding.layer = misfit.shortage().layer;
+    result.fail(Status::does_not_fit, std::move(finding));
+  } catch (const Deadlock& deadlock) {
+    result.fail(Status::deadlock, error("deadlock", deadlock.what(),
+                                        "try another run.execution or run.grid, or deeper queues"));
+  } catch (const std::exception& fault) {
+    result.fail(Status::internal_error, error("internal-error", fault.what(), kReport));
+  }
+}
+
+/// Starts a result with the rules' findings. Returns whether the work may go on.
+bool passes_rules(const Workload& workload, bool stop_on_error, Result& result) {
+  describe_workload(workload, result);
+  result.findings = check_rules({.mode = workload.run.mode,
+                                 .policy = workload.precision.policy,
+                                 .drop_remainder = workload.data.drop_remainder,
+                                 .repeat = workload.data.repeat,
+                                 .has_steps = workload.run.steps.has_value()},
+                                workload.chip.rules);
+  const bool has_error =
+      std::ranges::count(result.findings, Finding::Severity::error, &Finding::severity) > 0;
+  if (has_error && stop_on_error) result.status = Status::rejected;
+  return result.status == Status::ok;
+}
+
+}  // namespace
+
+Result check_workload(const Workload& workload) {
+  Result result;
+  attempt(result, [&] {
+    if (!passes_rules(workload, /*stop_on_error=*/true, result)) return;
+    // Some faults of a model show only in a mode or at a batch size.
+    build_step_graph(workload, workload.run.mode);
+  });
+  return result;
+}
+
+Result compile_workload(const Workload& workload, std::ostream* listing) {
+  Result result;
+  attempt(result, [&] {
+    if (!passes_rules(workload, workload.run.stop_on_rule_error, result)) return;
+    const CompiledStep compiled(workload, workload.run.mode, /*threads=*/1);
+    describe_mapping(compiled, workload.chip, result);
+    if (listing != nullptr) dump(compiled.program(), *listing);
+  });
+  return result;
+}
+
+Result run_workload(const Workload& workload, const RunOptions& options) {
+  Result result;
+  ModelDir folder(workload.run.model_dir);
+  attempt(result, [&] {
+    if (!passes_rules(workload, workload.run.stop_on_rule_error, result)) return;
+    simulate(workload, options, folder, result);
+  });
+  // A slip on the command line must not cost the result of the run before it.
+  if (result.status == Status::bad_input) return result;
+
+  Result stored = result;
+  stored.files.result = folder.result_json();
+  attempt(result, [&] { write_file(folder.result_json(), to_json(stored)); });
+  return result.status == Status::bad_input ? result : stored;
+}
+
+void attempt(Result& result, const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  try {
+    work();
+  } catch (const std::exception&) {
+    record_exception(result);
+  }
+  result.host.seconds +=
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  result.host.peak_rss_bytes = int64_t{usage.ru_maxrss} * 1024;
+}
+
+}  // namespace wafersim

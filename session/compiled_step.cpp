@@ -1,0 +1,18 @@
+#include "session/compiled_step.h"
+
+#include <fmt/core.h>
+
+namespace wafersim {
+
+CompiledStep::CompiledStep(const Workload& workload, Mode mode, int threads)
+    : step(build_step_graph(workload, mode)),
+      file(workload.run.compile_dir / fmt::format("program-{}.json", kModeNames[size_t(mode)])),
+      stored(compile_or_reload(step.graph, workload.chip, workload.run.mapping, file)),
+      engines(stored.program, workload.chip, workload.run.fidelity, threads) {}
+
+StepGraph build_step_graph(const Workload& workload, Mode mode) {
+  return build_step_graph(workload.model, workload.precision, workload.optimizer, mode,
+                          workload.data.batch_size);
+}
+
+}  // namespace wafersim

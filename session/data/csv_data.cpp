@@ -1,0 +1,175 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "base/csv.h"
+#include "base/nearest.h"
+#include "base/text.h"
+#include "session/data/sources.h"
+
+namespace wafersim {
+namespace {
+
+using Columns = std::vector<size_t>;
+
+/// The first few of some names, for a message.
+std::string some_of(std::span<const std::string> names) {
+  constexpr size_t kShown = 8;
+  std::vector<std::string> shown;
+  for (const std::string& name : names.first(std::min(names.size(), kShown))) {
+    shown.push_back(in_quotes(name));
+  }
+  return fmt::format("{}{}", fmt::join(shown, ", "), names.size() > kShown ? ", ..." : "");
+}
+
+std::string names_of(const CsvTable& table, const Columns& columns) {
+  std::vector<std::string> names;
+  for (const size_t column : columns) names.push_back(table.columns()[column]);
+  return some_of(names);
+}
+
+/// The columns that a name or a list of names stands for.
+Columns find_columns(const CsvTable& table, const Setting& names, bool required) {
+  if (names.is_null()) return {};
+  Columns columns;
+  for (const Setting& name : names.is_list() ? names.items() : std::vector{names}) {
+    if (const auto column = table.find_column(name.text())) {
+      columns.push_back(*column);
+    } else if (required) {
+      name.refuse(
+          fmt::format("{} has no column {}", table.header_origin().source, in_quotes(name.text())),
+          table.has_header() ? suggest(name.text(), table.columns())
+                             : "give the file a header, or name columns by their place from 0");
+    }
+  }
+  return columns;
+}
+
+Columns find_features(const CsvTable& table, const Setting& names, const Columns& labels) {
+  if (!names.is_null()) return find_columns(table, names, /*required=*/true);
+  Columns others;
+  for (size_t column = 0; column < table.columns().size(); ++column) {
+    if (std::ranges::count(labels, column) == 0) others.push_back(column);
+  }
+  return others;
+}
+
+void check_counts(const CsvTable& table, const Columns& features, const Columns& labels,
+                  const SampleSpec& spec) {
+  const Origin header = table.header_origin();
+  if (table.rows() == 0) throw InputError(header, "the table has no rows", "add some");
+  if (spec.label && labels.empty()) {
+    throw InputError(
+        header, "no column is named as the label",
+        fmt::format("add a line such as `label: {}` under data", table.columns().back()));
+  }
+  if (spec.label && std::ssize(labels) != element_count(spec.label->shape)) {
+    throw InputError(
+        header,
+        fmt::format("the label is {}, but the loss takes {} for each row", names_of(table, labels),
+                    element_count(spec.label->shape)),
+        "list one column for each output, or one column of classes with softmax_cross_entropy");
+  }
+  if (std::ssize(features) != element_count(spec.input)) {
+    throw InputError(header,
+                     fmt::format("{} columns are features ({}), but the model's input has shape {}",
+                                 features.size(), names_of(table, features), spec.input),
+                     fmt::format("set model.input.shape to [{}], or list the columns to use as "
+                                 "data.features",
+                                 features.size()));
+  }
+}
+
+std::vector<float> read_numbers(const CsvTable& table, const Columns& columns) {
+  std::vector<float> values;
+  values.reserve(table.rows() * columns.size());
+  for (size_t row = 0; row < table.rows(); ++row) {
+    for (const size_t column : columns) {
+      values.push_back(float(table.number(row, column)));
+      if (std::isfinite(values.back())) continue;
+      throw InputError(table.origin(row),
+                       in_quotes(table.cell(row, column)) + " is too large for float32",
+                       "scale the column down");
+    }
+  }
+  return values;
+}
+
+/// By most of its rows, so that the odd one out is the one that gets the blame.
+bool holds_names(const CsvTable& table, size_t column) {
+  size_t names = 0;
+  for (size_t row = 0; row < table.rows(); ++row) names += !table.find_number(row, column);
+  return 2 * names > table.rows();
+}
+
+/// Gives each name in a column a number below `most`, after those that have one.
+void add_class_names(const CsvTable& table, size_t column, int64_t most, ClassNames& classes) {
+  struct Uses {
+    size_t first_row;
+    int64_t count = 0;
+  };
+  std::map<std::string_view, Uses> added;
+  for (size_t row = 0; row < table.rows(); ++row) {
+    const std::string_view name = table.cell(row, column);
+    if (name.empty()) {
+      throw InputError(table.origin(row), "the label is empty",
+                       "name its class, or remove the row");
+    }
+    ++added.try_emplace(name, row).first->second.count;
+  }
+  for (const std::string& name : classes) added.erase(name);
+  for (const auto& [name, uses] : added) classes.emplace_back(name);
+  if (std::ssize(classes) <= most || added.empty()) return;
+
+  // The rarest name is the likeliest to be a slip.
+  const auto& [rarest, uses] =
+      *std::ranges::min_element(added, {}, [](const auto& entry) { return entry.second.count; });
+  throw InputError(table.origin(uses.first_row),
+                   fmt::format("the label {} is out of range: the model has {} classes, and the "
+                               "data names {} ({})",
+                               in_quotes(rarest), most, classes.size(), some_of(classes)),
+                   "correct the name, or give the last layer a unit for each class");
+}
+
+std::vector<float> read_labels(const CsvTable& table, const Columns& columns, const LabelSpec& spec,
+                               ClassNames& classes) {
+  const bool binary = spec.kind == LabelSpec::Kind::binary;
+  const bool takes_names = binary || spec.kind == LabelSpec::Kind::class_number;
+  std::vector<float> labels;
+  if (takes_names && columns.size() == 1 && holds_names(table, columns[0])) {
+    add_class_names(table, columns[0], binary ? 2 : spec.classes, classes);
+    std::map<std::string_view, float> numbers;
+    for (size_t i = 0; i < classes.size(); ++i) numbers[classes[i]] = float(i);
+    for (size_t row = 0; row < table.rows(); ++row) {
+      labels.push_back(numbers[table.cell(row, columns[0])]);
+    }
+  } else {
+    labels = read_numbers(table, columns);
+  }
+  for (size_t i = 0; i < labels.size(); ++i) {
+    if (!spec.allows(labels[i])) spec.refuse(labels[i], table.origin(i / columns.size()));
+  }
+  return labels;
+}
+
+}  // namespace
+
+Dataset read_csv_data(const CsvSource& source, const SampleSpec& spec, ClassNames& classes) {
+  const CsvTable table = CsvTable::load(source.file);
+  // Prediction takes a table with or without its labels.
+  const Columns labels = find_columns(table, source.label, spec.label.has_value());
+  const Columns features = find_features(table, source.features, labels);
+  check_counts(table, features, labels, spec);
+
+  Dataset dataset{.rows = int64_t(table.rows()),
+                  .inputs = Field::of(read_numbers(table, features), std::ssize(features))};
+  if (spec.label) {
+    dataset.labels =
+        Field::of(read_labels(table, labels, *spec.label, classes), std::ssize(labels));
+  }
+  return dataset;
+}
+
+}  // namespace wafersim

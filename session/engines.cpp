@@ -1,0 +1,77 @@
+#include "session/engines.h"
+
+#include <fmt/core.h>
+
+#include "sim/cycle/cycle_engine.h"
+#include "sim/stream/stream_engine.h"
+
+namespace wafersim {
+namespace {
+
+// At automatic fidelity the cycle engine runs this many steps, if each is at most this much work.
+constexpr int64_t kCheckedSteps = 2;
+constexpr double kMostPeCycles = 2e7;
+
+}  // namespace
+
+Engines::Engines(const Program& program, const Chip& chip, Fidelity fidelity, int threads)
+    : program_(program), chip_(chip), fidelity_(fidelity), threads_(threads) {}
+
+std::vector<NumericCounts> Engines::run(TensorValues& values, RandomKey key) {
+  ++steps_;
+  if (!uses_cycle_engine() || (fidelity_ == Fidelity::automatic && steps_ > kCheckedSteps)) {
+    return run_untimed(values, key);
+  }
+  TensorValues by_values = values;
+  const auto counts = run_untimed(by_values, key);
+  cycle_timing_ = run_by_cycle(program_, chip_, values, key);
+  compare_bits(values, by_values);
+  ++cycle_steps_;
+  return counts;
+}
+
+std::vector<NumericCounts> Engines::run_untimed(TensorValues& values, RandomKey key) {
+  if (!values_engine_) values_engine_ = std::make_unique<ValuesEngine>(program_.dataflow, threads_);
+  return values_engine_->run(values, key);
+}
+
+const StepTiming& Engines::timing() {
+  if (!uses_cycle_engine()) return stream_timing();
+  if (!cycle_timing_) cycle_timing_ = time_by_cycle(program_, chip_);
+  return *cycle_timing_;
+}
+
+EngineReport Engines::report() const {
+  EngineReport report{.time = cycle_timing_ ? "cycle" : "stream", .steps_checked = cycle_steps_};
+  if (steps_ > 0) report.values = cycle_steps_ == steps_ ? "cycle" : "values";
+  if (stream_timing_ && cycle_timing_) {
+    report.stream_error = double(stream_timing_->cycles) / double(cycle_timing_->cycles) - 1;
+  }
+  return report;
+}
+
+bool Engines::uses_cycle_engine() {
+  if (fidelity_ != Fidelity::automatic) return fidelity_ == Fidelity::cycle;
+  return double(program_.pes_used()) * double(stream_timing().cycles) <= kMostPeCycles;
+}
+
+const StepTiming& Engines::stream_timing() {
+  if (!stream_timing_) stream_timing_ = time_by_stream(program_, chip_);
+  return *stream_timing_;
+}
+
+void Engines::compare_bits(const TensorValues& by_cycle, const TensorValues& by_values) const {
+  for (size_t id = 0; id < by_cycle.size(); ++id) {
+    const Tensor& tensor = program_.dataflow.tensors[id];
+    if (tensor.lifetime != Lifetime::variable && tensor.lifetime != Lifetime::output) continue;
+    ensure(by_cycle[id].size() == by_values[id].size(), "an engine left out " + tensor.name);
+    for (size_t i = 0; i < by_cycle[id].size(); ++i) {
+      if (encode(kFloat32, by_cycle[id][i]) == encode(kFloat32, by_values[id][i])) continue;
+      throw InternalError(
+          fmt::format("element {} of {} is {:a} on the cycle engine and {:a} on the values engine",
+                      i, tensor.name, by_cycle[id][i], by_values[id][i]));
+    }
+  }
+}
+
+}  // namespace wafersim

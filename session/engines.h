@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/chip.h"
+#include "session/workload/workload.h"
+#include "sim/program.h"
+#include "sim/timing.h"
+#include "sim/values/values_engine.h"
+
+namespace wafersim {
+
+/// Which engine gave which figure, and what checked it.
+struct EngineReport {
+  std::string_view time;      ///< `cycle` or `stream`.
+  std::string_view values;    ///< `cycle` or `values`; empty if no step was run.
+  int64_t steps_checked = 0;  ///< In these, values and cycle agreed in every bit.
+  /// Stream's cycles over cycle's, less 1, if both ran.
+  std::optional<double> stream_error;
+};
+
+/// Runs a program's steps on the engines that a fidelity calls for.
+class Engines {
+ public:
+  /// The program and the chip must outlive this.
+  Engines(const Program& program, const Chip& chip, Fidelity fidelity, int threads);
+
+  /// Runs one step, as ValuesEngine::run does. Throws Deadlock.
+  std::vector<NumericCounts> run(TensorValues& values, RandomKey key);
+  /// The same, but on the values engine whatever the fidelity, and left out of the report.
+  std::vector<NumericCounts> run_untimed(TensorValues& values, RandomKey key);
+
+  /// The time of a step: the cycle engine's, if the fidelity has any use for that engine. It needs
+  /// no values. Throws Deadlock.
+  const StepTiming& timing();
+
+  EngineReport report() const;
+
+ private:
+  bool uses_cycle_engine();
+  const StepTiming& stream_timing();
+  void compare_bits(const TensorValues& by_cycle, const TensorValues& by_values) const;
+
+  const Program& program_;
+  const Chip& chip_;
+  Fidelity fidelity_;
+  int threads_;
+  std::unique_ptr<ValuesEngine> values_engine_;  ///< Made for the first step.
+  std::optional<StepTiming> stream_timing_;
+  std::optional<StepTiming> cycle_timing_;
+  int64_t steps_ = 0;
+  int64_t cycle_steps_ = 0;
+};
+
+}  // namespace wafersim

@@ -1,0 +1,186 @@
+#include <nlohmann/json.hpp>
+
+#include "session/result/result.h"
+
+namespace wafersim {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormatVersion = 1;
+
+template <typename T>
+void put(Json& json, const char* key, const std::optional<T>& value) {
+  if (value) json[key] = *value;
+}
+
+void put(Json& json, const NumericCounts& counts) {
+  json["overflows"] = counts.overflows;
+  json["underflows"] = counts.underflows;
+  json["nans"] = counts.nans;
+}
+
+/// A step's count over a whole run: exact, unless no integer can hold it.
+Json total(int64_t per_step, int64_t steps) {
+  const double estimate = double(per_step) * double(steps);
+  return estimate < 0x1p62 ? Json(per_step * steps) : Json(estimate);
+}
+
+Json findings(const Result& result) {
+  Json list = Json::array();
+  for (const Finding& finding : result.findings) {
+    Json json{{"rule", finding.rule},
+              {"severity", name_of(finding.severity)},
+              {"message", finding.message},
+              {"fix", finding.fix}};
+    put(json, "layer", finding.layer);
+    put(json, "step", finding.step);
+    if (finding.rule == kDoesNotFitRule && result.shortage->needed_bytes > 0) {
+      json["needed_bytes"] = result.shortage->needed_bytes;
+      json["available_bytes"] = result.shortage->available_bytes;
+    }
+    list.push_back(std::move(json));
+  }
+  return list;
+}
+
+Json mapping(const Result::Mapping& mapping) {
+  return {{"execution", name_of(mapping.execution)},
+          {"pes_used", mapping.pes_used},
+          {"pes_available", mapping.pes_available},
+          {"grid", {mapping.grid.width, mapping.grid.height}},
+          {"micro_batch", mapping.micro_batch},
+          {"reloaded", mapping.reloaded}};
+}
+
+Json engines(const EngineReport& report) {
+  Json json{{"time", report.time}};
+  if (!report.values.empty()) json["values"] = report.values;
+  Json& checks = json["checks"] = Json::array();
+  if (report.steps_checked > 0) {
+    checks.push_back({{"engine", "values"}, {"against", "cycle"}, {"steps", report.steps_checked}});
+  }
+  if (report.stream_error) {
+    checks.push_back({{"engine", "stream"}, {"against", "cycle"}, {"error", *report.stream_error}});
+  }
+  return json;
+}
+
+Json performance(const Result& result) {
+  const Result::Performance& figures = *result.performance;
+  const StepTiming& step = figures.step;
+  return {{"steps", figures.steps},
+          {"cycles", total(step.cycles, figures.steps)},
+          {"seconds", figures.seconds},
+          {"cycles_per_step", step.cycles},
+          {"samples_per_second", figures.samples_per_second},
+          {"flops_per_second", figures.flops_per_second},
+          {"utilization", figures.utilization},
+          {"chip_utilization", figures.chip_utilization},
+          {"bottleneck", name_of(step.bottleneck)},
+          {"bottleneck_share", step.bottleneck_share},
+          {"busiest_layer", result.layers[step.busiest_layer].name},
+          {"busiest_pe",
+           {{"arithmetic", step.busiest_pe.arithmetic},
+            {"setup", step.busiest_pe.setup},
+            {"stalled", step.busiest_pe.stalled},
+            {"idle", step.busiest_pe.idle}}}};
+}
+
+Json memory(const Result& result) {
+  const MemoryUse& use = result.memory->use;
+  Json by_kind;
+  for (int kind = 0; kind < kMemoryKinds; ++kind)
+    by_kind[kMemoryKindNames[kind]] = use.by_kind[kind];
+  return {{"peak_bytes_per_pe", use.peak_bytes_per_pe},
+          {"capacity_bytes_per_pe", result.memory->capacity_bytes_per_pe},
+          {"peak_layer", result.layers[use.peak_layer].name},
+          {"total_bytes", use.total_bytes},
+          {"by_kind", by_kind},
+          {"store_bytes", use.store_bytes}};
+}
+
+Json numerics(const Result::Numerics& numerics) {
+  Json json;
+  put(json, "final_loss", numerics.final_loss);
+  put(json, "accuracy", numerics.accuracy);
+  put(json, "eval_loss", numerics.eval_loss);
+  put(json, "eval_accuracy", numerics.eval_accuracy);
+  json["weights_sha256"] = numerics.weights_sha256;
+  put(json, numerics.counts);
+  put(json, "skipped_steps", numerics.skipped_steps);
+  put(json, "loss_scale", numerics.loss_scale);
+  put(json, "resumed_from_step", numerics.resumed_from_step);
+  if (!numerics.classes.empty()) json["classes"] = numerics.classes;
+  return json;
+}
+
+Json layers(const Result& result) {
+  Json list = Json::array();
+  for (size_t i = 0; i < result.layers.size(); ++i) {
+    const Result::Layer& layer = result.layers[i];
+    Json json{{"name", layer.name},
+              {"parameters", layer.parameters},
+              {"flops_per_sample", layer.flops_per_sample}};
+    if (result.mapping) json["pes_used"] = layer.area.area();
+    if (const Rect& area = layer.area; !area.empty()) {
+      json["rectangle"] = {
+          {"x", area.x}, {"y", area.y}, {"width", area.width}, {"height", area.height}};
+    }
+    if (result.memory) json["total_bytes"] = result.memory->use.by_layer[i];
+    if (result.performance) {
+      json["cycles_per_step"] = result.performance->step.layer_cycles[i];
+      json["utilization"] = layer.utilization;
+    }
+    if (result.numerics) put(json, layer.counts);
+    list.push_back(std::move(json));
+  }
+  return list;
+}
+
+Json files(const Result::Files& files) {
+  Json json;
+  put(json, "program", files.program);
+  put(json, "result", files.result);
+  put(json, "results", files.results);
+  put(json, "checkpoint", files.checkpoint);
+  put(json, "earlier_run", files.earlier_run);
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(const Result& result) {
+  Json json{{"format_version", kFormatVersion}};
+  if (const auto& subject = result.subject) {
+    json["workload"] = subject->workload;
+    json["arch"] = subject->arch;
+    json["mode"] = kModeNames[size_t(subject->mode)];
+    json["fidelity"] = kFidelityNames[size_t(subject->fidelity)];
+    json["precision"] = subject->policy;
+    json["batch_size"] = subject->batch_size;
+  }
+  json["status"] = kStatusNames[size_t(result.status)];
+  json["findings"] = findings(result);
+  if (const auto& subject = result.subject) {
+    json["model"] = {{"parameters", subject->parameters},
+                     {"flops_per_sample", subject->flops_per_sample}};
+  }
+  if (result.mapping) json["mapping"] = mapping(*result.mapping);
+  if (const auto& figures = result.performance) {
+    json["engines"] = engines(figures->engines);
+    json["performance"] = performance(result);
+    json["fabric"] = {{"flit_hops", total(figures->step.flit_hops, figures->steps)},
+                      {"flit_hops_per_step", figures->step.flit_hops}};
+  }
+  if (result.memory) json["memory"] = memory(result);
+  if (result.numerics) json["numerics"] = numerics(*result.numerics);
+  if (!result.layers.empty()) json["layers"] = layers(result);
+  if (const Json stored = files(result.files); !stored.empty()) json["files"] = stored;
+  json["host"] = {{"seconds", result.host.seconds}, {"peak_rss_bytes", result.host.peak_rss_bytes}};
+
+  // The library writes null for what is not finite. A message may quote bytes that are not UTF-8.
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace wafersim

@@ -1,0 +1,137 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/geometry.h"
+#include "graph/finding.h"
+#include "mapping/compile.h"
+#include "session/engines.h"
+#include "sim/memory_use.h"
+
+namespace wafersim {
+
+enum class Status : uint8_t {
+  ok,
+  rejected,
+  does_not_fit,
+  diverged,
+  deadlock,
+  bad_input,
+  interrupted,
+  internal_error,
+};
+
+inline constexpr std::array<std::string_view, 8> kStatusNames{
+    "ok",       "rejected",  "does_not_fit", "diverged",
+    "deadlock", "bad_input", "interrupted",  "internal_error"};
+
+inline constexpr std::array<std::string_view, kMemoryKinds> kMemoryKindNames{
+    "weights", "gradients", "optimizer", "activations", "buffers", "code"};
+
+/// The rule of the finding that `Result::shortage` belongs to.
+inline constexpr std::string_view kDoesNotFitRule = "does-not-fit";
+
+/// What a command found: plain data, with only the parts that it reached. docs/results.md says
+/// what each figure means.
+struct Result {
+  struct Subject {
+    std::string workload;
+    std::string arch;
+    Mode mode = Mode::train;
+    Fidelity fidelity = Fidelity::automatic;
+    std::string policy;
+    int64_t batch_size = 0;
+    int64_t parameters = 0;
+    int64_t flops_per_sample = 0;
+  };
+
+  struct Mapping {
+    Execution execution = Execution::pipeline;
+    int64_t pes_used = 0;
+    int64_t pes_available = 0;
+    Size grid;
+    int64_t micro_batch = 0;
+    bool reloaded = false;
+  };
+
+  struct Memory {
+    MemoryUse use;
+    int64_t capacity_bytes_per_pe = 0;
+  };
+
+  struct Performance {
+    StepTiming step;
+    int64_t steps = 0;
+    double seconds = 0;
+    double samples_per_second = 0;
+    double flops_per_second = 0;
+    double utilization = 0;
+    double chip_utilization = 0;
+    EngineReport engines;
+  };
+
+  struct Numerics {
+    std::optional<double> final_loss;
+    std::optional<double> accuracy;
+    std::optional<double> eval_loss;
+    std::optional<double> eval_accuracy;
+    std::string weights_sha256;
+    NumericCounts counts;
+    std::optional<int64_t> skipped_steps;
+    std::optional<double> loss_scale;
+    std::optional<int64_t> resumed_from_step;
+    std::vector<std::string> classes;
+  };
+
+  struct Layer {
+    std::string name;
+    int64_t parameters = 0;
+    int64_t flops_per_sample = 0;
+    Rect area;               ///< With `mapping`.
+    double utilization = 0;  ///< With `performance`.
+    NumericCounts counts;    ///< With `numerics`.
+  };
+
+  struct Files {
+    std::optional<std::filesystem::path> program;
+    std::optional<std::filesystem::path> result;
+    std::optional<std::filesystem::path> results;
+    std::optional<std::filesystem::path> checkpoint;
+    std::optional<std::filesystem::path> earlier_run;
+  };
+
+  struct Host {
+    double seconds = 0;
+    int64_t peak_rss_bytes = 0;
+  };
+
+  Status status = Status::ok;
+  std::vector<Finding> findings;
+  std::optional<DoesNotFit::Shortage> shortage;
+  std::optional<Subject> subject;
+  std::optional<Mapping> mapping;
+  std::optional<Memory> memory;
+  std::optional<Performance> performance;
+  std::optional<Numerics> numerics;
+  std::vector<Layer> layers;  ///< In the graph's order, which the figures by layer follow too.
+  Files files;
+  Host host;
+
+  void fail(Status how, Finding why) {
+    status = how;
+    findings.push_back(std::move(why));
+  }
+  void warn(std::string rule, std::string message, std::string fix) {
+    findings.push_back(
+        {std::move(rule), Finding::Severity::warning, std::move(message), std::move(fix)});
+  }
+};
+
+/// One JSON object, and a newline.
+std::string to_json(const Result& result);
+
+}  // namespace wafersim

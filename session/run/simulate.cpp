@@ -1,0 +1,109 @@
+#include "session/run/simulate.h"
+
+#include <fmt/core.h>
+
+#include "session/result/figures.h"
+#include "session/run/loops.h"
+#include "session/storage/checkpoint.h"
+
+namespace wafersim {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The file that a run takes its first weights from.
+class Start {
+ public:
+  Start(const Workload& workload, const RunOptions& options, const ModelDir& folder)
+      : training_(workload.run.mode == Mode::train), checkpoints_(folder.checkpoints()) {
+    resumes_ = options.resume && !checkpoints_.empty();
+    file_ = resumes_ ? checkpoints_.back() : workload.model.weights_file;
+  }
+
+  /// New training numbers its own classes. Anything else must keep the numbers of the weights.
+  ClassNames classes() const {
+    if (!file_) return {};
+    const ClassNames stored = explained([&] { return stored_class_names(*file_); });
+    return training_ && !resumes_ ? ClassNames() : stored;
+  }
+
+  /// Gives the session its state, and returns the position in the data.
+  int64_t load(const Run& run) const {
+    Session& session = run.session;
+    if (resumes_ && training_) {
+      const int64_t position =
+          explained([&] { return restore_checkpoint(*file_, session, run.data.data.rows); });
+      run.result.files.checkpoint = file_;
+      run.numerics.resumed_from_step = session.history().steps;
+      return position;
+    }
+    if (file_) {
+      explained([&] { load_weights(*file_, session); });
+    } else if (!training_ && !checkpoints_.empty()) {
+      run.result.warn("untrained-weights",
+                      "the weights are newly initialized, though the folder has a checkpoint",
+                      fmt::format("pass --resume to use {}", checkpoints_.back().string()));
+    }
+    return 0;
+  }
+
+ private:
+  /// Nobody named the checkpoint of a resume, so an error about it says how to do without it.
+  template <typename Read>
+  std::invoke_result_t<Read> explained(Read read) const {
+    try {
+      return read();
+    } catch (const InputError& error) {
+      if (!resumes_) throw;
+      const std::string instead = checkpoints_.size() > 1
+                                      ? checkpoints_.end()[-2].filename().string()
+                                      : std::string("the start");
+      throw InputError({}, "cannot resume: " + error.problem(),
+                       fmt::format("if the workload has changed, undo that, or leave out --resume "
+                                   "to start afresh; if the file is damaged, remove it to go on "
+                                   "from {}",
+                                   instead));
+    }
+  }
+
+  bool training_;
+  std::vector<fs::path> checkpoints_;
+  bool resumes_;
+  std::optional<fs::path> file_;
+};
+
+void time_only(const Workload& workload, Result& result) {
+  CompiledStep compiled(workload, workload.run.mode, /*threads=*/1);
+  describe_mapping(compiled, workload.chip, result);
+  describe_performance(compiled, workload.chip, workload.run.steps.value_or(1), result);
+}
+
+}  // namespace
+
+void simulate(const Workload& workload, const RunOptions& options, ModelDir& folder,
+              Result& result) {
+  if (workload.run.timing_only) return time_only(workload, result);
+
+  // The files come before the mapping, which takes longer, so that bad input is refused at once.
+  const Mode mode = workload.run.mode;
+  if (mode == Mode::train) folder.claim();
+  const Start start(workload, options, folder);
+  const WorkloadData data = WorkloadData::load(workload, start.classes());
+
+  Session session(workload, options.threads);
+  CompiledStep& compiled = session.compiled(mode);
+  describe_mapping(compiled, workload.chip, result);
+
+  Result::Numerics numerics{.classes = data.classes};
+  const Run run{session, data, options, folder, result, numerics};
+  const int64_t position = start.load(run);
+  switch (mode) {
+    case Mode::train: train(run, position); break;
+    case Mode::eval: evaluate(run); break;
+    case Mode::predict: predict(run); break;
+  }
+  describe_performance(compiled, workload.chip, session.history().steps, result);
+  describe_numerics(session, std::move(numerics), result);
+}
+
+}  // namespace wafersim

@@ -1,0 +1,86 @@
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "base/units.h"
+#include "session/data/training_batches.h"
+#include "session/run/divergence.h"
+#include "session/run/loops.h"
+#include "session/run/scoring.h"
+#include "session/storage/checkpoint.h"
+#include "session/storage/results_file.h"
+
+namespace wafersim {
+namespace {
+
+/// The steps of the whole run, with any that came before a resume.
+int64_t planned_steps(const Run& run, const TrainingBatches& batches) {
+  const Workload& workload = run.session.workload();
+  const int64_t rows = run.data.data.rows;
+  const std::optional<int64_t> available = batches.count();
+  if (available == 0) {
+    throw InputError({}, fmt::format("the data's {} rows do not fill one batch", rows),
+                     "lower data.batch_size, or set data.repeat to true");
+  }
+  if (!workload.run.steps) return available.value_or(ceil_div(rows, workload.data.batch_size));
+
+  const int64_t wanted = *workload.run.steps;
+  if (available && *available < wanted) {
+    run.result.warn("data-exhausted",
+                    fmt::format("the data ends after {} of the {} steps", format_exact(*available),
+                                format_exact(wanted)),
+                    "set data.repeat to true");
+    return *available;
+  }
+  if (const int64_t done = run.session.history().steps; done > wanted) {
+    run.result.warn("already-trained",
+                    fmt::format("the checkpoint has {} steps, more than the {} asked for",
+                                format_exact(done), format_exact(wanted)),
+                    "raise run.steps, which counts from the start of training");
+  }
+  return wanted;
+}
+
+double mean_of_last(std::span<const float> losses, int64_t count) {
+  const auto last = losses.last(std::min(count, std::ssize(losses)));
+  return std::accumulate(last.begin(), last.end(), 0.0) / double(last.size());
+}
+
+}  // namespace
+
+void train(const Run& run, int64_t position) {
+  Session& session = run.session;
+  Result& result = run.result;
+  const Workload& workload = session.workload();
+  const History& history = session.history();
+  TrainingBatches batches(run.data.data, workload.data, workload.run.seed, position);
+  Progress progress{"train", history.steps, planned_steps(run, batches)};
+
+  const auto save = [&] {
+    const auto file = run.folder.checkpoint(history.steps);
+    if (result.files.checkpoint == file) return;
+    save_checkpoint(file, session, {run.data.data.rows, batches.position()}, run.data.classes);
+    result.files.checkpoint = file;
+  };
+
+  if (!run.options.resume) result.files.earlier_run = run.folder.set_aside_earlier_run();
+  while (progress.done < progress.total && run.goes_on(progress)) {
+    check_loss(session, session.train(batches.next()), result);
+    if (result.status != Status::ok) break;
+    progress.done = history.steps;
+    if (!progress.loss || history.steps % workload.run.log_step_count_steps == 0) {
+      progress.loss = mean_of_last(history.losses, workload.run.log_step_count_steps);
+    }
+    if (history.steps % workload.run.save_checkpoints_steps == 0) save();
+  }
+  if (result.status == Status::ok) check_training(session, result);
+  // A diverged run leaves its last sound checkpoint as the newest, to resume from with a cure.
+  if (result.status != Status::diverged) save();
+
+  save_losses(run.folder.results_h5(), history.losses);
+  result.files.results = run.folder.results_h5();
+  if (!history.losses.empty()) run.numerics.final_loss = history.losses.back();
+  score_final_weights(run, Score(*workload.model.loss));
+}
+
+}  // namespace wafersim

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "session/data/sources.h"
+#include "session/workload/workload.h"
+
+namespace wafersim {
+
+/// The rows that a workload's mode needs.
+struct WorkloadData {
+  Dataset data;
+  std::optional<Dataset> eval_data;
+  ClassNames classes;  ///< One numbering for both.
+
+  /// `classes` are those that the weights were trained with, if that is known.
+  static WorkloadData load(const Workload& workload, ClassNames classes = {});
+};
+
+}  // namespace wafersim

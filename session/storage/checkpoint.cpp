@@ -1,0 +1,159 @@
+#include "session/storage/checkpoint.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/hdf5.h"
+
+namespace wafersim {
+namespace {
+
+constexpr int64_t kFormatVersion = 1;
+
+constexpr std::pair<const char*, int64_t History::*> kStepCounts[] = {
+    {"step", &History::steps},
+    {"updates", &History::updates},
+    {"skipped_steps", &History::skipped_steps}};
+
+constexpr std::pair<const char*, int64_t NumericCounts::*> kLayerCounts[] = {
+    {"/counts/overflows", &NumericCounts::overflows},
+    {"/counts/underflows", &NumericCounts::underflows},
+    {"/counts/nans", &NumericCounts::nans}};
+
+/// What a resumed run may not change, because the stored state would no longer mean the same.
+std::vector<std::pair<std::string, std::string>> fixed_settings(const Workload& workload,
+                                                                int64_t rows) {
+  return {{"run.seed", std::to_string(workload.run.seed)},
+          {"model.parameters", std::to_string(workload.model.parameters())},
+          {"data.rows", std::to_string(rows)},
+          {"data.batch_size", std::to_string(workload.data.batch_size)},
+          {"data.shuffle", std::to_string(workload.data.shuffle)},
+          {"optimizer.type", workload.optimizer.type},
+          {"precision.policy", std::string(workload.precision.policy.name)}};
+}
+
+std::string layer_and_weight(const Variable& variable) {
+  return fmt::format("/{}/{}", variable.layer, variable.weight);
+}
+
+std::string checkpoint_path(const Variable& variable) {
+  if (variable.is_weight()) return "/weights" + layer_and_weight(variable);
+  return fmt::format("/optimizer{}/{}", layer_and_weight(variable), variable.slot);
+}
+
+void read_variable(const Hdf5Reader& in, const std::string& path, Variable& variable) {
+  if (!in.has_dataset(path)) {
+    throw InputError({in.file()}, "has no dataset " + path,
+                     "store each weight as /<layer>/<weight>, under the model's layer names");
+  }
+  if (const Shape shape = in.shape(path); shape != variable.shape) {
+    throw InputError(
+        {in.file()},
+        fmt::format("{} has shape {}, but the model's is {}", path, shape, variable.shape),
+        "store it in Keras's layout, where a dense kernel is [inputs, units]");
+  }
+  variable.assign(in.floats(path));
+}
+
+void check_belongs(const Hdf5Reader& in, const Workload& workload, int64_t rows) {
+  if (const int64_t version = in.integer_attribute("/", "format_version");
+      version != kFormatVersion) {
+    throw InputError({in.file()},
+                     fmt::format("has format version {}, and this wafersim reads version {}",
+                                 version, kFormatVersion),
+                     "use the wafersim that wrote it");
+  }
+  for (const auto& [key, value] : fixed_settings(workload, rows)) {
+    const std::string stored = in.string_attribute("/", key);
+    if (stored == value) continue;
+    throw InputError({in.file()},
+                     fmt::format("was written with {} {}, and this run has {}", key, stored, value),
+                     "go back to the checkpoint's settings");
+  }
+}
+
+void read_history(const Hdf5Reader& in, History& history) {
+  const auto require = [&](bool sound, std::string_view path) {
+    if (sound) return;
+    throw InputError({in.file()}, fmt::format("{} does not fit this run", path),
+                     "use a checkpoint that this workload wrote");
+  };
+  for (const auto& [name, count] : kStepCounts) history.*count = in.integer_attribute("/", name);
+  history.losses = in.floats("/loss");
+  require(std::ssize(history.losses) == history.steps, "/loss");
+  for (const auto& [path, count] : kLayerCounts) {
+    const std::vector<int64_t> counts = in.integers(path);
+    require(counts.size() == history.counts.size(), path);
+    for (size_t layer = 0; layer < counts.size(); ++layer) {
+      history.counts[layer].*count = counts[layer];
+    }
+  }
+  require(in.integer_attribute("/", "data_position") >= 0, "data_position");
+}
+
+}  // namespace
+
+void save_checkpoint(const std::filesystem::path& file, Session& session, DataPlace place,
+                     const ClassNames& classes) {
+  Hdf5Writer out;
+  out.integer_attribute("/", "format_version", kFormatVersion);
+  for (const auto& [key, value] : fixed_settings(session.workload(), place.rows)) {
+    out.string_attribute("/", key, value);
+  }
+  out.integer_attribute("/", "data_position", place.position);
+  if (!classes.empty()) out.write("/classes", {std::ssize(classes)}, classes);
+
+  for (const Variable& variable : session.variables()) {
+    out.write(checkpoint_path(variable), variable.shape, variable.values);
+  }
+
+  const LossScaler::State& scaling = session.loss_scaler().state();
+  out.write("/loss_scale", {}, std::span(&scaling.scale, 1));
+  out.integer_attribute("/loss_scale", "steps", scaling.steps);
+  out.integer_attribute("/loss_scale", "overflows", scaling.overflows);
+
+  const History& history = session.history();
+  for (const auto& [name, count] : kStepCounts) out.integer_attribute("/", name, history.*count);
+  out.write("/loss", {std::ssize(history.losses)}, history.losses);
+  for (const auto& [path, count] : kLayerCounts) {
+    std::vector<int64_t> counts;
+    for (const NumericCounts& layer : history.counts) counts.push_back(layer.*count);
+    out.write(path, {std::ssize(counts)}, counts);
+  }
+  out.save(file);
+}
+
+int64_t restore_checkpoint(const std::filesystem::path& file, Session& session, int64_t rows) {
+  const Hdf5Reader in(file);
+  check_belongs(in, session.workload(), rows);
+  for (Variable& variable : session.variables()) {
+    read_variable(in, checkpoint_path(variable), variable);
+  }
+  session.loss_scaler().restore({.scale = in.doubles("/loss_scale").at(0),
+                                 .steps = in.integer_attribute("/loss_scale", "steps"),
+                                 .overflows = in.integer_attribute("/loss_scale", "overflows")});
+  read_history(in, session.history());
+  return in.integer_attribute("/", "data_position");
+}
+
+void load_weights(const std::filesystem::path& file, Session& session) {
+  const Hdf5Reader in(file);
+  const std::span<Variable> variables = session.variables();
+  // A group /weights is no proof, since a layer may have that name.
+  const bool is_checkpoint = std::ranges::any_of(variables, [&](const Variable& variable) {
+    return in.has_dataset(checkpoint_path(variable));
+  });
+  for (Variable& variable : variables) {
+    if (!variable.is_weight()) continue;
+    read_variable(in, is_checkpoint ? checkpoint_path(variable) : layer_and_weight(variable),
+                  variable);
+  }
+}
+
+ClassNames stored_class_names(const std::filesystem::path& file) {
+  const Hdf5Reader in(file);
+  return in.has_dataset("/classes") ? in.strings("/classes") : ClassNames();
+}
+
+}  // namespace wafersim

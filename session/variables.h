@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/step_graph.h"
+
+namespace wafersim {
+
+/// A weight, or one slot of the optimizer's state for a weight, with its values.
+struct Variable {
+  std::string layer;
+  std::string weight;
+  std::string slot;  ///< Empty for the weight itself.
+  Shape shape;
+  Format format;
+  std::vector<float> values;
+
+  static Variable initial(const StepGraph& step, const StepGraph::Variable& variable,
+                          uint64_t seed);
+
+  bool is_weight() const { return slot.empty(); }
+  /// Takes as many values as the shape has, and rounds them to the format.
+  void assign(std::vector<float> given);
+};
+
+/// The digest of the weights' bits: each weight in turn, in row-major order and little-endian.
+std::string weights_sha256(std::span<const Variable> variables);
+
+}  // namespace wafersim

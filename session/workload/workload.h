@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "base/chip.h"
+#include "graph/mode.h"
+#include "graph/model.h"
+#include "graph/optimizers/optimizer.h"
+#include "graph/precision.h"
+#include "mapping/compile.h"
+#include "session/data/data_settings.h"
+#include "session/workload/document.h"
+
+namespace wafersim {
+
+enum class Fidelity : uint8_t { automatic, cycle, stream };
+
+inline constexpr std::array<std::string_view, 3> kFidelityNames{"auto", "cycle", "stream"};
+
+/// A workload's `run`.
+struct RunSettings {
+  Mode mode = Mode::train;
+  std::optional<int64_t> steps;
+  uint64_t seed = 0;
+  Fidelity fidelity = Fidelity::automatic;
+  bool timing_only = false;
+  MappingOptions mapping;
+  std::filesystem::path model_dir;
+  std::filesystem::path compile_dir;
+  int64_t save_checkpoints_steps = 1000;
+  int64_t log_step_count_steps = 100;
+  bool stop_on_rule_error = true;
+};
+
+/// A workload whose every key has been read and checked. Its data has not been opened.
+struct Workload {
+  std::string name;
+  Chip chip;
+  Model model;
+  DataSettings data;
+  std::optional<DataSettings> eval_data;
+  Optimizer optimizer;
+  Precision precision;
+  RunSettings run;
+};
+
+Workload read_workload(const WorkloadDocument& document);
+
+}  // namespace wafersim
