@@ -15,19 +15,6 @@ size_t in_whole_vectors(size_t count) { return count - count % kMaxLanes; }
 
 }  // namespace
 
-NumericCounts& NumericCounts::operator+=(const NumericCounts& other) {
-  overflows += other.overflows;
-  underflows += other.underflows;
-  nans += other.nans;
-  return *this;
-}
-
-RoundingReport& RoundingReport::operator+=(const RoundingReport& other) {
-  counts += other.counts;
-  all_finite &= other.all_finite;
-  return *this;
-}
-
 RoundingReport round_in_place(Format format, std::span<float> values) {
   const size_t whole = in_whole_vectors(values.size());
   RoundingReport report = round_vectors(format, values.data(), values.data(), whole);

@@ -21,7 +21,12 @@ struct NumericCounts {
   int64_t nans = 0;        ///< Became NaN from values that were not.
 
   bool operator==(const NumericCounts&) const = default;
-  NumericCounts& operator+=(const NumericCounts& other);
+  NumericCounts& operator+=(const NumericCounts& other) {
+    overflows += other.overflows;
+    underflows += other.underflows;
+    nans += other.nans;
+    return *this;
+  }
 };
 
 /// Values over a box. `data` is the element at the box's origin, and a stride of 0 repeats.
@@ -42,7 +47,11 @@ struct RoundingReport {
   NumericCounts counts;
   bool all_finite = true;  ///< Afterwards, whether or not they were before.
 
-  RoundingReport& operator+=(const RoundingReport& other);
+  RoundingReport& operator+=(const RoundingReport& other) {
+    counts += other.counts;
+    all_finite &= other.all_finite;
+    return *this;
+  }
 };
 
 /// Applies round_to to each value.

@@ -83,7 +83,7 @@ class Interpreter {
         slot.value.uniform &= slots_[argument].value.uniform;
       }
       if (argument_count(step.function) == 0 && step.function != Function::constant) {
-        slot.walk = Walk(box_, strides_of(step));
+        slot.walk.restart(box_, strides_of(step));
         slot.value.uniform = slot.walk.repeats();
       }
     }

@@ -2,12 +2,6 @@
 
 namespace wafersim {
 
-int argument_count(Function function) {
-  if (function < Function::cast) return 0;
-  if (function < Function::add) return 1;
-  return function < Function::select ? 2 : 3;
-}
-
 std::string_view name_of(Function function) {
   switch (function) {
     case Function::input: return "input";

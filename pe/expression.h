@@ -41,7 +41,12 @@ enum class Function : uint8_t {
   select,  ///< The second argument where the first is not 0, else the third.
 };
 
-int argument_count(Function function);
+constexpr int argument_count(Function function) {
+  if (function < Function::cast) return 0;
+  if (function < Function::add) return 1;
+  return function < Function::select ? 2 : 3;
+}
+
 std::string_view name_of(Function function);
 
 /// One function, computed in float32 and rounded to `format`.

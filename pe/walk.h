@@ -25,7 +25,10 @@ inline PerAxis row_major_strides(const Shape& shape) {
 class Walk {
  public:
   Walk() = default;
-  Walk(const Box& box, const PerAxis& strides) {
+  Walk(const Box& box, const PerAxis& strides) { restart(box, strides); }
+
+  /// Cheaper than assigning a new walk, which would copy the unused axes too.
+  void restart(const Box& box, const PerAxis& strides) {
     int rank = 0;
     for (int axis = box.rank - 1; axis >= 0; --axis) {
       if (box.extent[axis] == 1) continue;
@@ -37,6 +40,7 @@ class Walk {
     }
     if (rank == 0) axes_[rank++] = {1, 0, 0};
     rank_ = rank;
+    offset_ = 0;
   }
 
   /// The spacing within a run.

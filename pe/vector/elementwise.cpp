@@ -43,6 +43,7 @@ struct Loop {
   /// For a function that cannot make an infinity or a NaN of its own.
   template <typename Compute, typename... Readers>
   HWY_INLINE NumericCounts plain(Compute compute, Readers... arguments) const {
+#pragma GCC unroll 2
     for (int64_t i = 0; i < count; i += kLanes) {
       hn::StoreU(compute(arguments[i]...), kFloats, results + i);
     }
@@ -52,6 +53,7 @@ struct Loop {
   template <typename Compute, typename... Readers>
   HWY_INLINE NumericCounts counting(Compute compute, Readers... arguments) const {
     NumericCounts counts;
+#pragma GCC unroll 2
     for (int64_t i = 0; i < count; i += kLanes) {
       const Floats result = compute(arguments[i]...);
       if (HWY_UNLIKELY(!hn::AllTrue(kFloats, is_finite(result)))) {

@@ -26,7 +26,7 @@ constexpr int kColumns = kVectors * kLanes;
 ProductTile tile() { return {kRows, kColumns}; }
 
 template <int kWidth>
-void pack_panel(const float* operand, std::span<const int64_t> lines,
+void pack_lines(const float* operand, std::span<const int64_t> lines,
                 std::span<const int64_t> terms, float* HWY_RESTRICT panel) {
   const bool full = lines.size() == kWidth;
   const auto gap = [](int64_t line, int64_t next) { return next != line + 1; };
@@ -51,12 +51,8 @@ void pack_panel(const float* operand, std::span<const int64_t> lines,
 }
 
 void pack(const float* operand, std::span<const int64_t> lines, std::span<const int64_t> terms,
-          int width, float* panels) {
-  const auto pack_one = width == kRows ? pack_panel<kRows> : pack_panel<kColumns>;
-  for (size_t first = 0; first < lines.size(); first += width) {
-    const size_t count = std::min<size_t>(width, lines.size() - first);
-    pack_one(operand, lines.subspan(first, count), terms, panels + first * terms.size());
-  }
+          int width, float* panel) {
+  (width == kRows ? pack_lines<kRows> : pack_lines<kColumns>)(operand, lines, terms, panel);
 }
 
 /// The sums of one block, in registers.
@@ -122,9 +118,9 @@ HWY_EXPORT(multiply);
 
 ProductTile product_tile() { return HWY_DYNAMIC_DISPATCH(tile)(); }
 
-void pack_panels(const float* operand, std::span<const int64_t> lines,
-                 std::span<const int64_t> terms, int width, float* panels) {
-  HWY_DYNAMIC_DISPATCH(pack)(operand, lines, terms, width, panels);
+void pack_panel(const float* operand, std::span<const int64_t> lines,
+                std::span<const int64_t> terms, int width, float* panel) {
+  HWY_DYNAMIC_DISPATCH(pack)(operand, lines, terms, width, panel);
 }
 
 void multiply_panels(const float* left, const float* right, const SumOrder& order, float* totals,

@@ -23,10 +23,10 @@ struct SumOrder {
   bool exact_products = false;  ///< If so, fusing a product with its sum changes nothing.
 };
 
-/// Packs panels of `width` lines, one after another, and fills up the last with zeros. `width` is
-/// a side of the tile. Term t of line l is `operand[lines[l] + terms[t]]`.
-void pack_panels(const float* operand, std::span<const int64_t> lines,
-                 std::span<const int64_t> terms, int width, float* panels);
+/// Packs a panel of `width` lines, which is a side of the tile. Term t of line l is
+/// `operand[lines[l] + terms[t]]`. If there are fewer lines, the rest are zeros.
+void pack_panel(const float* operand, std::span<const int64_t> lines,
+                std::span<const int64_t> terms, int width, float* panel);
 
 /// Writes a tile of totals, with its rows `stride` apart, exactly as multiply_add would give them.
 void multiply_panels(const float* left, const float* right, const SumOrder& order, float* totals,

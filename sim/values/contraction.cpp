@@ -15,7 +15,7 @@ namespace {
 using Offsets = std::vector<int64_t>;
 
 /// The totals are computed in patches of tiles. A patch's right panels are used again for each of
-/// its left panels, so they should stay in the second-level cache.
+/// its left panels, so they should stay in the second-level cache. Every target's tile divides it.
 constexpr int64_t kPatchRows = 96;
 constexpr int64_t kPatchColumns = 64;
 
@@ -50,9 +50,9 @@ struct PackedFactor {
         const int64_t matrix = index / panels;
         const int64_t line = index % panels * width;
         const int64_t present = std::min<int64_t>(width, std::ssize(factor.lines) - line);
-        pack_panels(context.tensors[factor.tensor] + factor.matrices[matrix],
-                    std::span(factor.lines).subspan(line, present), factor.terms, width,
-                    panel(matrix, line));
+        pack_panel(context.tensors[factor.tensor] + factor.matrices[matrix],
+                   std::span(factor.lines).subspan(line, present), factor.terms, width,
+                   panel(matrix, line));
       }
     };
     for_each_range(context.pool, std::ssize(factor.matrices) * panels, 2 * width * terms,

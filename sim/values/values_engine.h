@@ -9,7 +9,8 @@
 
 namespace wafersim {
 
-/// Computes a dataflow's values with no clock, bit for bit as the tiles would.
+/// Computes a dataflow's values with no clock, bit for bit as the tiles would. Each value that it
+/// is given must be one of its tensor's format, except for the inputs of `run`.
 class ValuesEngine {
  public:
   /// The dataflow must outlive the engine. The number of threads changes no result.
