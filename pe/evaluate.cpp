@@ -21,7 +21,7 @@ std::span<const int> arguments_of(const Step& step) {
 
 /// What the interpreter knows of a step.
 struct Slot {
-  Operand value;     ///< A uniform step is the same all over the box, and is computed once.
+  VectorArgument value;     ///< A uniform step is the same all over the box, and is computed once.
   float* strip;      ///< Room for the value.
   Walk walk;         ///< Over an input's elements, or the numbers behind an index or a draw.
   size_t last_use;   ///< The last step that reads it. One past the last step if it is a result.
@@ -163,9 +163,9 @@ class Interpreter {
     } else if (step.function == Function::cast && slot.rounds) {
       return round_vectors(step.format, slots_[arguments[0]].value.data, slot.strip, count).counts;
     } else {
-      std::array<Operand, 3> operands;
-      std::ranges::transform(arguments, operands.begin(), [&](int i) { return slots_[i].value; });
-      counts = apply_vectors(step.function, operands, slot.strip, count);
+      std::array<VectorArgument, 3> values;
+      std::ranges::transform(arguments, values.begin(), [&](int i) { return slots_[i].value; });
+      counts = apply_vectors(step.function, values, slot.strip, count);
     }
     if (slot.rounds) counts += round_vectors(step.format, slot.strip, slot.strip, count).counts;
     return counts;
@@ -213,7 +213,7 @@ class Interpreter {
   }
 
   void store(size_t output, int64_t count) {
-    const Operand value = slots_[results_[output]].value;
+    const VectorArgument value = slots_[results_[output]].value;
     const int64_t value_stride = value.uniform ? 0 : 1;
     const float* next = value.data;
     Walk& walk = workspace_.output_walks[output];

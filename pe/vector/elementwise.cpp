@@ -22,10 +22,11 @@ HWY_INLINE int64_t count_live(Mask mask, int64_t live) {
                        hn::And(mask, hn::FirstN(kFloats, std::min<int64_t>(live, kLanes))));
 }
 
-/// Reads an operand with no branch: a uniform one has all its indices masked to 0.
+/// Reads an argument with no branch: a uniform one has all its indices masked to 0.
 class Reader {
  public:
-  explicit Reader(Operand operand) : data_(operand.data), index_mask_(operand.uniform ? 0 : -1) {}
+  explicit Reader(VectorArgument argument)
+      : data_(argument.data), index_mask_(argument.uniform ? 0 : -1) {}
   HWY_INLINE Floats operator[](int64_t index) const {
     return hn::LoadU(kFloats, data_ + (index & index_mask_));
   }
@@ -69,8 +70,8 @@ struct Loop {
   }
 };
 
-NumericCounts apply(Function function, const std::array<Operand, 3>& arguments, float* results,
-                    int64_t count) {
+NumericCounts apply(Function function, const std::array<VectorArgument, 3>& arguments,
+                    float* results, int64_t count) {
   const Loop loop{results, count};
   const Reader a(arguments[0]), b(arguments[1]), c(arguments[2]);
   using V = Floats;
@@ -164,7 +165,7 @@ HWY_EXPORT(apply);
 HWY_EXPORT(round);
 HWY_EXPORT(combine_columns);
 
-NumericCounts apply_vectors(Function function, const std::array<Operand, 3>& arguments,
+NumericCounts apply_vectors(Function function, const std::array<VectorArgument, 3>& arguments,
                             float* results, int64_t count) {
   return HWY_DYNAMIC_DISPATCH(apply)(function, arguments, results, count);
 }

@@ -9,7 +9,7 @@
 namespace wafersim {
 
 /// The values of one argument.
-struct Operand {
+struct VectorArgument {
   const float* data = nullptr;
   bool uniform = false;  ///< One vector of equal values stands for them all.
 };
@@ -18,7 +18,7 @@ struct Operand {
 // What lies past `count` is not counted. The results may replace the arguments.
 
 /// Computes a function that has arguments, in float32.
-NumericCounts apply_vectors(Function function, const std::array<Operand, 3>& arguments,
+NumericCounts apply_vectors(Function function, const std::array<VectorArgument, 3>& arguments,
                             float* results, int64_t count);
 RoundingReport round_vectors(Format format, const float* values, float* results, int64_t count);
 

@@ -134,13 +134,13 @@ class Contraction final : public Operation {
 
     const int64_t patches = std::ssize(patches_);
     const int64_t work = element_count(primitive_.space) / patches / kProductsPerPass;
-    Tally<RoundingReport> tally;
+    SharedTotal<RoundingReport> total;
     for_each_range(context.pool, patches, work, [&](int64_t first, int64_t count) {
       for (const Patch& patch : std::span(patches_).subspan(first, count)) {
-        tally.add(compute(patch, left, right, context.tensors[output_.tensor]));
+        total.add(compute(patch, left, right, context.tensors[output_.tensor]));
       }
     });
-    return faults_of_sum(dataflow_, primitive_, context.tensors, tally.total());
+    return faults_of_sum(dataflow_, primitive_, context.tensors, total.value());
   }
 
  private:

@@ -37,14 +37,14 @@ class Map final : public Operation {
   NumericCounts run(const StepContext& context) override {
     const int64_t slices = whole_.rank == 0 ? 1 : whole_.extent[axis_];
     const int64_t work = whole_.size() / slices * std::ssize(primitive_.expression.steps);
-    Tally<NumericCounts> tally;
+    SharedTotal<NumericCounts> total;
     for_each_range(context.pool, slices, work, [&](int64_t first, int64_t count) {
       Box box = whole_;
       box.origin[axis_] = first;
       box.extent[axis_] = count;
-      tally.add(run_box(context, box));
+      total.add(run_box(context, box));
     });
-    return tally.total();
+    return total.value();
   }
 
  private:

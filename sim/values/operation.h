@@ -47,13 +47,13 @@ void for_each_range(ThreadPool& pool, int64_t items, int64_t work_per_item, cons
 
 /// The sum of what the tasks of a loop report.
 template <typename Report>
-class Tally {
+class SharedTotal {
  public:
   void add(const Report& report) {
     const std::scoped_lock lock(mutex_);
     total_ += report;
   }
-  const Report& total() const { return total_; }
+  const Report& value() const { return total_; }
 
  private:
   std::mutex mutex_;

@@ -38,11 +38,11 @@ std::unique_ptr<Operation> plan(const Dataflow& dataflow, const Primitive& primi
 
 NumericCounts round_input(ThreadPool& pool, Format format, std::span<float> values) {
   if (format == kFloat32) return {};
-  Tally<NumericCounts> tally;
+  SharedTotal<NumericCounts> total;
   for_each_range(pool, std::ssize(values), 2, [&](int64_t first, int64_t count) {
-    tally.add(round_in_place(format, values.subspan(first, count)).counts);
+    total.add(round_in_place(format, values.subspan(first, count)).counts);
   });
-  return tally.total();
+  return total.value();
 }
 
 }  // namespace
