@@ -1,45 +1,19 @@
 #pragma once
 
-#include <deque>
-#include <limits>
 #include <vector>
 
 #include "pe/core/sequencer.h"
+#include "sim/stream/meter.h"
 #include "sim/stream/sample_mesh.h"
 
 /// The stream engine's picture of a step. Wavelets are a fluid, and between two events every
 /// quantity here changes at a constant rate. Times are in cycles and amounts in wavelets.
 namespace wafersim::fluid {
 
-inline constexpr double kNoLimit = std::numeric_limits<double>::infinity();
-/// Less than this many wavelets or cycles is rounding error.
-inline constexpr double kNothing = 1e-6;
-
-/// How many wavelets have passed a point, and how fast more are passing.
-struct Meter {
-  double count = 0;
-  double rate = 0;
-};
-
-/// A meter at the other end of a wire, as this end sees it: late by the wire's latency.
-struct FarMeter {
-  struct Change {
-    double arrival = 0;
-    Meter meter;
-  };
-
-  Meter seen;
-  std::deque<Change> on_the_way;
-  double least_slack = kNoLimit;  ///< The closest this end has lately come to being held up.
-};
-
 struct Wire : SampleMesh::Wire {
   Meter taken;
-  FarMeter arrived;  ///< What the writer has sent, as the reader sees it.
-  FarMeter freed;    ///< What the reader has taken, as the writer sees it.
-
-  double available() const { return arrived.seen.count - taken.count; }
-  double room(const Meter& sent) const { return capacity + freed.seen.count - sent.count; }
+  Allowance arrived;  ///< The reader may take what it has seen the writer send.
+  Allowance freed;    ///< The writer may be a wire's capacity ahead of what it has seen taken.
 };
 
 /// A tile's end of a route that it sends on.

@@ -16,40 +16,28 @@ Outlet& outlet_for(Tile& tile, int route) {
   return found != tile.outlets.end() ? *found : tile.outlets.emplace_back(Outlet{.route = route});
 }
 
-void catch_up(FarMeter& far, double elapsed, double now) {
-  far.seen.count += far.seen.rate * elapsed;
-  for (; !far.on_the_way.empty() && far.on_the_way.front().arrival <= now + kNothing;
-       far.on_the_way.pop_front()) {
-    far.seen = far.on_the_way.front().meter;
-  }
-}
-
 void set_left(Flow& flow, double left) {
   flow.left = left;
   if (flow.in != nullptr) flow.in->taken.count = flow.in_end - left * flow.wavelets_in();
   if (flow.out != nullptr) flow.out->sent.count = flow.out_end - left * flow.wavelets_out();
 }
 
+void stop_watching(const Flow& flow) {
+  if (flow.in != nullptr) flow.in->arrived.safe_until = kNoLimit;
+  if (flow.out == nullptr) return;
+  for (Wire* wire : flow.out->wires) wire->freed.safe_until = kNoLimit;
+}
+
 bool differs(double a, double b) { return std::abs(a - b) > 1e-10 * std::max(a, b); }
 
-double next_event_of(const Tile& tile, double now) {
+double next_event_of(Tile& tile, double now) {
   double next = kNoLimit;
-  const auto runs_out = [&](double amount, double rate) {
-    if (amount > kNothing && rate > 0) next = std::min(next, now + amount / rate);
-  };
-  const auto hears_from = [&](const FarMeter& far) {
-    if (!far.on_the_way.empty()) next = std::min(next, far.on_the_way.front().arrival);
-  };
-  for (const Flow& flow : tile.flows) runs_out(flow.left * flow.size(), flow.rate * flow.size());
-  for (const Wire* wire : tile.inlets) {
-    runs_out(wire->available(), wire->taken.rate - wire->arrived.seen.rate);
-    hears_from(wire->arrived);
-  }
-  for (const Outlet& outlet : tile.outlets) {
-    for (const Wire* wire : outlet.wires) {
-      runs_out(wire->room(outlet.sent), outlet.sent.rate - wire->freed.seen.rate);
-      hears_from(wire->freed);
-    }
+  for (Flow& flow : tile.flows) {
+    if (flow.rate > 0) next = std::min(next, now + flow.left / flow.rate);
+    if (flow.in != nullptr) next = std::min(next, flow.in->arrived.watch(flow.in->taken, now));
+    if (flow.out == nullptr) continue;
+    for (Wire* wire : flow.out->wires)
+      next = std::min(next, wire->freed.watch(flow.out->sent, now));
   }
   // Late in a long step, a very short wait could round to none.
   return next > now ? next : std::nextafter(now, kNoLimit);
@@ -75,6 +63,7 @@ Network::Network(const Program& program, const Chip& chip, const SampleMesh& mes
 void Network::connect(const SampleMesh& mesh) {
   for (const SampleMesh::Wire& wire : mesh.wires) wires_.push_back({wire});
   for (Wire& wire : wires_) {
+    wire.freed.lead = wire.capacity;
     tiles_[wire.reader].inlets.push_back(&wire);
     outlet_for(tiles_[wire.writer], wire.route).wires.push_back(&wire);
   }
@@ -126,7 +115,7 @@ std::span<Tile* const> Network::run_event() {
   solver_.solve(group.tiles);
   for (Tile* tile : group.tiles) announce_rates(*tile, now);
   double next = kNoLimit;
-  for (const Tile* tile : group.tiles) next = std::min(next, next_event_of(*tile, now));
+  for (Tile* tile : group.tiles) next = std::min(next, next_event_of(*tile, now));
   schedule(number, next);
   return group.tiles;
 }
@@ -143,15 +132,9 @@ void Network::advance(Group& group, double now) {
   const double elapsed = now - std::exchange(group.now, now);
   for (Tile* tile : group.tiles) {
     for (Flow& flow : tile->flows) set_left(flow, flow.left - flow.rate * elapsed);
-    for (Wire* wire : tile->inlets) {
-      catch_up(wire->arrived, elapsed, now);
-      wire->arrived.least_slack = std::min(wire->arrived.least_slack, wire->available());
-    }
+    for (Wire* wire : tile->inlets) wire->arrived.catch_up(wire->taken, elapsed, now);
     for (const Outlet& outlet : tile->outlets) {
-      for (Wire* wire : outlet.wires) {
-        catch_up(wire->freed, elapsed, now);
-        wire->freed.least_slack = std::min(wire->freed.least_slack, wire->room(outlet.sent));
-      }
+      for (Wire* wire : outlet.wires) wire->freed.catch_up(outlet.sent, elapsed, now);
     }
   }
 }
@@ -163,6 +146,7 @@ void Network::start_and_end_flows(Tile& tile, double now) {
     if (const auto done = std::ranges::find_if(tile.flows, is_done); done != tile.flows.end()) {
       set_left(*done, 0);
       tile.active_until = now;
+      stop_watching(*done);
       const Job job = done->job;
       if (done->role == Flow::Role::main_alone && job.cost.stream_elements > 0) {
         *done = stream_flow(tile, job);
@@ -219,7 +203,7 @@ void Network::announce_rates(Tile& tile, double now) {
     const double rate = flow == tile.flows.end() ? 0 : flow->rate * flow->wavelets_in();
     if (!differs(rate, wire->taken.rate)) continue;
     wire->taken.rate = rate;
-    tell(wire->freed, wire->taken, now + wire->credit_latency, wire->writer);
+    schedule(tiles_[wire->writer].group, wire->freed.tell(wire->taken, now + wire->credit_latency));
   }
   for (Outlet& outlet : tile.outlets) {
     const auto flow = std::ranges::find(tile.flows, &outlet, &Flow::out);
@@ -227,14 +211,9 @@ void Network::announce_rates(Tile& tile, double now) {
     if (!differs(rate, outlet.sent.rate)) continue;
     outlet.sent.rate = rate;
     for (Wire* wire : outlet.wires) {
-      tell(wire->arrived, outlet.sent, now + wire->latency, wire->reader);
+      schedule(tiles_[wire->reader].group, wire->arrived.tell(outlet.sent, now + wire->latency));
     }
   }
-}
-
-void Network::tell(FarMeter& far, const Meter& meter, double arrival, int tile) {
-  far.on_the_way.push_back({arrival, meter});
-  schedule(tiles_[tile].group, arrival);
 }
 
 std::vector<Wait> Network::waits() const {
@@ -246,7 +225,7 @@ std::vector<Wait> Network::waits() const {
       if (flow.in != nullptr) wait.other = place_of(flow.in->writer);
       if (flow.out != nullptr) {
         for (const Wire* wire : flow.out->wires) {
-          if (wire->room(flow.out->sent) > kNothing) continue;
+          if (!wire->freed.binds(flow.out->sent)) continue;
           wait.to_send = true;
           wait.other = place_of(wire->reader);
         }

@@ -46,7 +46,6 @@ class Network {
   void start_and_end_flows(Tile& tile, double now);
   Flow stream_flow(Tile& tile, const Job& job) const;
   void announce_rates(Tile& tile, double now);
-  void tell(FarMeter& far, const Meter& meter, double arrival, int tile);
 
   FabricRates rates_;
   RateSolver solver_;

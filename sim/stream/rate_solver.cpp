@@ -8,12 +8,12 @@ namespace {
 /// The fastest that a flow could go with every resource to itself.
 double unshared_rate(const Flow& flow) {
   double rate = flow.main_cycles > 0 ? 1 / flow.main_cycles : kNoLimit;
-  if (flow.in != nullptr && flow.in->available() <= kNothing) {
+  if (flow.in != nullptr && flow.in->arrived.binds(flow.in->taken)) {
     rate = std::min(rate, flow.in->arrived.seen.rate / flow.wavelets_in());
   }
   if (flow.out != nullptr) {
     for (const Wire* wire : flow.out->wires) {
-      if (wire->room(flow.out->sent) > kNothing) continue;
+      if (!wire->freed.binds(flow.out->sent)) continue;
       rate = std::min(rate, wire->freed.seen.rate / flow.wavelets_out());
     }
   }

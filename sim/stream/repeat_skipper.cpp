@@ -29,9 +29,9 @@ template <typename Visit>
 void for_each_count(Network& network, Visit visit) {
   for (Wire& wire : network.wires()) {
     visit(wire.taken.count);
-    for (FarMeter* far : {&wire.arrived, &wire.freed}) {
+    for (Allowance* far : {&wire.arrived, &wire.freed}) {
       visit(far->seen.count);
-      for (FarMeter::Change& change : far->on_the_way) visit(change.meter.count);
+      for (Allowance::Change& change : far->on_the_way) visit(change.meter.count);
     }
   }
   for (Tile& tile : network.tiles()) {
@@ -82,10 +82,11 @@ RepeatSkipper::Snapshot RepeatSkipper::take(double now) {
   const auto note = [&](auto... numbers) {
     (shot.structure.push_back(static_cast<int64_t>(numbers)), ...);
   };
-  const auto note_far = [&](FarMeter& far, double slack) {
+  const auto note_far = [&](Allowance& far, const Meter& own) {
+    const double slack = far.slack(own);
     note(far.on_the_way.size());
     shot.steady.push_back(far.seen.rate);
-    for (const FarMeter::Change& change : far.on_the_way) {
+    for (const Allowance::Change& change : far.on_the_way) {
       shot.steady.insert(shot.steady.end(), {change.arrival - now, change.meter.rate});
     }
     shot.slacks.push_back({slack, std::exchange(far.least_slack, slack)});
@@ -105,9 +106,9 @@ RepeatSkipper::Snapshot RepeatSkipper::take(double now) {
         shot.steady.push_back(left);
       }
     }
-    for (Wire* wire : tile.inlets) note_far(wire->arrived, wire->available());
+    for (Wire* wire : tile.inlets) note_far(wire->arrived, wire->taken);
     for (const Outlet& outlet : tile.outlets) {
-      for (Wire* wire : outlet.wires) note_far(wire->freed, wire->room(outlet.sent));
+      for (Wire* wire : outlet.wires) note_far(wire->freed, outlet.sent);
     }
   }
   for_each_count(network_, [&](double count) { shot.counts.push_back(count); });
