@@ -26,18 +26,19 @@ void read_layer_policies(Section layers, const Model& model, Precision& precisio
 }
 
 void read_loss_scale(const Setting& setting, Precision& precision) {
+  constexpr std::string_view kFix = "use none, dynamic, or a power of two such as 1024";
   if (setting.is_number()) {
     precision.scaling = Precision::Scaling::fixed;
     precision.loss_scale = setting.number();
     // Its inverse must be a float as well.
     if (precision.loss_scale < 1 / kLargestFloat || precision.loss_scale > kLargestFloat) {
-      setting.refuse("a loss scale must be positive and within the range of float32",
-                     "use a power of two such as 1024, dynamic, or none");
+      setting.refuse("a loss scale must be positive and within the range of float32", kFix);
     }
-    return;
+  } else if (setting.text() == "dynamic") {
+    precision.scaling = Precision::Scaling::dynamic;
+  } else if (setting.text() != "none") {
+    setting.refuse(fmt::format("'{}' is not a loss scale", setting.text()), kFix);
   }
-  constexpr std::string_view kNames[] = {"none", "dynamic"};
-  if (setting.choice(kNames) == 1) precision.scaling = Precision::Scaling::dynamic;
 }
 
 void require_only(Section& section, std::string_view key, std::string_view supported) {
