@@ -99,7 +99,7 @@ void refuse_leftovers(const CLI::App& app) {
   std::vector<std::string> known;
   if (commands.empty()) {
     for (const CommandHelp& command : kCommands) known.emplace_back(command.name);
-    if (word == leftovers.end()) {
+    if (word == leftovers.end() || word->starts_with('-')) {
       throw InputError({}, "no command was given", "try `wafersim run iris`, or `wafersim --help`");
     }
     throw InputError({}, "unknown command " + in_quotes(*word), suggest(*word, known));

@@ -218,7 +218,7 @@ std::string summary_of(const Result& result) {
 
 std::string text_of(const Finding& finding) {
   return fmt::format("{} [{}]: {}\n  fix: {}\n", name_of(finding.severity), finding.rule,
-                     finding.message, finding.fix);
+                     as_utf8(finding.message), as_utf8(finding.fix));
 }
 
 }  // namespace wafersim

@@ -12,7 +12,7 @@ data:
   label: species
   batch_size: 32
   shuffle: 1000
-optimizer: {type: sgd, learning_rate: 0.02}
+optimizer: {type: sgd, learning_rate: 0.005}
 precision:
   policy: mixed_float16
   loss_scale: dynamic

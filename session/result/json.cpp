@@ -9,6 +9,11 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kFormatVersion = 1;
 
+/// Numbers that are not finite become null.
+std::string print(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace);
+}
+
 template <typename T>
 void put(Json& json, const char* key, const std::optional<T>& value) {
   if (value) json[key] = *value;
@@ -179,8 +184,9 @@ std::string to_json(const Result& result) {
   if (const Json stored = files(result.files); !stored.empty()) json["files"] = stored;
   json["host"] = {{"seconds", result.host.seconds}, {"peak_rss_bytes", result.host.peak_rss_bytes}};
 
-  // The library writes null for what is not finite. A message may quote bytes that are not UTF-8.
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return print(json) + '\n';
 }
+
+std::string as_utf8(std::string_view text) { return Json::parse(print(text)); }
 
 }  // namespace wafersim

@@ -134,4 +134,7 @@ struct Result {
 /// One JSON object, and a newline.
 std::string to_json(const Result& result);
 
+/// Text that may quote a binary file, with U+FFFD for each byte that is not UTF-8.
+std::string as_utf8(std::string_view text);
+
 }  // namespace wafersim

@@ -10,6 +10,8 @@ namespace {
 
 const Batch kFull{4, {1, 0, 0, 1, -1, 0, 0, -1}, {0, 1, 2, 0}};
 const Batch kHalf{2, {1, 0, 0, 1}, {0, 1}};
+// One label at least is wrong, and its gradient overflows at the first loss scale.
+const Batch kHuge{2, {2000, 2000, 2000, 2000}, {0, 1}};
 
 std::string digest(Session& session) { return weights_sha256(session.variables()); }
 
@@ -47,7 +49,7 @@ TEST_CASE_FIXTURE(Scratch, "a step that overflows changes no weight, and halves 
   Session session(small_workload(*this, {{"precision.loss_scale", "dynamic"}}), 1);
   const std::string before = digest(session);
   const double scale = session.loss_scaler().scale();
-  CHECK(session.train({1, {2000, 2000}, {0}}).skipped);
+  CHECK(session.train(kHuge).skipped);
   CHECK(digest(session) == before);
   CHECK(session.loss_scaler().scale() == scale / 2);
   CHECK(session.history().skipped_steps == 1);
@@ -63,7 +65,7 @@ TEST_CASE_FIXTURE(Scratch, "a batch of the wrong size is refused") {
 TEST_CASE_FIXTURE(Scratch, "a checkpoint holds all of a session's state") {
   const Workload workload = small_workload(*this, {{"precision.loss_scale", "dynamic"}});
   Session first(workload, 1);
-  first.train({1, {2000, 2000}, {0}});
+  first.train(kHuge);
   first.train(kFull);
   save_checkpoint(path() / "a.h5", first, {.rows = 9, .position = 5}, {"x", "y"});
   CHECK(stored_class_names(path() / "a.h5") == ClassNames{"x", "y"});
