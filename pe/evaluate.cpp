@@ -21,11 +21,11 @@ std::span<const int> arguments_of(const Step& step) {
 
 /// What the interpreter knows of a step.
 struct Slot {
-  VectorArgument value;     ///< A uniform step is the same all over the box, and is computed once.
-  float* strip;      ///< Room for the value.
-  Walk walk;         ///< Over an input's elements, or the numbers behind an index or a draw.
-  size_t last_use;   ///< The last step that reads it. One past the last step if it is a result.
-  bool rounds;       ///< Whether rounding could change it.
+  VectorArgument value;  ///< If it is the same all over the box, it is computed once.
+  float* strip;          ///< Room for the value.
+  Walk walk;             ///< Over an input's elements, or the numbers behind an index or a draw.
+  size_t last_use;       ///< The last step that reads it. One past the last step if it is a result.
+  bool rounds;           ///< Whether rounding could change it.
 };
 
 /// Memory that a thread keeps from call to call, because most boxes are too small to pay for it.
@@ -41,8 +41,14 @@ class Interpreter {
   Interpreter(const Expression& expression, const Shape& space, const Box& box,
               std::span<const Strided<const float>> inputs, std::span<const Strided<float>> outputs,
               RandomKey key, Workspace& workspace)
-      : steps_(expression.steps), results_(expression.results), space_(space), box_(box),
-        inputs_(inputs), outputs_(outputs), key_(key), workspace_(workspace),
+      : steps_(expression.steps),
+        results_(expression.results),
+        space_(space),
+        box_(box),
+        inputs_(inputs),
+        outputs_(outputs),
+        key_(key),
+        workspace_(workspace),
         slots_(workspace.slots) {}
 
   NumericCounts run() {
@@ -181,7 +187,8 @@ class Interpreter {
     } else if (step.function == Function::random) {
       const RandomStream stream(key_, step.parameter);
       const int64_t first = offset_of(box_.origin, strides_of(step));
-      fill(slot, count, [&](int64_t offset) { return stream.uniform(first + offset, step.format); });
+      fill(slot, count,
+           [&](int64_t offset) { return stream.uniform(first + offset, step.format); });
     } else {
       load(inputs_[step.parameter].data, slot, count);
     }
