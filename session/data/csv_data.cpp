@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/csv.h"
 #include "base/nearest.h"
@@ -24,10 +25,10 @@ std::string some_of(std::span<const std::string> names) {
   return fmt::format("{}{}", fmt::join(shown, ", "), names.size() > kShown ? ", ..." : "");
 }
 
-std::string names_of(const CsvTable& table, const Columns& columns) {
+std::vector<std::string> names_of(const CsvTable& table, const Columns& columns) {
   std::vector<std::string> names;
   for (const size_t column : columns) names.push_back(table.columns()[column]);
-  return some_of(names);
+  return names;
 }
 
 /// The columns that a name or a list of names stands for.
@@ -47,8 +48,16 @@ Columns find_columns(const CsvTable& table, const Setting& names, bool required)
   return columns;
 }
 
-Columns find_features(const CsvTable& table, const Setting& names, const Columns& labels) {
-  if (!names.is_null()) return find_columns(table, names, /*required=*/true);
+/// Those that are listed, or else the known ones wherever they stand, or else all but the labels.
+Columns find_features(const CsvTable& table, const Setting& listed,
+                      std::span<const std::string> known, const Columns& labels) {
+  if (!listed.is_null()) return find_columns(table, listed, /*required=*/true);
+  Columns found;
+  for (const std::string& name : known) {
+    if (const auto column = table.find_column(name)) found.push_back(*column);
+  }
+  if (!known.empty() && found.size() == known.size()) return found;
+
   Columns others;
   for (size_t column = 0; column < table.columns().size(); ++column) {
     if (std::ranges::count(labels, column) == 0) others.push_back(column);
@@ -56,10 +65,16 @@ Columns find_features(const CsvTable& table, const Setting& names, const Columns
   return others;
 }
 
+bool has_distinct_names(const CsvTable& table) {
+  const std::set<std::string_view> names(table.columns().begin(), table.columns().end());
+  return table.has_header() && names.size() == table.columns().size();
+}
+
 void check_counts(const CsvTable& table, const Columns& features, const Columns& labels,
                   const SampleSpec& spec) {
   const Origin header = table.header_origin();
-  if (table.rows() == 0) throw InputError(header, "the table has no rows", "add some");
+  if (table.rows() == 0)
+    throw InputError(header, "the table has no rows", "add a row for each sample");
   if (spec.label && labels.empty()) {
     throw InputError(
         header, "no column is named as the label",
@@ -68,14 +83,14 @@ void check_counts(const CsvTable& table, const Columns& features, const Columns&
   if (spec.label && std::ssize(labels) != element_count(spec.label->shape)) {
     throw InputError(
         header,
-        fmt::format("the label is {}, but the loss takes {} for each row", names_of(table, labels),
-                    element_count(spec.label->shape)),
+        fmt::format("the label is {}, but the loss takes {} for each row",
+                    some_of(names_of(table, labels)), element_count(spec.label->shape)),
         "list one column for each output, or one column of classes with softmax_cross_entropy");
   }
   if (std::ssize(features) != element_count(spec.input)) {
     throw InputError(header,
                      fmt::format("{} columns are features ({}), but the model's input has shape {}",
-                                 features.size(), names_of(table, features), spec.input),
+                                 features.size(), some_of(names_of(table, features)), spec.input),
                      fmt::format("set model.input.shape to [{}], or list the columns to use as "
                                  "data.features",
                                  features.size()));
@@ -105,7 +120,8 @@ bool holds_names(const CsvTable& table, size_t column) {
 }
 
 /// Gives each name in a column a number below `most`, after those that have one.
-void add_class_names(const CsvTable& table, size_t column, int64_t most, ClassNames& classes) {
+void add_class_names(const CsvTable& table, size_t column, int64_t most,
+                     std::vector<std::string>& classes) {
   struct Uses {
     size_t first_row;
     int64_t count = 0;
@@ -134,7 +150,7 @@ void add_class_names(const CsvTable& table, size_t column, int64_t most, ClassNa
 }
 
 std::vector<float> read_labels(const CsvTable& table, const Columns& columns, const LabelSpec& spec,
-                               ClassNames& classes) {
+                               std::vector<std::string>& classes) {
   const bool binary = spec.kind == LabelSpec::Kind::binary;
   const bool takes_names = binary || spec.kind == LabelSpec::Kind::class_number;
   std::vector<float> labels;
@@ -156,18 +172,20 @@ std::vector<float> read_labels(const CsvTable& table, const Columns& columns, co
 
 }  // namespace
 
-Dataset read_csv_data(const CsvSource& source, const SampleSpec& spec, ClassNames& classes) {
+Dataset read_csv_data(const CsvSource& source, const SampleSpec& spec, TableNames& names) {
   const CsvTable table = CsvTable::load(source.file);
   // Prediction takes a table with or without its labels.
   const Columns labels = find_columns(table, source.label, spec.label.has_value());
-  const Columns features = find_features(table, source.features, labels);
+  const Columns features = find_features(table, source.features, names.features, labels);
   check_counts(table, features, labels, spec);
+  if (names.features.empty() && has_distinct_names(table))
+    names.features = names_of(table, features);
 
   Dataset dataset{.rows = int64_t(table.rows()),
                   .inputs = Field::of(read_numbers(table, features), std::ssize(features))};
   if (spec.label) {
     dataset.labels =
-        Field::of(read_labels(table, labels, *spec.label, classes), std::ssize(labels));
+        Field::of(read_labels(table, labels, *spec.label, names.classes), std::ssize(labels));
   }
   return dataset;
 }

@@ -15,11 +15,15 @@ namespace wafersim {
 /// The most that a file of data may hold, once it is unpacked.
 inline constexpr int64_t kMostDataBytes = int64_t{4} << 30;
 
-/// The name of each class, by its number.
-using ClassNames = std::vector<std::string>;
+/// What a model's inputs and outputs are called, so that every table that it meets is read alike.
+struct TableNames {
+  std::vector<std::string> features;  ///< The column of each element of the input.
+  std::vector<std::string> classes;   ///< The name of each class, by its number.
+};
 
-/// Names that `classes` lacks are added to it, in alphabetical order.
-Dataset read_csv_data(const CsvSource& source, const SampleSpec& spec, ClassNames& classes);
+/// Follows `names`, and adds to them: the features if there are none yet, and any new classes in
+/// sorted order.
+Dataset read_csv_data(const CsvSource& source, const SampleSpec& spec, TableNames& names);
 
 Dataset read_idx_data(const IdxSource& source, const SampleSpec& spec);
 

@@ -20,11 +20,11 @@ class Start {
     file_ = resumes_ ? checkpoints_.back() : workload.model.weights_file;
   }
 
-  /// New training numbers its own classes. Anything else must keep the numbers of the weights.
-  ClassNames classes() const {
+  /// New training takes its names from its data. Anything else must keep those of the weights.
+  TableNames names() const {
     if (!file_) return {};
-    const ClassNames stored = explained([&] { return stored_class_names(*file_); });
-    return training_ && !resumes_ ? ClassNames() : stored;
+    const TableNames stored = explained([&] { return stored_names(*file_); });
+    return training_ && !resumes_ ? TableNames() : stored;
   }
 
   /// Gives the session its state, and returns the position in the data.
@@ -88,13 +88,13 @@ void simulate(const Workload& workload, const RunOptions& options, ModelDir& fol
   const Mode mode = workload.run.mode;
   if (mode == Mode::train) folder.claim();
   const Start start(workload, options, folder);
-  const WorkloadData data = WorkloadData::load(workload, start.classes());
+  const WorkloadData data = WorkloadData::load(workload, start.names());
 
   Session session(workload, options.threads);
   CompiledStep& compiled = session.compiled(mode);
   describe_mapping(compiled, workload.chip, result);
 
-  Result::Numerics numerics{.classes = data.classes};
+  Result::Numerics numerics{.classes = data.names.classes};
   const Run run{session, data, options, folder, result, numerics};
   const int64_t position = start.load(run);
   switch (mode) {

@@ -59,7 +59,7 @@ void train(const Run& run, int64_t position) {
   const auto save = [&] {
     const auto file = run.folder.checkpoint(history.steps);
     if (result.files.checkpoint == file) return;
-    save_checkpoint(file, session, {run.data.data.rows, batches.position()}, run.data.classes);
+    save_checkpoint(file, session, {run.data.data.rows, batches.position()}, run.data.names);
     result.files.checkpoint = file;
   };
 

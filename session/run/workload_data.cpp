@@ -7,12 +7,12 @@ constexpr int64_t kSyntheticRows = 1024;
 
 struct Loader {
   const SampleSpec& spec;
-  ClassNames& classes;
+  TableNames& names;
   uint64_t seed;
   int stream;
   int64_t synthetic_rows;
 
-  Dataset operator()(const CsvSource& source) const { return read_csv_data(source, spec, classes); }
+  Dataset operator()(const CsvSource& source) const { return read_csv_data(source, spec, names); }
   Dataset operator()(const IdxSource& source) const { return read_idx_data(source, spec); }
   Dataset operator()(const Hdf5Source& source) const { return read_hdf5_data(source, spec); }
   Dataset operator()(const SyntheticSource& source) const {
@@ -22,16 +22,16 @@ struct Loader {
 
 }  // namespace
 
-WorkloadData WorkloadData::load(const Workload& workload, ClassNames classes) {
+WorkloadData WorkloadData::load(const Workload& workload, TableNames names) {
   const RunSettings& run = workload.run;
   const SampleSpec spec = SampleSpec::of(workload.model, run.mode);
   const int64_t rows =
       run.mode != Mode::train && run.steps ? *run.steps * workload.data.batch_size : kSyntheticRows;
 
-  WorkloadData loaded{.classes = std::move(classes)};
-  loaded.data = std::visit(Loader{spec, loaded.classes, run.seed, 0, rows}, workload.data.source);
+  WorkloadData loaded{.names = std::move(names)};
+  loaded.data = std::visit(Loader{spec, loaded.names, run.seed, 0, rows}, workload.data.source);
   if (workload.eval_data && run.mode != Mode::predict) {
-    loaded.eval_data = std::visit(Loader{spec, loaded.classes, run.seed, 1, kSyntheticRows},
+    loaded.eval_data = std::visit(Loader{spec, loaded.names, run.seed, 1, kSyntheticRows},
                                   workload.eval_data->source);
   }
   return loaded;

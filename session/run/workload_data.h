@@ -11,10 +11,10 @@ namespace wafersim {
 struct WorkloadData {
   Dataset data;
   std::optional<Dataset> eval_data;
-  ClassNames classes;  ///< One numbering for both.
+  TableNames names;  ///< Shared by both.
 
-  /// `classes` are those that the weights were trained with, if that is known.
-  static WorkloadData load(const Workload& workload, ClassNames classes = {});
+  /// `names` are those that the weights were trained with, if that is known.
+  static WorkloadData load(const Workload& workload, TableNames names = {});
 };
 
 }  // namespace wafersim

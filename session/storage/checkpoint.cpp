@@ -21,6 +21,9 @@ constexpr std::pair<const char*, int64_t NumericCounts::*> kLayerCounts[] = {
     {"/counts/underflows", &NumericCounts::underflows},
     {"/counts/nans", &NumericCounts::nans}};
 
+constexpr std::pair<const char*, std::vector<std::string> TableNames::*> kNames[] = {
+    {"/names/features", &TableNames::features}, {"/names/classes", &TableNames::classes}};
+
 /// What a resumed run may not change, because the stored state would no longer mean the same.
 std::vector<std::pair<std::string, std::string>> fixed_settings(const Workload& workload,
                                                                 int64_t rows) {
@@ -95,14 +98,16 @@ void read_history(const Hdf5Reader& in, History& history) {
 }  // namespace
 
 void save_checkpoint(const std::filesystem::path& file, Session& session, DataPlace place,
-                     const ClassNames& classes) {
+                     const TableNames& names) {
   Hdf5Writer out;
   out.integer_attribute("/", "format_version", kFormatVersion);
   for (const auto& [key, value] : fixed_settings(session.workload(), place.rows)) {
     out.string_attribute("/", key, value);
   }
   out.integer_attribute("/", "data_position", place.position);
-  if (!classes.empty()) out.write("/classes", {std::ssize(classes)}, classes);
+  for (const auto& [path, list] : kNames) {
+    if (!(names.*list).empty()) out.write(path, {std::ssize(names.*list)}, names.*list);
+  }
 
   for (const Variable& variable : session.variables()) {
     out.write(checkpoint_path(variable), variable.shape, variable.values);
@@ -151,9 +156,13 @@ void load_weights(const std::filesystem::path& file, Session& session) {
   }
 }
 
-ClassNames stored_class_names(const std::filesystem::path& file) {
+TableNames stored_names(const std::filesystem::path& file) {
   const Hdf5Reader in(file);
-  return in.has_dataset("/classes") ? in.strings("/classes") : ClassNames();
+  TableNames names;
+  for (const auto& [path, list] : kNames) {
+    if (in.has_dataset(path)) names.*list = in.strings(path);
+  }
+  return names;
 }
 
 }  // namespace wafersim

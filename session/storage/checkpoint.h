@@ -15,7 +15,7 @@ struct DataPlace {
 
 /// Stores all that training needs to go on as if it had never stopped.
 void save_checkpoint(const std::filesystem::path& file, Session& session, DataPlace place,
-                     const ClassNames& classes);
+                     const TableNames& names);
 
 /// Puts a checkpoint into a session whose data has `rows` rows, and gives the data's position. One
 /// that is damaged, or that is another run's, is an InputError.
@@ -24,7 +24,7 @@ int64_t restore_checkpoint(const std::filesystem::path& file, Session& session, 
 /// Takes only the weights: of a checkpoint, or of a file of datasets /<layer>/<weight>.
 void load_weights(const std::filesystem::path& file, Session& session);
 
-/// The classes that the weights in either kind of file were trained with; none if it does not say.
-ClassNames stored_class_names(const std::filesystem::path& file);
+/// The names that the weights in either kind of file were trained with; none if it does not say.
+TableNames stored_names(const std::filesystem::path& file);
 
 }  // namespace wafersim

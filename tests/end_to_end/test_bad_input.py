@@ -45,7 +45,8 @@ def test_a_misspelt_key_is_named_with_its_line(wafersim):
 
 
 @pytest.mark.parametrize(
-    "row", [b"5,3,1,setosa", b"5,3,1,0,0,setosa", b"5,3,x,0,setosa", b"5,3,1,0,rose", b"5,3,\xff,0,"]
+    "row",
+    [b"5,3,1,setosa", b"5,3,1,0,0,setosa", b"5,3,x,0,setosa", b"5,3,1,0,rose", b"5,3,\xff,0,"],
 )
 def test_a_bad_row_is_named_by_its_line(wafersim, row):
     lines = (wafersim.workloads / "data/iris.csv").read_bytes().splitlines()

@@ -61,10 +61,10 @@ def test_timing_only_needs_no_data_and_gives_the_same_time(wafersim, fidelity):
     assert timed["performance"] == wafersim.result(*args)["performance"]
 
 
-def test_a_model_larger_than_the_host_is_timed_on_a_whole_wafer(wafersim):
+def test_a_huge_model_is_timed_in_little_memory(wafersim):
     result = wafersim.result("run", wafersim.write("mlp.yaml", mlp(12288, 96, 1024)))
     assert result["model"]["parameters"] == 96 * 12288 * 12289
-    assert result["mapping"]["pes_used"] > result["mapping"]["pes_available"] / 2
+    assert result["mapping"]["execution"] == "weight_streaming"
     assert 0 < result["performance"]["utilization"] <= 1
     assert result["host"]["peak_rss_bytes"] < 1e9
 

@@ -75,10 +75,11 @@ def test_predictions_that_are_not_finite_are_stored_with_a_warning(wafersim, lin
     assert np.isinf(stored(wafersim, "predictions")[:, 0]).all()
 
 
-def test_trained_weights_keep_their_class_numbers(wafersim):
+def test_trained_weights_keep_their_columns_and_class_numbers(wafersim):
     trained = wafersim.result("run", "iris", "--fidelity", "stream")["numerics"]
     lines = (wafersim.workloads / "data/iris.csv").read_text().splitlines()
-    wafersim.write("virginica.csv", "\n".join(lines[:1] + lines[101:]))
+    backwards = [",".join(reversed(line.split(","))) for line in lines[:1] + lines[101:]]
+    wafersim.write("virginica.csv", "\n".join(backwards))
     settings = {"run.mode": "eval", "run.steps": None, "data.csv": "virginica.csv"}
 
     for source in (["--resume"], ["--set", "model.weights=out/iris/checkpoint-1000.h5"]):

@@ -16,8 +16,8 @@ using Floats = std::vector<float>;
 Batch all_of(const Dataset& dataset) { return dataset.slice(0, dataset.rows); }
 
 struct DataFiles : Scratch {
-  WorkloadData load(Changes changes, ClassNames classes = {}) const {
-    return WorkloadData::load(small_workload(*this, changes), std::move(classes));
+  WorkloadData load(Changes changes, TableNames names = {}) const {
+    return WorkloadData::load(small_workload(*this, changes), std::move(names));
   }
 
   Batch csv(std::string_view text, std::string_view data = "{csv: a.csv, label: y}",
@@ -66,9 +66,18 @@ TEST_CASE_FIXTURE(DataFiles, "data, eval_data and stored weights share one numbe
   write("a.csv", "a,b,y\n0,0,pear\n0,0,fig\n");
   write("b.csv", "a,b,y\n0,0,pear\n0,0,apple\n");
   const Changes both{{"data", "{csv: a.csv, label: y}"}, {"eval_data.csv", "b.csv"}};
-  CHECK(load(both).classes == ClassNames{"fig", "pear", "apple"});
+  CHECK(load(both).names.classes == std::vector<std::string>{"fig", "pear", "apple"});
   CHECK(all_of(*load(both).eval_data).labels == Floats{1, 2});
-  CHECK(all_of(load(both, {"apple", "fig", "pear"}).data).labels == Floats{2, 1});
+  CHECK(all_of(load(both, {.classes = {"apple", "fig", "pear"}}).data).labels == Floats{2, 1});
+}
+
+TEST_CASE_FIXTURE(DataFiles, "a second table's features are found by name, or else by place") {
+  write("a.csv", "a,b,y\n0,0,0\n");
+  for (const auto text : {"y,b,id,a\n0,2,9,1\n", "c,d,y\n1,2,0\n"}) {
+    write("b.csv", text);
+    const Changes both{{"data", "{csv: a.csv, label: y}"}, {"eval_data.csv", "b.csv"}};
+    CHECK(all_of(*load(both).eval_data).inputs == Floats{1, 2});
+  }
 }
 
 TEST_CASE_FIXTURE(DataFiles, "prediction takes a table with or without its labels") {

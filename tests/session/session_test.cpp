@@ -67,8 +67,8 @@ TEST_CASE_FIXTURE(Scratch, "a checkpoint holds all of a session's state") {
   Session first(workload, 1);
   first.train(kHuge);
   first.train(kFull);
-  save_checkpoint(path() / "a.h5", first, {.rows = 9, .position = 5}, {"x", "y"});
-  CHECK(stored_class_names(path() / "a.h5") == ClassNames{"x", "y"});
+  save_checkpoint(path() / "a.h5", first, {.rows = 9, .position = 5}, {.classes = {"x"}});
+  CHECK(stored_names(path() / "a.h5").classes == std::vector<std::string>{"x"});
 
   Session second(workload, 1);
   CHECK_REFUSED(restore_checkpoint(path() / "a.h5", second, 10), "data.rows 9");
