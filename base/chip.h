@@ -10,7 +10,8 @@ namespace wafersim {
 struct FabricSpec {
   int width = 0;  ///< PEs that a program may use.
   int height = 0;
-  int link_bits = 0;  ///< What a link or ramp carries in a cycle, each way.
+  int link_bits = 0;     ///< What a link or ramp carries in a cycle, each way.
+  double link_duty = 0;  ///< The share of cycles in which a busy link carries anything.
   int colours = 0;
   int hop_latency = 0;   ///< From one router to the next.
   int ramp_latency = 0;  ///< Between a router and its core, each way.
@@ -29,6 +30,12 @@ struct PeSpec {
   int divide_operations = 0;    ///< Multiply-adds that make a quotient or a square root.
   int transcendental_operations = 0;  ///< Multiply-adds that make exp, log, tanh or erf.
 
+  int sram_banks = 0;  ///< That can be read at once; they take 16 bits each in turn.
+  double sram_bytes_per_cycle =
+      0;  ///< What a vector instruction sustains, reads and writes together.
+
+  int result_latency = 0;      ///< From taking an operand to its result leaving the core.
+  int dependent_cycles = 0;    ///< Between operations of which each needs the one before.
   int issue_cycles = 0;        ///< Each operation whose descriptors are already loaded.
   int setup_cycles = 0;        ///< Loading the descriptors of an instruction on memory.
   int launch_cycles = 0;       ///< Starting an instruction on a background thread.
@@ -37,10 +44,8 @@ struct PeSpec {
   int branch_cycles = 0;       ///< Going round a loop.
 
   int background_threads = 0;
-  int input_queues = 0;
-  int output_queues = 0;
-  int input_queue_words = 0;
-  int output_queue_words = 0;
+  std::vector<int> input_queue_words;  ///< The depth of each queue.
+  std::vector<int> output_queue_words;
 };
 
 /// What lies off the wafer: the keys under `io`.

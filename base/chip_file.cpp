@@ -29,6 +29,7 @@ void visit_parameters(auto& chip, auto& visit) {
     visit("width", fabric.width, 1, kMostSide);
     visit("height", fabric.height, 1, kMostSide);
     visit("link_bits", fabric.link_bits, 1, kMostUnits);
+    visit("link_duty", fabric.link_duty, 0.001, 1);
     visit("colours", fabric.colours, 1, 32);
     visit("hop_latency", fabric.hop_latency, 1, 1000);
     visit("ramp_latency", fabric.ramp_latency, 1, 1000);
@@ -43,6 +44,10 @@ void visit_parameters(auto& chip, auto& visit) {
     visit("compare_lanes", pe.compare_lanes, 1, kMostUnits);
     visit("divide_operations", pe.divide_operations, 1, kMostUnits);
     visit("transcendental_operations", pe.transcendental_operations, 1, kMostUnits);
+    visit("sram_banks", pe.sram_banks, 1, kMostUnits);
+    visit("sram_bytes_per_cycle", pe.sram_bytes_per_cycle, 0.001, 1e6);
+    visit("result_latency", pe.result_latency, 1, 1000);
+    visit("dependent_cycles", pe.dependent_cycles, 1, kMostCycles);
     visit("issue_cycles", pe.issue_cycles, 0, kMostCycles);
     visit("setup_cycles", pe.setup_cycles, 0, kMostCycles);
     visit("launch_cycles", pe.launch_cycles, 0, kMostCycles);
@@ -50,8 +55,6 @@ void visit_parameters(auto& chip, auto& visit) {
     visit("data_task_cycles", pe.data_task_cycles, 0, kMostCycles);
     visit("branch_cycles", pe.branch_cycles, 0, kMostCycles);
     visit("background_threads", pe.background_threads, 1, 32);
-    visit("input_queues", pe.input_queues, 1, 32);
-    visit("output_queues", pe.output_queues, 1, 32);
     visit("input_queue_words", pe.input_queue_words, 1, kMostUnits);
     visit("output_queue_words", pe.output_queue_words, 1, kMostUnits);
   });
@@ -97,6 +100,13 @@ class Reader {
     value = section_->require(key).number(least, most);
   }
 
+  void operator()(std::string_view key, std::vector<int>& values, int least, int most) {
+    const Setting list = section_->require(key);
+    for (const Setting& item : list.items())
+      values.push_back(static_cast<int>(item.integer(least, most)));
+    if (values.empty()) list.refuse("the list is empty", "give at least one number");
+  }
+
   void operator()(std::string_view key, std::string& value, Names names) {
     value = read_name(section_->require(key), names);
   }
@@ -134,7 +144,8 @@ class Describer {
     text_ += fmt::format("{}{}: {}\n", prefix_, key, value);
   }
 
-  void operator()(std::string_view key, const std::vector<std::string>& values, Names /*names*/) {
+  template <typename Item>
+  void operator()(std::string_view key, const std::vector<Item>& values, auto... /*limits*/) {
     (*this)(key, fmt::format("[{}]", fmt::join(values, ", ")));
   }
 

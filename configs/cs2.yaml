@@ -11,6 +11,7 @@
 # [modelzoo]     github.com/Cerebras/modelzoo, R_1.6.0, modelzoo/common/tf/optimizers/LossScale.py
 # [sdk]          sdk.cerebras.net: computing-with-cerebras, csl/language/dsds, csl/language/appendix
 # [spada]        github.com/spcl/spada, samples/benchmarks/plots/plot_roofline.py
+# [spmm]         github.com/pr0f3ss/SpMM_Cerebras, benchmarks/COO_benchmark.csv
 # [trilabs]      github.com/CerebrasResearch/Cerebras-Trilabs, MD/CS2-AD-AE/appendix
 # [whitepaper]   Cerebras's white paper on its SDK; a copy is in github.com/pr0f3ss/SpMM_Cerebras
 
@@ -22,6 +23,7 @@ fabric:
   width: 750                    # published [spada]: what the host-copy layer leaves of 757 x 996
   height: 994                   # published [spada]
   link_bits: 32                 # published [whitepaper]
+  link_duty: 1                  # published [collectives]: a wavelet in every cycle
   colours: 24                   # published [sdk]
   hop_latency: 1                # published [whitepaper]
   ramp_latency: 2               # published [collectives]
@@ -36,6 +38,10 @@ pe:
   compare_lanes: 1              # published [sdk]
   divide_operations: 8          # assumed
   transcendental_operations: 12 # assumed
+  sram_banks: 4                 # published [sdk]: of eight, those alike modulo 4 clash
+  sram_bytes_per_cycle: 9.8     # calibrated on the float32 axpy runs of [spmm]; the peak is 24
+  result_latency: 1             # published [collectives]
+  dependent_cycles: 2           # assumed to be the CS-3's
   issue_cycles: 1               # assumed to be the CS-3's
   setup_cycles: 16              # assumed to be the CS-3's
   launch_cycles: 7              # assumed to be the CS-3's
@@ -43,10 +49,8 @@ pe:
   data_task_cycles: 2           # assumed
   branch_cycles: 6              # assumed to be the CS-3's
   background_threads: 8         # published [fabrica]
-  input_queues: 8               # published [sdk]
-  output_queues: 6              # published [sdk]
-  input_queue_words: 4          # assumed alike for all queues; [sdk] gives 6, 4 or 2
-  output_queue_words: 4         # assumed alike for all queues; [sdk] gives 6 or 2
+  input_queue_words: [6, 6, 4, 4, 2, 2, 2, 2]   # published [sdk]
+  output_queue_words: [2, 2, 6, 6, 2, 2]        # published [sdk]
 
 io:
   bytes_per_second: 1.5e11      # published [fft]: 1.2 Tb/s

@@ -13,6 +13,7 @@ clock_hz: 750e6                 # published [clock]: measured against the host's
 fabric:
   width: 755                    # published [alcf]: 762 x 1172, less 7 x 2 for the host-copy layer
   height: 1170                  # published [alcf]
+  link_duty: 0.888889           # published [fabrica]: 8 wavelets take 9 cycles on silicon
   hop_latency: 2                # published [fabrica]: measured on silicon; [sc24] says 1
   ramp_latency: 5               # published [sc24]
 
@@ -22,15 +23,16 @@ pe:
   lanes: 8                      # published [sdk]
   float32_multipliers: 1        # published [sdk]
   compare_lanes: 4              # published [sdk]: 4 or 8, by operation
+  sram_bytes_per_cycle: 19.4    # calibrated on the 16- and 32-bit copies of [fabrica], on silicon
+  result_latency: 2             # assumed to be dependent_cycles
+  dependent_cycles: 2           # published [fabrica]: simulator
   issue_cycles: 1               # published [fabrica]: simulator
   setup_cycles: 16              # published [fabrica]: 15 to 17 on silicon
   launch_cycles: 7              # published [fabrica]: simulator, from a send to its first wavelet
   task_switch_cycles: 3         # published [fabrica]: simulator, from a last wavelet to its task
   branch_cycles: 6              # published [fabrica]: simulator, a branch that is taken
-  input_queues: 8               # published [sdk]
-  output_queues: 8              # published [sdk]
-  input_queue_words: 4          # published [sdk]: six of the eight; the other two hold 8
-  output_queue_words: 8         # published [sdk]
+  input_queue_words: [8, 8, 4, 4, 4, 4, 4, 4]   # published [sdk]
+  output_queue_words: [8, 8, 8, 8, 8, 8, 8, 8]  # published [sdk]
 
 io:
   bytes_per_second: 1.5e11      # published [sc24]: 1.2 Tb/s

@@ -5,6 +5,7 @@
 
 #include "base/chip.h"
 #include "fabric/clock.h"
+#include "fabric/route.h"
 #include "pe/code.h"
 
 namespace wafersim {
@@ -34,26 +35,36 @@ struct QueueSpec {
 };
 
 /// The fabric's sizes and rates in wavelets and cycles, as both timed engines use them.
-struct FabricRates {
+class FabricRates {
+ public:
+  /// The chip must outlive it.
   explicit FabricRates(const Chip& chip)
-      : link_cycles(8.0 * kWaveletBytes / chip.fabric.link_bits),
+      : link_cycles(8.0 * kWaveletBytes / (chip.fabric.link_bits * chip.fabric.link_duty)),
         host_cycles(kWaveletBytes * chip.clock_hz / chip.io.bytes_per_second),
-        // A wavelet leaves the core in the cycle after the one that made it.
-        from_core(queue(chip.fabric.ramp_latency + 1,
-                        chip.pe.output_queue_words + chip.fabric.buffer_flits)),
-        hop(queue(chip.fabric.hop_latency, chip.fabric.buffer_flits)),
-        to_core(queue(chip.fabric.ramp_latency, chip.pe.input_queue_words)) {}
+        chip_(&chip) {}
+
+  /// From a core through its output queue into its router.
+  QueueSpec from_core(const Route& route) const {
+    return queue(chip_->pe.result_latency + chip_->fabric.ramp_latency,
+                 depth(chip_->pe.output_queue_words, route) + chip_->fabric.buffer_flits);
+  }
+  QueueSpec hop() const { return queue(chip_->fabric.hop_latency, chip_->fabric.buffer_flits); }
+  QueueSpec to_core(const Route& route) const {
+    return queue(chip_->fabric.ramp_latency, depth(chip_->pe.input_queue_words, route));
+  }
 
   double link_cycles;  ///< For one wavelet on a link or a ramp.
   double host_cycles;  ///< For one wavelet on the link that all host ports share.
-  QueueSpec from_core;
-  QueueSpec hop;
-  QueueSpec to_core;
 
  private:
+  static int depth(const std::vector<int>& queues, const Route& route) {
+    return queues[route.colours[0] % queues.size()];
+  }
   QueueSpec queue(int latency, int depth) const {
     return {latency, (latency + depth) * static_cast<int>(std::ceil(1 / link_cycles))};
   }
+
+  const Chip* chip_;
 };
 
 }  // namespace wafersim

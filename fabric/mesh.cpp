@@ -35,7 +35,7 @@ Mesh::Mesh(Size grid, std::span<const Route> routes, const FabricRates& rates, C
 void Mesh::lay_tree(const Route& route, Point source) {
   const int root = number_of(source);
   std::vector<std::pair<Point, QueueId>> reached{
-      {source, add_queue(rates_.from_core, core_agent(root), router_agent(root))}};
+      {source, add_queue(rates_.from_core(route), core_agent(root), router_agent(root))}};
   while (!reached.empty()) {
     const Point tile = reached.back().first;
     const int here = number_of(tile);
@@ -44,12 +44,13 @@ void Mesh::lay_tree(const Route& route, Point source) {
     reached.pop_back();
     for_each_port(outputs, [&](int port) {
       if (port == kRamp) {
-        setting.targets[port] = add_queue(rates_.to_core, router_agent(here), core_agent(here));
+        setting.targets[port] =
+            add_queue(rates_.to_core(route), router_agent(here), core_agent(here));
         return;
       }
       const Point next = tile + step_through(static_cast<Port>(port));
       setting.targets[port] =
-          add_queue(rates_.hop, router_agent(here), router_agent(number_of(next)));
+          add_queue(rates_.hop(), router_agent(here), router_agent(number_of(next)));
       reached.emplace_back(next, setting.targets[port]);
     });
     std::vector<Switch>& switches = tiles_.at(here).switches;

@@ -10,6 +10,8 @@
 namespace wafersim {
 
 inline constexpr int kWaveletBytes = 4;
+/// SRAM goes on to its next bank after this many bytes.
+inline constexpr int kBankBytes = 2;
 
 /// Memory for a tensor's blocks, at the same address on every tile of the layout. A block is in
 /// row-major order. If turns choose the block, they use the slots in rotation.
@@ -74,8 +76,9 @@ struct Instruction {
   std::vector<Operand> outputs;
   Expression expression;
   Combine combine = Combine::sum;
-  bool accumulates = false;  ///< After the first turn, its sums go on from the output's values.
-  int lag = 0;               ///< It starts this many rounds late, which pipelines a loop.
+  bool accumulates = false;   ///< After the first turn, its sums go on from the output's values.
+  int scalar_operations = 0;  ///< Before it: loads and arithmetic that aim its descriptors.
+  int lag = 0;                ///< It starts this many rounds late, which pipelines a loop.
   int layer = 0;
 
   /// Null if there is none. An instruction has at most one each way.

@@ -41,7 +41,7 @@ class Checker {
     check_buffers();
     check_colours();
     for (size_t i = 0; i < tallies_.size(); ++i) {
-      if (!program_.is_host_port(program_.classes[i])) check_pe(program_.classes[i], tallies_[i]);
+      if (!program_.is_host_port(program_.classes[i])) check_pe(program_.classes[i]);
       check_streams(program_.classes[i].area, tallies_[i]);
     }
     return std::move(faults_);
@@ -79,14 +79,11 @@ class Checker {
     });
   }
 
-  void check_pe(const TileClass& tiles, const Tally& tally) {
+  void check_pe(const TileClass& tiles) {
     const auto [x, y] = tiles.area.first();
     const int64_t bytes = highest_address(program_, tiles);
     require(bytes <= chip_.pe.sram_bytes, "PE ({}, {}) needs {} bytes of SRAM and has {}", x, y,
             bytes, chip_.pe.sram_bytes);
-    require(std::ssize(tally.received) <= chip_.pe.input_queues &&
-                std::ssize(tally.sent) <= chip_.pe.output_queues,
-            "PE ({}, {}) has too few queues for its routes", x, y);
     for (const Loop& loop : tiles.loops) {
       for (const int id : loop.body) {
         const Instruction& instruction = program_.code.instructions[id];

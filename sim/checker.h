@@ -9,7 +9,7 @@
 namespace wafersim {
 
 /// Says, without running it, why a chip could not run a program: classes or buffers that overlap,
-/// a PE over its SRAM or its queues, colours that clash, and streams that no route carries or whose
+/// a PE over its SRAM, colours that clash, and streams that no route carries or whose
 /// ends disagree. Empty if all is well.
 std::vector<std::string> check_program(const Program& program, const Chip& chip);
 

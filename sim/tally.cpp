@@ -31,7 +31,7 @@ std::vector<Tally> tally_classes(const Program& program, const Chip& chip) {
         const Instruction& instruction = program.code.instructions[id];
         const auto cost_in = [&](int64_t turn) {
           const Box block = instruction.work.block(instruction.space, tiles.area.first(), turn);
-          return cost_of(instruction, block, pe);
+          return cost_of(program.code, instruction, block, pe);
         };
         // Only the last turn can have a shorter block.
         if (loop.turns > 1) add_turns(tally, instruction, cost_in(0), loop.turns - 1);

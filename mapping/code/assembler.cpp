@@ -59,7 +59,7 @@ int Assembler::emit(When when, const Rect& tiles, Instruction instruction) {
 Program Assembler::finish(Size grid, std::span<const Rect> zones, const PeSpec& pe) && {
   program_.grid = grid;
   for (const Rect& zone : zones) add_tile_classes(program_, zone, placements_, turns_, pe);
-  allocate_sram(program_, placements_, turns_);
+  allocate_sram(program_, placements_, turns_, pe);
   return std::move(program_);
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "pe/core/cost.h"
+
 namespace wafersim {
 namespace {
 
@@ -13,6 +15,7 @@ struct Usage {
   int first_lag = std::numeric_limits<int>::max();
   int last_lag = 0;
   int64_t turns = 1;
+  std::vector<int> read_beside;  ///< Buffers that should start in another bank.
 };
 
 std::vector<Usage> usage_of_buffers(const Code& code, std::span<const Placement> placements,
@@ -35,14 +38,21 @@ std::vector<Usage> usage_of_buffers(const Code& code, std::span<const Placement>
     // One more slot lets the next turn be written while a background thread still reads this one.
     for (const Operand& input : instruction.inputs) note(input, background);
     for (const Operand& output : instruction.outputs) note(output, 0);
+    const Box largest = Box::whole(instruction.work.block_shape(instruction.space));
+    for (const auto& [a, b] : read_side_by_side(instruction, largest)) {
+      usages[a].read_beside.push_back(b);
+      usages[b].read_beside.push_back(a);
+    }
   }
   return usages;
 }
 
-void size_buffer(Buffer& buffer, const Usage& usage, bool is_variable, int phases) {
+void size_buffer(Buffer& buffer, const Usage& usage, bool is_variable, int phases,
+                 const PeSpec& pe) {
   const int64_t bytes =
       element_count(buffer.layout.block_shape(buffer.shape)) * buffer.format.bytes();
-  buffer.slot_bytes = ceil_div(bytes, kWaveletBytes) * kWaveletBytes;
+  // Every slot then starts in the same bank.
+  buffer.slot_bytes = round_up(bytes, std::lcm(kWaveletBytes, pe.sram_banks * kBankBytes));
   if (buffer.layout.split(Along::turn) != nullptr) {
     buffer.slots = std::min<int64_t>(usage.last_lag - usage.first_lag + 1, usage.turns);
   }
@@ -55,20 +65,35 @@ int64_t end_of_code(const Program& program, const Rect& area) {
   for (const TileClass& tiles : program.classes) {
     if (tiles.area.overlaps(area)) end = std::max(end, tiles.code_bytes);
   }
-  return ceil_div(end, kWaveletBytes) * kWaveletBytes;
+  return round_up(end, kWaveletBytes);
+}
+
+/// The next address that is aligned to the elements, in the bank that the fewest rivals start in.
+int64_t least_contended(int64_t lowest, const Buffer& buffer, const std::vector<int64_t>& rivals,
+                        const PeSpec& pe) {
+  const auto clashes = [&](int64_t address) {
+    return std::ranges::count_if(rivals,
+                                 [&](int64_t rival) { return same_bank(address, rival, pe); });
+  };
+  const int step = buffer.format.bytes();
+  int64_t best = round_up(lowest, step);
+  for (int64_t address = best; address < lowest + pe.sram_banks * kBankBytes; address += step) {
+    if (clashes(address) < clashes(best)) best = address;
+  }
+  return best;
 }
 
 }  // namespace
 
 void allocate_sram(Program& program, std::span<const Placement> placements,
-                   std::span<const int64_t> turns) {
+                   std::span<const int64_t> turns, const PeSpec& pe) {
   const std::vector<Usage> usages = usage_of_buffers(program.code, placements, turns);
   std::vector<Buffer*> waiting;
   for (size_t id = 0; id < usages.size(); ++id) {
     Buffer& buffer = program.code.buffers[id];
     if (buffer.off_wafer) continue;
     const bool is_variable = program.dataflow.tensors[buffer.tensor].lifetime == Lifetime::variable;
-    size_buffer(buffer, usages[id], is_variable, static_cast<int>(turns.size()));
+    size_buffer(buffer, usages[id], is_variable, static_cast<int>(turns.size()), pe);
     waiting.push_back(&buffer);
   }
 
@@ -78,12 +103,20 @@ void allocate_sram(Program& program, std::span<const Placement> placements,
                       buffer->bytes());
   });
   std::vector<const Buffer*> by_address;
+  std::vector<bool> is_placed(usages.size());
   for (Buffer* buffer : waiting) {
-    buffer->address = end_of_code(program, buffer->layout.area);
+    std::vector<int64_t> rivals;
+    for (const int id : usages[buffer - program.code.buffers.data()].read_beside) {
+      if (is_placed[id]) rivals.push_back(program.code.buffers[id].address);
+    }
+    buffer->address =
+        least_contended(end_of_code(program, buffer->layout.area), *buffer, rivals, pe);
     for (const Buffer* other : by_address) {
       if (other->address >= buffer->address + buffer->bytes()) break;
-      if (buffer->collides_with(*other)) buffer->address = other->address + other->bytes();
+      if (!buffer->collides_with(*other)) continue;
+      buffer->address = least_contended(other->address + other->bytes(), *buffer, rivals, pe);
     }
+    is_placed[buffer - program.code.buffers.data()] = true;
     by_address.insert(std::ranges::upper_bound(by_address, buffer->address, {}, &Buffer::address),
                       buffer);
   }

@@ -1,24 +1,13 @@
 #include "pe/core/cost.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <limits>
+#include <optional>
+#include <span>
 
 namespace wafersim {
 namespace {
-
-/// Elements a cycle.
-struct Widths {
-  const PeSpec& pe;
-
-  double add(Format format) const { return pe.lanes * 2.0 / format.bytes(); }
-  double compare(Format format) const { return std::min<double>(pe.compare_lanes, add(format)); }
-  double multiply(Format operands, Format result) const {
-    if (operands.bytes() < kFloat32.bytes()) return add(result);
-    return std::min<double>(pe.float32_multipliers, add(result));
-  }
-  double join(Combine how) const { return how == Combine::sum ? add(kFloat32) : compare(kFloat32); }
-};
 
 Format wider(Format a, Format b) { return a.bytes() >= b.bytes() ? a : b; }
 
@@ -26,73 +15,172 @@ bool is_operation(const Step& step) {
   return step.function != Function::input && step.function != Function::constant;
 }
 
-double width_of(const Step& step, const Expression& expression, const Widths& widths) {
-  Format format = step.format;
-  for (int i = 0; i < argument_count(step.function); ++i) {
-    format = wider(format, expression.steps[step.arguments[i]].format);
-  }
-  switch (step.function) {
-    case Function::multiply: return widths.multiply(format, format);
-    case Function::divide:
-    case Function::sqrt: return widths.multiply(format, format) / widths.pe.divide_operations;
-    case Function::random:
-    case Function::exp:
-    case Function::expm1:
-    case Function::log:
-    case Function::log1p:
-    case Function::tanh:
-    case Function::erf:
-      return widths.multiply(format, format) / widths.pe.transcendental_operations;
-    case Function::cast:
-    case Function::not_finite:
-    case Function::maximum:
-    case Function::minimum:
-    case Function::less:
-    case Function::equal: return widths.compare(format);
-    default: return widths.add(format);
-  }
-}
-
-int64_t elements_of(const Operand& stream, const Box& block) {
+int64_t elements_of(const Operand& operand, const Box& block) {
   int64_t count = 1;
-  for (const int axis : stream.axes) count *= block.extent[axis];
+  for (const int axis : operand.axes) count *= block.extent[axis];
   return count;
 }
 
-double arithmetic_of(const Instruction& instruction, double elements, double wavelets_in,
-                     const Widths& widths) {
-  const std::vector<Operand>& inputs = instruction.inputs;
-  switch (instruction.opcode) {
-    case Opcode::contract: {
-      const double width = widths.multiply(wider(inputs[0].format, inputs[1].format), kFloat32);
-      // Each streamed weight starts a vector of its own, whose last cycle may be part empty.
-      const double vectors = std::max(wavelets_in, 1.0);
-      return vectors * std::ceil(elements / vectors / width);
-    }
-    case Opcode::map: {
-      double cycles = 0;
-      for (const Step& step : instruction.expression.steps) {
-        if (!is_operation(step)) continue;
-        cycles += std::ceil(elements / width_of(step, instruction.expression, widths));
-      }
-      return cycles;
-    }
-    case Opcode::reduce: return std::ceil(elements / widths.join(instruction.combine));
-    case Opcode::join: return elements / widths.join(instruction.combine);
-    case Opcode::copy:
-    case Opcode::insert: break;
-  }
-  // Wavelets pass between the ramp and memory without the datapath.
-  if (instruction.in_background()) return 0;
-  const Format from = inputs[0].format;
-  const Format to = instruction.outputs[0].format;
-  return std::ceil(elements / (from == to ? widths.add(to) : widths.compare(wider(from, to))));
+/// Whether an operand in memory has a new element for each element of the work.
+bool is_vector(const Operand& operand, const Box& block) {
+  return !operand.is_stream() && elements_of(operand, block) == block.size();
 }
+
+using BufferPair = std::optional<std::pair<int, int>>;
+
+/// The first two vectors among the operands.
+BufferPair vector_pair(std::span<const Operand* const> operands, const Box& block) {
+  const Operand* first = nullptr;
+  for (const Operand* operand : operands) {
+    if (operand == nullptr || !is_vector(*operand, block)) continue;
+    // One read serves both sides of x * x.
+    if (first != nullptr && first->id != operand->id) return std::pair(first->id, operand->id);
+    first = operand;
+  }
+  return std::nullopt;
+}
+
+/// For each argument of a step, the input that it comes straight from, or null.
+std::array<const Operand*, 3> inputs_of(const Step& step, const Instruction& instruction) {
+  std::array<const Operand*, 3> inputs{};
+  for (int i = 0; i < argument_count(step.function); ++i) {
+    const Step& argument = instruction.expression.steps[step.arguments[i]];
+    if (argument.function == Function::input) inputs[i] = &instruction.inputs[argument.parameter];
+  }
+  return inputs;
+}
+
+/// What a contraction or a reduction reads.
+std::array<const Operand*, 3> terms_of(const Instruction& instruction) {
+  return {instruction.inputs.data(), &instruction.inputs.back(),
+          instruction.accumulates ? instruction.outputs.data() : nullptr};
+}
+
+/// The cycles for which an instruction holds the datapath. Each of its vector operations takes as
+/// long as the slowest of its lanes, its SRAM traffic and its longest chain of dependent sums.
+class DatapathTime {
+ public:
+  DatapathTime(const Code& code, const Instruction& instruction, const Box& block, const PeSpec& pe)
+      : code_(code),
+        instruction_(instruction),
+        block_(block),
+        pe_(pe),
+        elements_(static_cast<double>(block.size())) {}
+
+  double cycles() const {
+    switch (instruction_.opcode) {
+      case Opcode::contract: return product();
+      case Opcode::map: return expression();
+      case Opcode::reduce: return sums(joins());
+      case Opcode::join: return elements_ / joins();
+      case Opcode::copy:
+      case Opcode::insert: break;
+    }
+    // Wavelets pass between the ramp and memory without the datapath.
+    if (instruction_.in_background()) return 0;
+    const Format from = instruction_.inputs[0].format;
+    const Format to = instruction_.outputs[0].format;
+    return operation(from == to ? adds(to) : compares(wider(from, to)),
+                     elements_ * (from.bytes() + to.bytes()), std::nullopt);
+  }
+
+ private:
+  // Elements a cycle.
+  double adds(Format format) const { return pe_.lanes * 2.0 / format.bytes(); }
+  double compares(Format format) const { return std::min<double>(pe_.compare_lanes, adds(format)); }
+  double multiplies(Format operands, Format result) const {
+    if (operands.bytes() < kFloat32.bytes()) return adds(result);
+    return std::min<double>(pe_.float32_multipliers, adds(result));
+  }
+  double joins() const {
+    return instruction_.combine == Combine::sum ? adds(kFloat32) : compares(kFloat32);
+  }
+
+  double operation(double width, double bytes, BufferPair reads) const {
+    const bool clash = reads && same_bank(code_.buffers[reads->first].address,
+                                          code_.buffers[reads->second].address, pe_);
+    return std::ceil(
+        std::max(elements_ / width * (clash ? 2 : 1), bytes / pe_.sram_bytes_per_cycle));
+  }
+
+  double bytes_of(const Operand& operand) const {
+    return static_cast<double>(elements_of(operand, block_) * operand.format.bytes());
+  }
+
+  /// The PE's small cache holds what is used again, so each operand passes the SRAM once.
+  double sums(double width) const {
+    const Operand& output = instruction_.outputs[0];
+    double bytes = bytes_of(output) * (instruction_.accumulates ? 2 : 1);
+    for (const Operand& input : instruction_.inputs)
+      bytes += input.is_stream() ? 0 : bytes_of(input);
+    const double terms = elements_ / static_cast<double>(elements_of(output, block_));
+    return std::max(operation(width, bytes, vector_pair(terms_of(instruction_), block_)),
+                    terms * pe_.dependent_cycles);
+  }
+
+  double product() const {
+    const std::vector<Operand>& inputs = instruction_.inputs;
+    const double width =
+        multiplies(wider(inputs[0].format, inputs[1].format), instruction_.outputs[0].format);
+    if (!inputs[1].is_stream()) return sums(width);
+    // Each streamed weight starts a vector of its own, whose last cycle may be part empty.
+    const auto weights = static_cast<double>(elements_of(inputs[1], block_));
+    return std::max(sums(width), weights * std::ceil(elements_ / weights / width));
+  }
+
+  double expression() const {
+    const std::vector<Step>& steps = instruction_.expression.steps;
+    double cycles = 0;
+    for (const Step& step : steps) {
+      if (!is_operation(step)) continue;
+      const std::array<const Operand*, 3> inputs = inputs_of(step, instruction_);
+      Format format = step.format;
+      double bytes = elements_ * step.format.bytes();
+      for (int i = 0; i < argument_count(step.function); ++i) {
+        const Step& argument = steps[step.arguments[i]];
+        format = wider(format, argument.format);
+        if (inputs[i] != nullptr) bytes += bytes_of(*inputs[i]);
+        if (is_operation(argument)) bytes += elements_ * argument.format.bytes();
+      }
+      cycles += operation(width_of(step.function, format), bytes, vector_pair(inputs, block_));
+    }
+    return cycles;
+  }
+
+  double width_of(Function function, Format format) const {
+    switch (function) {
+      case Function::multiply: return multiplies(format, format);
+      case Function::divide:
+      case Function::sqrt: return multiplies(format, format) / pe_.divide_operations;
+      case Function::random:
+      case Function::exp:
+      case Function::expm1:
+      case Function::log:
+      case Function::log1p:
+      case Function::tanh:
+      case Function::erf: return multiplies(format, format) / pe_.transcendental_operations;
+      case Function::cast:
+      case Function::not_finite:
+      case Function::maximum:
+      case Function::minimum:
+      case Function::less:
+      case Function::equal: return compares(format);
+      default: return adds(format);
+    }
+  }
+
+  const Code& code_;
+  const Instruction& instruction_;
+  const Box& block_;
+  const PeSpec& pe_;
+  double elements_;
+};
 
 }  // namespace
 
-Cost cost_of(const Instruction& instruction, const Box& block, const PeSpec& pe) {
-  Cost cost;
+Cost cost_of(const Code& code, const Instruction& instruction, const Box& block, const PeSpec& pe) {
+  Cost cost{.setup = static_cast<double>(instruction.scalar_operations) * pe.dependent_cycles,
+            .arithmetic = DatapathTime(code, instruction, block, pe).cycles()};
   const auto count = [&](const Operand* stream, int64_t& wavelets) {
     if (stream == nullptr) return;
     cost.stream_elements = elements_of(*stream, block);
@@ -100,16 +188,30 @@ Cost cost_of(const Instruction& instruction, const Box& block, const PeSpec& pe)
   };
   count(instruction.stream_in(), cost.wavelets_in);
   count(instruction.stream_out(), cost.wavelets_out);
-  const auto wavelets_in = static_cast<double>(cost.wavelets_in);
-  cost.arithmetic =
-      arithmetic_of(instruction, static_cast<double>(block.size()), wavelets_in, Widths{pe});
   if (instruction.in_background()) {
-    cost.setup = pe.launch_cycles;
+    cost.setup += pe.launch_cycles;
   } else {
-    cost.setup = pe.setup_cycles + (operation_count(instruction) - 1) * pe.issue_cycles;
-    cost.dispatch = wavelets_in * pe.data_task_cycles;
+    cost.setup += pe.setup_cycles + (operation_count(instruction) - 1) * pe.issue_cycles;
+    cost.dispatch = static_cast<double>(cost.wavelets_in) * pe.data_task_cycles;
   }
   return cost;
+}
+
+std::vector<std::pair<int, int>> read_side_by_side(const Instruction& instruction,
+                                                   const Box& block) {
+  std::vector<std::pair<int, int>> pairs;
+  const auto add = [&](const std::array<const Operand*, 3>& operands) {
+    if (const BufferPair pair = vector_pair(operands, block)) pairs.push_back(*pair);
+  };
+  if (instruction.opcode == Opcode::contract || instruction.opcode == Opcode::reduce) {
+    add(terms_of(instruction));
+  }
+  for (const Step& step : instruction.expression.steps) add(inputs_of(step, instruction));
+  return pairs;
+}
+
+bool same_bank(int64_t address, int64_t other_address, const PeSpec& pe) {
+  return (address / kBankBytes - other_address / kBankBytes) % pe.sram_banks == 0;
 }
 
 int operation_count(const Instruction& instruction) {
@@ -117,6 +219,12 @@ int operation_count(const Instruction& instruction) {
   return std::max(1, static_cast<int>(count));
 }
 
-PeSpec host_port_spec() { return {.background_threads = std::numeric_limits<int>::max()}; }
+PeSpec host_port_spec() {
+  // More than a port can have colours.
+  constexpr int kStreams = 64;
+  const std::vector<int> queues(kStreams);
+  return {
+      .background_threads = kStreams, .input_queue_words = queues, .output_queue_words = queues};
+}
 
 }  // namespace wafersim

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <utility>
+#include <vector>
+
 #include "base/chip.h"
 #include "pe/code.h"
 
@@ -15,7 +18,13 @@ struct Cost {
   int64_t wavelets_out = 0;
 };
 
-Cost cost_of(const Instruction& instruction, const Box& block, const PeSpec& pe);
+Cost cost_of(const Code& code, const Instruction& instruction, const Box& block, const PeSpec& pe);
+
+/// The pairs of buffers that an instruction reads side by side, element for element. Its rate
+/// halves if those of a pair start in the same bank.
+std::vector<std::pair<int, int>> read_side_by_side(const Instruction& instruction,
+                                                   const Box& block);
+bool same_bank(int64_t address, int64_t other_address, const PeSpec& pe);
 
 /// The operations that an instruction issues, each of which takes room in the code.
 int operation_count(const Instruction& instruction);

@@ -29,7 +29,7 @@ std::optional<Job> Sequencer::issue() {
       waited_ = true;
       return std::nullopt;
     }
-    job.cost = cost_of(next, next.work.block(next.space, tile_, job.turn), *pe_);
+    job.cost = cost_of(*code_, next, next.work.block(next.space, tile_, job.turn), *pe_);
     if (std::exchange(waited_, false)) job.cost.setup += pe_->task_switch_cycles;
     if (std::exchange(branched_, false)) job.cost.setup += pe_->branch_cycles;
     if (next.in_background()) running_.push_back({job.instruction, job.turn});
@@ -95,6 +95,17 @@ void Sequencer::step() {
 
 bool Sequencer::must_wait(const Instruction& next, int64_t turn) const {
   if (next.in_background() && std::ssize(running_) >= pe_->background_threads) return true;
+  const auto all_taken = [&](auto stream, const std::vector<int>& queues) {
+    const auto has_one = [&](const Running& running) {
+      return (code_->instructions[running.instruction].*stream)() != nullptr;
+    };
+    return (next.*stream)() != nullptr &&
+           std::ranges::count_if(running_, has_one) >= std::ssize(queues);
+  };
+  if (all_taken(&Instruction::stream_in, pe_->input_queue_words) ||
+      all_taken(&Instruction::stream_out, pe_->output_queue_words)) {
+    return true;
+  }
   return std::ranges::any_of(running_, [&](const Running& running) {
     const Instruction& other = code_->instructions[running.instruction];
     return same_queue(next.stream_in(), other.stream_in()) ||

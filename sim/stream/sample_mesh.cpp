@@ -40,10 +40,10 @@ SampleMesh::Wire wire_into(Point reader, const Route& route, const TileNumbers& 
   int stages = 1;
   for (; !numbers.contains(source); ++stages) source = route.source_of(source).value();
   wire.writer = numbers.at(source);
-  wire.latency =
-      stages * (rates.from_core.latency + hops * rates.hop.latency + rates.to_core.latency);
-  wire.capacity =
-      stages * (rates.from_core.capacity + hops * rates.hop.capacity + rates.to_core.capacity);
+  wire.latency = stages * (rates.from_core(route).latency + hops * rates.hop().latency +
+                           rates.to_core(route).latency);
+  wire.capacity = stages * (rates.from_core(route).capacity + hops * rates.hop().capacity +
+                            rates.to_core(route).capacity);
   wire.credit_latency = stages * (hops + 2);
   return wire;
 }

@@ -47,10 +47,12 @@ TEST_CASE("an override changes its own parameter and no other") {
   const auto before = parameters(chip("cs2"));
   for (const auto& [key, value] : before) {
     if (!value.is_number() || key.starts_with("numerics")) continue;
-    const auto after = parameters(cs2_with("arch." + key, std::to_string(value.number() + 1)));
+    const double changed = key == "fabric.link_duty" ? 0.5 : std::floor(value.number()) + 1;
+    const auto after = parameters(cs2_with("arch." + key, std::to_string(changed)));
     for (size_t i = 0; i < before.size(); ++i) {
       if (!before[i].second.is_number()) continue;
-      CHECK(after[i].second.number() - before[i].second.number() == (before[i].first == key));
+      CHECK(after[i].second.number() ==
+            (before[i].first == key ? changed : before[i].second.number()));
     }
   }
 }
