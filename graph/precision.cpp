@@ -50,6 +50,12 @@ void require_only(Section& section, std::string_view key, std::string_view suppo
 
 }  // namespace
 
+std::vector<std::string_view> policy_names() {
+  std::vector<std::string_view> names;
+  for (const Policy& policy : kPolicies) names.push_back(policy.name);
+  return names;
+}
+
 const Policy& Precision::policy_of(std::string_view layer) const {
   const auto own = layers.find(layer);
   return own == layers.end() ? policy : own->second;

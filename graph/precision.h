@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/setting.h"
 #include "graph/model.h"
@@ -24,5 +25,7 @@ struct Precision {
 /// Reads a workload's `precision`, which may be null. `default_policy` is the chip's.
 Precision read_precision(const Setting& setting, const Model& model,
                          std::string_view default_policy);
+
+std::vector<std::string_view> policy_names();
 
 }  // namespace wafersim

@@ -1,7 +1,5 @@
 #include "graph/rules.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/error.h"
@@ -37,14 +35,17 @@ constexpr Rule kRules[] = {
 
 const Rule& rule_named(std::string_view name) {
   const auto found = std::ranges::find(kRules, name, &Rule::name);
-  if (found != std::end(kRules)) return *found;
-  std::vector<std::string_view> known;
-  for (const Rule& rule : kRules) known.push_back(rule.name);
-  throw InputError({}, fmt::format("the chip lists an unknown rule '{}'", name),
-                   fmt::format("choose its rules from {}", fmt::join(known, ", ")));
+  ensure(found != std::end(kRules), "a chip lists a rule that does not exist");
+  return *found;
 }
 
 }  // namespace
+
+std::vector<std::string_view> rule_names() {
+  std::vector<std::string_view> names;
+  for (const Rule& rule : kRules) names.push_back(rule.name);
+  return names;
+}
 
 std::vector<Finding> check_rules(const RuleFacts& facts, std::span<const std::string> binding) {
   std::vector<Finding> findings;

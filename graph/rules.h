@@ -22,4 +22,7 @@ struct RuleFacts {
 /// A finding for each of the named rules that the facts break. An unknown name is an InputError.
 std::vector<Finding> check_rules(const RuleFacts& facts, std::span<const std::string> binding);
 
+/// What a chip may list.
+std::vector<std::string_view> rule_names();
+
 }  // namespace wafersim

@@ -2,15 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <limits>
+
 #include "sim/cycle/cycle_engine.h"
 #include "sim/stream/stream_engine.h"
 
 namespace wafersim {
 namespace {
 
-// At automatic fidelity the cycle engine runs this many steps, if each is at most this much work.
-constexpr int64_t kCheckedSteps = 2;
-constexpr double kMostPeCycles = 2e7;
+// At automatic fidelity the cycle engine runs the first steps, within a budget of a few seconds.
+constexpr int64_t kMostCheckedSteps = 2;
+constexpr double kMostPeCycles = 6e7;
 
 }  // namespace
 
@@ -18,10 +21,7 @@ Engines::Engines(const Program& program, const Chip& chip, Fidelity fidelity, in
     : program_(program), chip_(chip), fidelity_(fidelity), threads_(threads) {}
 
 std::vector<NumericCounts> Engines::run(TensorValues& values, RandomKey key) {
-  ++steps_;
-  if (!uses_cycle_engine() || (fidelity_ == Fidelity::automatic && steps_ > kCheckedSteps)) {
-    return run_untimed(values, key);
-  }
+  if (++steps_ > steps_for_cycle_engine()) return run_untimed(values, key);
   TensorValues by_values = values;
   const auto counts = run_untimed(by_values, key);
   cycle_timing_ = run_by_cycle(program_, chip_, values, key);
@@ -36,7 +36,7 @@ std::vector<NumericCounts> Engines::run_untimed(TensorValues& values, RandomKey 
 }
 
 const StepTiming& Engines::timing() {
-  if (!uses_cycle_engine()) return stream_timing();
+  if (steps_for_cycle_engine() == 0) return stream_timing();
   if (!cycle_timing_) cycle_timing_ = time_by_cycle(program_, chip_);
   return *cycle_timing_;
 }
@@ -50,9 +50,11 @@ EngineReport Engines::report() const {
   return report;
 }
 
-bool Engines::uses_cycle_engine() {
-  if (fidelity_ != Fidelity::automatic) return fidelity_ == Fidelity::cycle;
-  return double(program_.pes_used()) * double(stream_timing().cycles) <= kMostPeCycles;
+int64_t Engines::steps_for_cycle_engine() {
+  if (fidelity_ == Fidelity::stream) return 0;
+  if (fidelity_ == Fidelity::cycle) return std::numeric_limits<int64_t>::max();
+  const double step = double(program_.pes_used()) * double(stream_timing().cycles);
+  return std::min(kMostCheckedSteps, int64_t(kMostPeCycles / step));
 }
 
 const StepTiming& Engines::stream_timing() {

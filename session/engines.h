@@ -40,7 +40,7 @@ class Engines {
   EngineReport report() const;
 
  private:
-  bool uses_cycle_engine();
+  int64_t steps_for_cycle_engine();
   const StepTiming& stream_timing();
   void compare_bits(const TensorValues& by_cycle, const TensorValues& by_values) const;
 

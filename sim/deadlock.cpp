@@ -45,7 +45,8 @@ Deadlock explain_deadlock(const Program& program, std::span<const Wait> waits) {
   const bool is_circle = wait_of.contains(tile);
   const size_t first = std::max(is_circle ? place_on_trail[tile] : 0,
                                 trail.size() - std::min(trail.size(), kMostLines));
-  std::string text = fmt::format("deadlock: {} tiles cannot go on", wait_of.size());
+  std::string text = fmt::format("deadlock: {} {} cannot go on", wait_of.size(),
+                                 wait_of.size() == 1 ? "tile" : "tiles");
   for (size_t i = first; i < trail.size(); ++i) text += describe(program, *trail[i]);
   if (!is_circle) text += fmt::format("\n  {} has no code left", name_of(program, tile));
   return Deadlock(text);

@@ -61,7 +61,7 @@ int64_t highest_address(const Program& program, const TileClass& tiles) {
   return highest;
 }
 
-MemoryUse memory_use(const Program& program, const Chip& /*chip*/) {
+MemoryUse memory_use(const Program& program) {
   const size_t layers = program.dataflow.layers.size();
   MemoryUse use{.by_layer = std::vector<int64_t>(layers), .store_bytes = store_bytes(program)};
   for (const TileClass& tiles : program.classes) {

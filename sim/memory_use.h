@@ -3,7 +3,6 @@
 #include <array>
 #include <vector>
 
-#include "base/chip.h"
 #include "sim/program.h"
 
 namespace wafersim {
@@ -18,7 +17,7 @@ struct MemoryUse {
   int64_t store_bytes = 0;        ///< In the weight store, off the wafer.
 };
 
-MemoryUse memory_use(const Program& program, const Chip& chip);
+MemoryUse memory_use(const Program& program);
 
 /// The SRAM that each PE of a class needs.
 int64_t highest_address(const Program& program, const TileClass& tiles);

@@ -40,7 +40,7 @@ std::vector<int64_t> sample_blocks(int64_t batch, Size most_tiles) {
 Candidate build(const Dataflow& dataflow, const Chip& chip, StreamingPlan plan) {
   for (plan.scratch_bytes = chip.pe.sram_bytes / 8;; plan.scratch_bytes = 0) {
     Program program = lower_to_weight_streaming(dataflow, plan, chip.pe);
-    const MemoryUse use = memory_use(program, chip);
+    const MemoryUse use = memory_use(program);
     const std::string& layer = dataflow.layers[use.peak_layer];
     if (use.store_bytes > chip.io.store_bytes) {
       return DoesNotFit(

@@ -47,7 +47,7 @@ void describe_mapping(const CompiledStep& compiled, const Chip& chip, Result& re
                     .grid = program.grid,
                     .micro_batch = program.micro_batch,
                     .reloaded = compiled.stored.reloaded};
-  result.memory = {memory_use(program, chip), chip.pe.sram_bytes};
+  result.memory = {memory_use(program), chip.pe.sram_bytes};
   for (int layer = 0; layer < std::ssize(result.layers); ++layer) {
     result.layers[layer].area = program.area_of_layer(layer);
   }

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "base/chip_file.h"
+#include "graph/rules.h"
 
 namespace wafersim {
 namespace {
@@ -97,7 +98,8 @@ Workload read_workload(const WorkloadDocument& document) {
   top.finish();
 
   const auto chip = run.find("arch");
-  workload.chip = load_chip(chip ? *chip : Setting::parse(kDefaultChip, "run.arch"), chip_changes);
+  workload.chip = load_chip(chip ? *chip : Setting::parse(kDefaultChip, "run.arch"), chip_changes,
+                            {.policies = policy_names(), .rules = rule_names()});
   workload.model = read_model(model);
   workload.data = read_data_settings(data);
   if (eval_data) workload.eval_data = read_data_settings(with_inherited_keys(*eval_data, data));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "base/chip_file.h"
 #include "base/shipped.h"

@@ -1,6 +1,6 @@
 #include "graph/rules.h"
 
-#include "tests/support/refusal.h"
+#include <doctest/doctest.h>
 
 namespace wafersim {
 namespace {
@@ -39,8 +39,6 @@ TEST_CASE("all findings come at once, of the rules that bind") {
     CHECK(broken(facts) == Names{"mixed-precision-required"});
   }
 }
-
-TEST_CASE("an unknown rule is refused") { CHECK_REFUSED(broken({}, {"fixed"}), "fixed-batch"); }
 
 }  // namespace
 }  // namespace wafersim

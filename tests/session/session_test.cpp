@@ -1,5 +1,10 @@
 #include "session/session.h"
 
+#include <set>
+
+#include "pe/vector/targets.h"
+#include "session/data/training_batches.h"
+#include "session/run/workload_data.h"
 #include "session/storage/checkpoint.h"
 #include "session/storage/model_dir.h"
 #include "tests/session/workloads.h"
@@ -29,6 +34,37 @@ TEST_CASE_FIXTURE(Scratch, "the modes share the weights, and only training chang
 
   session.score(kFull);
   CHECK(session.history().steps == 24);
+}
+
+TEST_CASE_FIXTURE(Scratch, "five steps of iris give the same weights on every vector target") {
+  for (const char* execution : {"pipeline", "weight_streaming"}) {
+    WorkloadDocument document = WorkloadDocument::open("iris");
+    document.set("run.execution", Setting::parse(execution, "--set"));
+    Workload iris = read_workload(document);
+    iris.run.fidelity = Fidelity::stream;
+    iris.run.compile_dir = path();
+    const WorkloadData loaded = WorkloadData::load(iris);
+
+    std::set<std::string> digests;
+    for (const std::string& target : vector_targets()) {
+      const ForcedVectorTarget forced(target);
+      for (const int threads : {1, 2}) {
+        TrainingBatches batches(loaded.data, iris.data, iris.run.seed);
+        Session session(iris, threads);
+        for (int step = 0; step < 5; ++step) session.train(batches.next());
+        digests.insert(digest(session));
+      }
+    }
+    MESSAGE(std::string(execution), " on ", vector_targets().size(),
+            " targets: ", *digests.begin());
+    CHECK(digests.size() == 1);
+  }
+}
+
+TEST_CASE_FIXTURE(Scratch, "a chip's rules and policy are checked where they are written") {
+  CHECK_REFUSED(small_workload(*this, {{"arch.rules", "[fixed-bach]"}}),
+                "did you mean 'fixed-batch'");
+  CHECK_REFUSED(small_workload(*this, {{"arch.numerics.policy", "half"}}), "--set");
 }
 
 TEST_CASE_FIXTURE(Scratch, "padding takes no part in an update") {
