@@ -61,8 +61,9 @@ def test_timing_only_needs_no_data_and_gives_the_same_time(wafersim, fidelity):
     assert timed["performance"] == wafersim.result(*args)["performance"]
 
 
-def test_a_huge_model_is_timed_in_little_memory(wafersim):
-    result = wafersim.result("run", wafersim.write("mlp.yaml", mlp(12288, 96, 1024)))
+def test_a_huge_model_is_timed_on_a_whole_wafer_in_little_memory(wafersim):
+    result = wafersim.result("run", wafersim.write("mlp.yaml", mlp(12288, 96, 8192)))
+    assert result["mapping"]["pes_used"] > 0.8 * 750 * 994
     assert result["model"]["parameters"] == 96 * 12288 * 12289
     assert result["mapping"]["execution"] == "weight_streaming"
     assert 0 < result["performance"]["utilization"] <= 1

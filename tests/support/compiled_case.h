@@ -44,7 +44,7 @@ struct Case {
   static Setting yaml(const std::string& text) { return Setting::parse(text, "test"); }
 };
 
-inline std::string mlp(int inputs, std::initializer_list<int> widths) {
+inline std::string mlp(int inputs, const std::vector<int>& widths) {
   std::vector<std::string> layers;
   for (const int width : widths) {
     layers.push_back(fmt::format("{{type: dense, units: {}, activation: relu}}", width));

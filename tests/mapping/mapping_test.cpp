@@ -1,0 +1,159 @@
+#include <doctest/doctest.h>
+
+#include <sstream>
+
+#include "base/files.h"
+#include "mapping/pipeline/placement.h"
+#include "mapping/routing/paths.h"
+#include "sim/cycle/cycle_engine.h"
+#include "sim/memory_use.h"
+#include "sim/stream/stream_engine.h"
+#include "tests/support/compiled_case.h"
+#include "tests/support/scratch.h"
+
+namespace wafersim::testing {
+namespace {
+
+constexpr std::array kExecutions{Execution::pipeline, Execution::weight_streaming};
+
+TEST_CASE("the same program takes longer on a chip that is worse in any one way") {
+  for (const Execution execution : kExecutions) {
+    Case job{.model = mlp(32, {48, 16}), .batch = 16, .options = {execution, Size{6, 6}}};
+    const Program program = job.program();
+    const int64_t usual = time_by_cycle(program, job.chip()).cycles;
+    for (const char* worse :
+         {"{fabric: {hop_latency: 30}}", "{fabric: {ramp_latency: 20}}", "{fabric: {link_bits: 8}}",
+          "{pe: {lanes: 1}}", "{pe: {setup_cycles: 60}}", "{io: {bytes_per_second: 1e8}}"}) {
+      job.arch_overrides = worse;
+      INFO(job.describe());
+      CHECK(time_by_cycle(program, job.chip()).cycles > usual * 1.02);
+      CHECK(time_by_stream(program, job.chip()).cycles > usual * 1.02);
+    }
+  }
+}
+
+TEST_CASE("the bottleneck is the part that was made slow") {
+  Case job{.model = mlp(32, {48, 16}),
+           .batch = 16,
+           .options = {Execution::weight_streaming, Size{6, 6}}};
+  const Program program = job.program();
+  for (const auto& [slow, bottleneck] : {std::pair{"{pe: {lanes: 1}}", "arithmetic"},
+                                         {"{pe: {setup_cycles: 9000}}", "setup"},
+                                         {"{io: {bytes_per_second: 1e7}}", "io"},
+                                         {"{io: {store_bytes_per_second: 1e7}}", "weight_store"},
+                                         {"{fabric: {hop_latency: 1000}}", "waiting"}}) {
+    job.arch_overrides = slow;
+    CHECK(name_of(time_by_stream(program, job.chip()).bottleneck) == bottleneck);
+  }
+}
+
+TEST_CASE("on a single PE, a product takes its multiply-adds over the lanes") {
+  const Case job{
+      .model = "{input: {shape: [64]}, layers: [{type: dense, units: 64, use_bias: false}]}",
+      .mode = Mode::predict,
+      .batch = 32,
+      .options = {Execution::weight_streaming, Size{1, 1}}};
+  const PeCycles pe = time_by_cycle(job.program(), job.chip()).busiest_pe;
+  // Two products in a cycle, and then one cycle to round each sum to 16 bits.
+  CHECK(pe.arithmetic == 32 * 64 * 64 / 2 + 32 * 64);
+  CHECK(pe.setup > 64 * 64 * job.chip().pe.data_task_cycles);
+  CHECK(pe.stalled > 0);
+}
+
+TEST_CASE("skipping the turns of long loops changes no time") {
+  for (const Execution execution : kExecutions) {
+    const Case job{
+        .model = mlp(300, {700, 200}), .batch = 200, .options = {execution, Size{40, 40}}};
+    INFO(job.describe());
+    const Program program = job.program();
+    const StepTiming skipped = time_by_stream(program, job.chip());
+    const StepTiming whole = time_by_stream(program, job.chip(), {.skip_repeats = false});
+    CHECK(skipped.cycles == doctest::Approx(whole.cycles).epsilon(1e-4));
+    CHECK(skipped.busiest_pe.arithmetic == doctest::Approx(whole.busiest_pe.arithmetic));
+  }
+}
+
+TEST_CASE("a model that does not fit says how much SRAM would do") {
+  for (const Execution execution : kExecutions) {
+    Case job{.model = mlp(200, {300, 10}),
+             .arch_overrides = "{pe: {sram_bytes: 5000}}",
+             .batch = 32,
+             .options = {execution, Size{12, 12}}};
+    INFO(job.describe());
+    DoesNotFit::Shortage shortage;
+    try {
+      job.program();
+    } catch (const DoesNotFit& miss) {
+      shortage = miss.shortage();
+    }
+    CHECK(shortage.layer.starts_with("dense"));
+    CHECK(shortage.available_bytes == 5000);
+    REQUIRE(shortage.needed_bytes > 5000);
+    job.arch_overrides = fmt::format("{{pe: {{sram_bytes: {}}}}}", shortage.needed_bytes);
+    CHECK(memory_use(job.program()).peak_bytes_per_pe <= shortage.needed_bytes);
+  }
+}
+
+TEST_CASE("a chip with too few colours or threads is told so") {
+  Case job{.model = mlp(16, {16, 4}), .arch_overrides = "{fabric: {colours: 1}}"};
+  CHECK_THROWS_AS(job.program(), DoesNotFit);
+  job.arch_overrides = "{pe: {background_threads: 1}}";
+  CHECK_THROWS_AS(job.program(), DoesNotFit);
+}
+
+TEST_CASE("a pipeline's bytes hold every weight, and its optimizer's state, once") {
+  const Case job{.model = mlp(64, {64}),
+                 .precision = "{policy: float32}",
+                 .optimizer = "adam",
+                 .options = {Execution::pipeline, Size{4, 4}}};
+  const MemoryUse use = memory_use(job.program());
+  constexpr int64_t kBytes = int64_t{4} * (64 * 64 + 64);
+  CHECK(use.by_kind[static_cast<int>(MemoryKind::weights)] == kBytes);
+  CHECK(use.by_kind[static_cast<int>(MemoryKind::optimizer)] == 2 * kBytes);
+}
+
+TEST_CASE_FIXTURE(Scratch,
+                  "a stored program is reloaded until it is damaged or its inputs change") {
+  Case job{.model = mlp(8, {12, 3}), .optimizer = "adam"};
+  const auto compiled = [&] {
+    return compile_or_reload(job.step_graph().graph, job.chip(), job.options, path() / "program");
+  };
+  const auto listing = [](const StoredProgram& stored) {
+    std::ostringstream text;
+    dump(stored.program, text);
+    return text.str();
+  };
+  const StoredProgram first = compiled();
+  const StoredProgram second = compiled();
+  CHECK((!first.reloaded && second.reloaded));
+  CHECK(listing(second) == listing(first));
+
+  SUBCASE("the batch") { job.batch = 9; }
+  SUBCASE("the chip") { job.arch_overrides = "{fabric: {hop_latency: 2}}"; }
+  SUBCASE("the grid") { job.options.grid = Size{3, 3}; }
+  SUBCASE("a constant") { job.optimizer = "{type: adam, beta_1: 0.8}"; }
+  SUBCASE("a changed digit") {
+    std::string text = read_file(path() / "program", 1 << 24);
+    text[text.rfind("\"address\":") + 10] ^= 1;
+    write_file(path() / "program", text);
+  }
+  CHECK_FALSE(compiled().reloaded);
+}
+
+TEST_CASE("stages wind through the rows, each beside the one before") {
+  const std::vector<Size> sizes{{4, 2}, {4, 3}, {5, 2}, {3, 1}};
+  const std::vector<Rect> expected{{0, 3, 4, 2}, {4, 2, 4, 3}, {3, 0, 5, 2}, {0, 1, 3, 1}};
+  CHECK(place_in_rows(sizes, {9, 5}) == expected);
+  CHECK_FALSE(place_in_rows(sizes, {9, 4}));
+  CHECK_FALSE(place_in_rows(sizes, {4, 100}));
+}
+
+TEST_CASE("a second path keeps off the links of the first") {
+  const std::vector<Rect> areas{{0, 0, 1, 2}, {20, 0, 1, 2}};
+  PathFinder finder(areas, /*port_row=*/2);
+  CHECK(finder.find({0, 1}, areas[1]) == std::vector<Point>{{20, 0}});
+  CHECK(finder.find({0, 1}, areas[1]) == std::vector<Point>{{0, -1}, {20, -1}});
+}
+
+}  // namespace
+}  // namespace wafersim::testing
