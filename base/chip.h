@@ -6,8 +6,17 @@
 
 namespace wafersim {
 
-/// The routers and their links: the keys under `fabric`. Latencies are in cycles.
+enum class RouterKind : uint8_t {
+  colour,  ///< A wafer's: static routes, with a queue for each colour.
+  packet,  ///< Wormhole switching in dimension order. Such a chip is a fabric and nothing else.
+};
+
+inline constexpr int kMostVirtualChannels = 16;
+
+/// The routers and their links: the keys under `fabric`. Latencies are in cycles. What a kind of
+/// router does not use is 0.
 struct FabricSpec {
+  RouterKind router = RouterKind::colour;
   int width = 0;  ///< PEs that a program may use.
   int height = 0;
   int link_bits = 0;     ///< What a link or ramp carries in a cycle, each way.
@@ -15,7 +24,14 @@ struct FabricSpec {
   int colours = 0;
   int hop_latency = 0;   ///< From one router to the next.
   int ramp_latency = 0;  ///< Between a router and its core, each way.
-  int buffer_flits = 0;  ///< Wavelets a router holds for each colour, besides those on the wire.
+  /// Wavelets a router holds for each colour, besides those on the wire; or the flits of one
+  /// virtual channel.
+  int buffer_flits = 0;
+
+  int virtual_channels = 0;   ///< At each input of a packet router.
+  int injection_latency = 0;  ///< From a source to its router.
+  int ejection_latency = 0;   ///< From a router to its sink.
+  int credit_latency = 0;     ///< From a flit leaving a buffer until the sender may use its place.
 };
 
 /// A dataflow processing element: the keys under `pe`.

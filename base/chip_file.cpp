@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <limits>
 
@@ -22,19 +23,33 @@ constexpr double kMostRate = 1e18;
 constexpr double kLeastScale = 0x1p-126;
 constexpr double kMostScale = 0x1p127;
 
-/// Every parameter, with its key and its sensible values. Reading and describing both walk this.
-void visit_parameters(auto& chip, auto& visit) {
-  visit("clock_hz", chip.clock_hz, 1e3, 1e12);
-  visit.group("fabric", [&fabric = chip.fabric, &visit] {
-    visit("width", fabric.width, 1, kMostSide);
-    visit("height", fabric.height, 1, kMostSide);
+constexpr std::array<std::string_view, 2> kRouterNames{"colour", "packet"};
+
+void visit_fabric(auto& fabric, auto& visit) {
+  visit("router", fabric.router);
+  visit("width", fabric.width, 1, kMostSide);
+  visit("height", fabric.height, 1, kMostSide);
+  visit("hop_latency", fabric.hop_latency, 1, 1000);
+  visit("buffer_flits", fabric.buffer_flits, 1, kMostUnits);
+  if (fabric.router == RouterKind::packet) {
+    visit("virtual_channels", fabric.virtual_channels, 1, kMostVirtualChannels);
+    visit("injection_latency", fabric.injection_latency, 1, 1000);
+    visit("ejection_latency", fabric.ejection_latency, 1, 1000);
+    visit("credit_latency", fabric.credit_latency, 1, 1000);
+  } else {
     visit("link_bits", fabric.link_bits, 1, kMostUnits);
     visit("link_duty", fabric.link_duty, 0.001, 1);
     visit("colours", fabric.colours, 1, 32);
-    visit("hop_latency", fabric.hop_latency, 1, 1000);
     visit("ramp_latency", fabric.ramp_latency, 1, 1000);
-    visit("buffer_flits", fabric.buffer_flits, 1, kMostUnits);
-  });
+  }
+}
+
+/// Every parameter that the chip uses, with its key and its sensible values. Reading and describing
+/// both walk this.
+void visit_parameters(auto& chip, auto& visit) {
+  visit("clock_hz", chip.clock_hz, 1e3, 1e12);
+  visit.group("fabric", [&] { visit_fabric(chip.fabric, visit); });
+  if (chip.fabric.router == RouterKind::packet) return;
   visit.group("pe", [&pe = chip.pe, &visit] {
     visit("sram_bytes", pe.sram_bytes, 1, kMostSramBytes);
     visit("runtime_bytes", pe.runtime_bytes, 0, kMostSramBytes);
@@ -100,6 +115,11 @@ class Reader {
     value = section_->require(key).number(least, most);
   }
 
+  void operator()(std::string_view key, RouterKind& router) {
+    if (const auto name = section_->find(key))
+      router = static_cast<RouterKind>(name->choice(kRouterNames));
+  }
+
   void operator()(std::string_view key, std::vector<int>& values, int least, int most) {
     const Setting list = section_->require(key);
     for (const Setting& item : list.items())
@@ -142,6 +162,10 @@ class Describer {
 
   void operator()(std::string_view key, const auto& value, auto... /*limits*/) {
     text_ += fmt::format("{}{}: {}\n", prefix_, key, value);
+  }
+
+  void operator()(std::string_view key, RouterKind router) {
+    (*this)(key, kRouterNames[static_cast<size_t>(router)]);
   }
 
   template <typename Item>

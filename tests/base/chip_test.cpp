@@ -11,10 +11,15 @@ namespace {
 
 Chip chip(const std::string& name) { return load_chip(Setting::parse(name, "--arch")); }
 
-/// A CS-2 as `--set KEY=VALUE` changes it.
-Chip cs2_with(const std::string& key, const std::string& value, const ChipVocabulary& names = {}) {
+/// A shipped chip as `--set KEY=VALUE` changes it.
+Chip chip_with(const std::string& name, const std::string& key, const std::string& value,
+               const ChipVocabulary& names = {}) {
   const Setting workload = Setting().with(key, Setting::parse(value, "--set"));
-  return load_chip(Setting::parse("cs2", "--arch"), Section(workload).find("arch"), names);
+  return load_chip(Setting::parse(name, "--arch"), Section(workload).find("arch"), names);
+}
+
+Chip cs2_with(const std::string& key, const std::string& value, const ChipVocabulary& names = {}) {
+  return chip_with("cs2", key, value, names);
 }
 
 TEST_CASE("every shipped chip loads, and differs from the others") {
@@ -37,10 +42,22 @@ TEST_CASE("every shipped chip loads, and differs from the others") {
 
 TEST_CASE("docs/chips.md explains every key") {
   const std::string page = read_file(WAFERSIM_SOURCE_DIR "/docs/chips.md", 1 << 20);
-  for (const auto& [key, value] : Setting::parse(describe(chip("cs2")), "cs2").entries()) {
-    CAPTURE(key);
-    CHECK(page.find('`' + key + '`') != std::string::npos);
+  for (const char* name : {"cs2", "mesh"}) {
+    for (const auto& [key, value] : Setting::parse(describe(chip(name)), name).entries()) {
+      CAPTURE(key);
+      CHECK(page.find('`' + key + '`') != std::string::npos);
+    }
   }
+}
+
+TEST_CASE("a chip has only the keys that its kind of router uses") {
+  CHECK(chip("cs2").fabric.router == RouterKind::colour);
+  CHECK(chip("mesh").fabric.router == RouterKind::packet);
+  CHECK(chip_with("mesh", "arch.fabric.virtual_channels", "4").fabric.virtual_channels == 4);
+  CHECK_REFUSED(cs2_with("arch.fabric.virtual_channels", "4"),
+                "unknown key 'arch.fabric.virtual_channels'");
+  CHECK_REFUSED(chip_with("mesh", "arch.fabric.colours", "4"), "unknown key 'arch.fabric.colours'");
+  CHECK_REFUSED(chip_with("mesh", "arch.pe.lanes", "4"), "unknown key 'arch.pe'");
 }
 
 TEST_CASE("an override changes its own parameter and no other") {
