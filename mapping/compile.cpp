@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "base/chip_file.h"
-#include "base/error.h"
 #include "base/sha256.h"
 #include "mapping/pipeline/candidates.h"
 #include "mapping/primitives.h"
@@ -36,9 +35,7 @@ Program map_dataflow(const Dataflow& dataflow, const Chip& chip, const MappingOp
     }
   }
   if (!best) throw DoesNotFit(nearest_miss.value());
-
-  const std::vector<std::string> faults = check_program(best->program, chip);
-  if (!faults.empty()) throw InternalError("the mapper made a faulty program: " + faults.front());
+  ensure_runnable(best->program, chip);
   return std::move(best->program);
 }
 

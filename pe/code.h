@@ -21,7 +21,8 @@ struct Buffer {
   Format format;
   MemoryKind kind = MemoryKind::buffers;
   Layout layout;
-  bool off_wafer = false;  ///< The host's own copy of the whole tensor. It has no address.
+  bool is_resident = false;  ///< A variable lives here, from step to step.
+  bool off_wafer = false;    ///< The host's own copy of the whole tensor. It has no address.
   int64_t address = 0;
   int64_t slot_bytes = 0;
   int64_t slots = 1;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "base/error.h"
 #include "sim/memory_use.h"
 #include "sim/tally.h"
 
@@ -163,6 +164,11 @@ class Checker {
 
 std::vector<std::string> check_program(const Program& program, const Chip& chip) {
   return Checker(program, chip).run();
+}
+
+void ensure_runnable(const Program& program, const Chip& chip) {
+  const std::vector<std::string> faults = check_program(program, chip);
+  if (!faults.empty()) throw InternalError("the mapper made a faulty program: " + faults.front());
 }
 
 }  // namespace wafersim

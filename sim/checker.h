@@ -13,4 +13,7 @@ namespace wafersim {
 /// ends disagree. Empty if all is well.
 std::vector<std::string> check_program(const Program& program, const Chip& chip);
 
+/// For a mapper's own output: any fault is an InternalError.
+void ensure_runnable(const Program& program, const Chip& chip);
+
 }  // namespace wafersim

@@ -36,8 +36,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Primitive, kind, space, inputs, outputs, expr
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dataflow, layers, tensors, primitives)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Split, axis, along, block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, area, splits)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, tensor, shape, format, kind, layout, off_wafer, address,
-                                   slot_bytes, slots, first_phase, last_phase)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, tensor, shape, format, kind, layout, is_resident,
+                                   off_wafer, address, slot_bytes, slots, first_phase, last_phase)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Operand, kind, id, format, axes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Instruction, opcode, space, work, inputs, outputs, expression,
                                    combine, accumulates, scalar_operations, lag, layer)

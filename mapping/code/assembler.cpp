@@ -27,14 +27,24 @@ int Assembler::add_buffer(TensorId id, const Layout& layout) {
                                         .shape = held.shape,
                                         .format = held.format,
                                         .kind = held.kind,
-                                        .layout = layout});
+                                        .layout = layout,
+                                        .is_resident = held.lifetime == Lifetime::variable &&
+                                                       program_.execution == Execution::pipeline});
+}
+
+int Assembler::add_scratch(TensorId id, const Layout& layout) {
+  const int number = add_buffer(id, layout);
+  program_.code.buffers[number].kind = MemoryKind::buffers;
+  program_.code.buffers[number].is_resident = false;
+  return number;
 }
 
 int Assembler::add_sums(TensorId id, const Layout& layout) {
-  const int number = add_buffer(id, layout);
+  const int number = add_scratch(id, layout);
   Buffer& sums = program_.code.buffers[number];
   sums.format = kFloat32;
-  if (layout.split(Along::turn) != nullptr) sums.kind = MemoryKind::buffers;
+  // Those that outlast the turns gather a tensor, such as a gradient, and count as one.
+  if (layout.split(Along::turn) == nullptr) sums.kind = tensor(id).kind;
   return number;
 }
 

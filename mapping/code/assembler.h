@@ -37,6 +37,8 @@ class Assembler {
   int add_phase(int64_t turns);
   int add_route(Route route);
   int add_buffer(TensorId tensor, const Layout& layout);
+  /// For a passing copy, which is not where a variable lives.
+  int add_scratch(TensorId tensor, const Layout& layout);
   /// For float32 sums on their way to becoming the tensor.
   int add_sums(TensorId tensor, const Layout& layout);
   /// The host's copy of a tensor, as these ports reach it.

@@ -2,8 +2,10 @@
 
 #include <array>
 #include <optional>
+#include <span>
 
 #include "mapping/code/assembler.h"
+#include "mapping/code/reduce_algorithm.h"
 
 namespace wafersim {
 
@@ -21,22 +23,32 @@ struct Sink {
   int id = 0;
 };
 
-/// The first or last tile of each line of a rectangle.
-Rect first_across(const Rect& area, Along line);
+/// The last tile of each line of a rectangle, to the east or the south.
 Rect last_across(const Rect& area, Along line);
 
-/// Code for the transfers along the rows and columns of a rectangle. There are two: a chain, which
-/// runs east or south to the last tile of each line, and a broadcast back from there.
+/// Where the lines of a rectangle end.
+enum class Root : uint8_t {
+  south_east,
+  host_ports,  ///< As south_east, and the chains down the columns can go on to the ports.
+  north_west,
+};
+
+/// Code for the transfers along the rows and columns of a rectangle: towards the last tile of each
+/// line by a chain, or by chains of chains, and back from there by a broadcast.
 class Collectives {
  public:
-  /// With `reaches_host`, the chains down the columns can go on to the ports below them.
-  Collectives(Assembler& assembler, const Rect& area, bool reaches_host);
+  Collectives(Assembler& assembler, const Rect& area, Root root);
 
   /// Passes a buffer along each line of `tiles`, whose last tile writes it to the sink. Each tile
   /// joins its values with those that pass, or with no `how` puts its own block in. `lines` gives
   /// the part of the tensor that each line carries.
   void chain(int buffer, const Rect& tiles, Along line, std::optional<Combine> how, Sink sink,
              const Layout& lines, const Pace& pace);
+
+  /// Sums the vectors that a buffer has on each line of `tiles`, into that of the last tile. Groups
+  /// of neighbours make a chain, then groups of their last tiles do, and so on.
+  void reduce_in_place(int buffer, const Rect& tiles, Along line, ReduceAlgorithm algorithm,
+                       const Pace& pace);
 
   /// Has each tile of a buffer's layout keep its block of what the last tile of its line sends to
   /// the returned sink.
@@ -52,7 +64,12 @@ class Collectives {
   int chain_route(Along line);
 
  private:
+  Point step_along(Along line) const;
+  /// Some tiles of each line, counted in the direction of the chains.
+  Rect part(const Rect& tiles, Along line, int first, int count = 1) const;
   int broadcast_route(Along line);
+  void chain_apart(int buffer, const Rect& tiles, Along line, std::span<const int> members,
+                   const Pace& pace);
   Operand stream(int route, int buffer, Format format, const Pace& pace) const;
   Operand output_to(Sink sink, int buffer, const Pace& pace) const;
   int emit(Opcode opcode, std::vector<Operand> inputs, Operand output, int buffer,
@@ -60,7 +77,7 @@ class Collectives {
 
   Assembler& assembler_;
   Rect area_;
-  bool reaches_host_;
+  Root root_;
   std::array<std::optional<int>, 2> chains_;
   std::array<std::optional<int>, 2> broadcasts_;
 };

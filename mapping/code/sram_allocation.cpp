@@ -47,8 +47,7 @@ std::vector<Usage> usage_of_buffers(const Code& code, std::span<const Placement>
   return usages;
 }
 
-void size_buffer(Buffer& buffer, const Usage& usage, bool is_variable, int phases,
-                 const PeSpec& pe) {
+void size_buffer(Buffer& buffer, const Usage& usage, int phases, const PeSpec& pe) {
   const int64_t bytes =
       element_count(buffer.layout.block_shape(buffer.shape)) * buffer.format.bytes();
   // Every slot then starts in the same bank.
@@ -56,8 +55,8 @@ void size_buffer(Buffer& buffer, const Usage& usage, bool is_variable, int phase
   if (buffer.layout.split(Along::turn) != nullptr) {
     buffer.slots = std::min<int64_t>(usage.last_lag - usage.first_lag + 1, usage.turns);
   }
-  buffer.first_phase = is_variable ? 0 : usage.first_phase;
-  buffer.last_phase = is_variable ? phases - 1 : usage.last_phase;
+  buffer.first_phase = buffer.is_resident ? 0 : usage.first_phase;
+  buffer.last_phase = buffer.is_resident ? phases - 1 : usage.last_phase;
 }
 
 int64_t end_of_code(const Program& program, const Rect& area) {
@@ -92,8 +91,7 @@ void allocate_sram(Program& program, std::span<const Placement> placements,
   for (size_t id = 0; id < usages.size(); ++id) {
     Buffer& buffer = program.code.buffers[id];
     if (buffer.off_wafer) continue;
-    const bool is_variable = program.dataflow.tensors[buffer.tensor].lifetime == Lifetime::variable;
-    size_buffer(buffer, usages[id], is_variable, static_cast<int>(turns.size()), pe);
+    size_buffer(buffer, usages[id], static_cast<int>(turns.size()), pe);
     waiting.push_back(&buffer);
   }
 

@@ -19,8 +19,8 @@ struct Cuts {
     const Point last = instruction.work.area.last();
     for (const Split& split : instruction.work.splits) {
       if (instruction.space[split.axis] % split.block == 0) continue;
-      if (split.along == Along::x) x.insert(last.x);
-      if (split.along == Along::y) y.insert(last.y);
+      if (split.along == Along::x && last.x > tiles.x && last.x <= tiles.last().x) x.insert(last.x);
+      if (split.along == Along::y && last.y > tiles.y && last.y <= tiles.last().y) y.insert(last.y);
     }
   }
 };
@@ -50,7 +50,7 @@ void add_tile_classes(Program& program, const Rect& zone, std::span<const Placem
   for (int id = 0; id < std::ssize(placements); ++id) {
     if (!placements[id].tiles.overlaps(zone)) continue;
     own.push_back(id);
-    cuts.add(program.code.instructions[id], placements[id].tiles);
+    cuts.add(program.code.instructions[id], placements[id].tiles.intersection(zone));
   }
   if (own.empty()) return;
   std::ranges::stable_sort(own, {}, [&](int id) { return placements[id].phase; });

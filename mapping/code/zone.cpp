@@ -46,8 +46,8 @@ Pace pace_of(const Layout& operand, When when, int layer) {
   return {.when = when, .turn = *turn, .slowest_axis = turn->axis, .layer = layer};
 }
 
-Zone::Zone(Assembler& assembler, const Rect& area, bool reaches_host)
-    : assembler_(assembler), area_(area), collectives_(assembler, area, reaches_host) {}
+Zone::Zone(Assembler& assembler, const Rect& area, Root root)
+    : assembler_(assembler), area_(area), collectives_(assembler, area, root) {}
 
 Layout Zone::spread(const Shape& space, const std::vector<Split>& splits) const {
   Layout layout;

@@ -15,7 +15,7 @@ namespace wafersim {
 /// column, and a handful of routes serve tensors of any size.
 class Zone {
  public:
-  Zone(Assembler& assembler, const Rect& area, bool reaches_host);
+  Zone(Assembler& assembler, const Rect& area, Root root = Root::south_east);
 
   const Rect& area() const { return area_; }
   Collectives& collectives() { return collectives_; }

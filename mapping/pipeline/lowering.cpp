@@ -25,7 +25,7 @@ class PipelineLowering {
         stage_lags_(placed.size(), 1),
         whereabouts_(dataflow.tensors.size()) {
     for (const PlacedStage& stage : placed) {
-      zones_.emplace_back(assembler_, stage.area, /*reaches_host=*/false);
+      zones_.emplace_back(assembler_, stage.area);
       bounds_ = bounds_.hull(stage.area);
     }
   }
@@ -165,7 +165,7 @@ class PipelineLowering {
     const Rect port = Rect::at({zones_[stage].area().last().x, bounds_.height});
     const auto found = std::ranges::find(zones_, port, &Zone::area);
     if (found != zones_.end()) return static_cast<int>(found - zones_.begin());
-    zones_.emplace_back(assembler_, port, /*reaches_host=*/false);
+    zones_.emplace_back(assembler_, port);
     return static_cast<int>(zones_.size()) - 1;
   }
 

@@ -27,7 +27,7 @@ class StreamingLowering {
   StreamingLowering(const Dataflow& dataflow, const StreamingPlan& plan)
       : plan_(plan),
         assembler_(dataflow, Execution::weight_streaming),
-        zone_(assembler_, area_for(dataflow, plan), /*reaches_host=*/true),
+        zone_(assembler_, area_for(dataflow, plan), Root::host_ports),
         lines_(zone_.collectives()),
         from_host_(assembler_.add_route({.sources = ports_below(zone_.area()),
                                          .path = {{0, -1}},

@@ -49,28 +49,29 @@ int64_t Descriptor::offset(const PerAxis& index) const {
   return std::inner_product(index.begin(), index.begin() + held_.rank, strides_.begin(), base_);
 }
 
-Sram::Sram(int64_t bytes) : bytes_(bytes, kUnwritten) {}
+Sram::Sram(int64_t first, int64_t end) : first_(first), bytes_(end - first, kUnwritten) {}
 
 float Sram::load(const Descriptor& where, const PerAxis& index) const {
   const Format format = where.buffer().format;
   uint32_t bits = 0;
-  std::memcpy(&bits, &bytes_[address_of(where, index)], format.bytes());
+  std::memcpy(&bits, &bytes_[place_of(where, index)], format.bytes());
   return decode(format, bits);
 }
 
 void Sram::store(const Descriptor& where, const PerAxis& index, float value) {
   const Format format = where.buffer().format;
   const uint32_t bits = encode(format, value);
-  std::memcpy(&bytes_[address_of(where, index)], &bits, format.bytes());
+  std::memcpy(&bytes_[place_of(where, index)], &bits, format.bytes());
 }
 
-int64_t Sram::address_of(const Descriptor& where, const PerAxis& index) const {
+int64_t Sram::place_of(const Descriptor& where, const PerAxis& index) const {
   const Buffer& buffer = where.buffer();
   const int64_t byte = where.offset(index) * buffer.format.bytes();
-  ensure(
-      byte >= 0 && byte < buffer.bytes() && buffer.address + buffer.bytes() <= std::ssize(bytes_),
-      "an instruction reaches outside its buffer");
-  return buffer.address + byte;
+  const int64_t start = buffer.address - first_;
+  ensure(byte >= 0 && byte < buffer.bytes() && start >= 0 &&
+             start + buffer.bytes() <= std::ssize(bytes_),
+         "an instruction reaches outside its buffer");
+  return start + byte;
 }
 
 float HostMemory::load(const Descriptor& where, const PerAxis& index) const {

@@ -40,14 +40,17 @@ class Memory {
 /// A PE's own bytes.
 class Sram final : public Memory {
  public:
-  explicit Sram(int64_t bytes);
+  /// Holds the addresses from `first` up to `end`: what lies below is code, which has no bytes
+  /// here.
+  Sram(int64_t first, int64_t end);
 
   float load(const Descriptor& where, const PerAxis& index) const override;
   void store(const Descriptor& where, const PerAxis& index, float value) override;
 
  private:
-  int64_t address_of(const Descriptor& where, const PerAxis& index) const;
+  int64_t place_of(const Descriptor& where, const PerAxis& index) const;
 
+  int64_t first_;
   std::vector<uint8_t> bytes_;
 };
 

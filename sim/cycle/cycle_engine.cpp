@@ -19,8 +19,9 @@ class Memories {
       : program_(program), values_(values), host_(values) {
     for (const TileClass& tiles : program.classes) {
       if (program.is_host_port(tiles)) continue;
-      const int64_t bytes = highest_address(program, tiles);
-      tiles.area.for_each_tile([&](Point tile) { srams_.emplace(tile, bytes); });
+      const int64_t end = highest_address(program, tiles);
+      tiles.area.for_each_tile(
+          [&](Point tile) { srams_.try_emplace(tile, tiles.code_bytes, end); });
     }
     for (const Buffer& buffer : program.code.buffers) {
       if (buffer.off_wafer) values[buffer.tensor].resize(element_count(buffer.shape));
@@ -46,9 +47,8 @@ class Memories {
  private:
   template <typename Visit>
   void for_each_resident_element(Visit visit) {
-    if (program_.execution != Execution::pipeline) return;
     for (const Buffer& buffer : program_.code.buffers) {
-      if (program_.dataflow.tensors[buffer.tensor].lifetime != Lifetime::variable) continue;
+      if (!buffer.is_resident) continue;
       const std::vector<int> axes = all_axes(buffer.shape);
       const Box whole = Box::whole(buffer.shape);
       buffer.layout.area.for_each_tile([&](Point tile) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <vector>
 
 #include "pe/core/sequencer.h"
@@ -65,7 +66,7 @@ struct Tile {
   int ramp_out = 0;
   int group = 0;
   std::vector<Wire*> inlets;
-  std::vector<Outlet> outlets;
+  std::deque<Outlet> outlets;
   std::vector<Flow> flows;
   double active_until = 0;
 

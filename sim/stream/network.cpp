@@ -5,7 +5,6 @@
 #include <cmath>
 #include <utility>
 
-#include "base/error.h"
 #include "sim/tally.h"
 
 namespace wafersim::fluid {
@@ -186,12 +185,11 @@ Flow Network::stream_flow(Tile& tile, const Job& job) const {
     use(to_host_, flow.wavelets_in() * rates_.host_cycles * tile.host_link_share);
   }
   if (const Operand* out = instruction.stream_out()) {
-    const auto outlet = std::ranges::find(tile.outlets, out->id, &Outlet::route);
-    ensure(outlet != tile.outlets.end(), "a tile sends on a route that nothing reads");
-    flow.out = &*outlet;
+    flow.out = &outlet_for(tile, out->id);
     flow.out_end = flow.out->sent.count + flow.wavelets_out();
     use(tile.ramp_out, flow.wavelets_out() * rates_.link_cycles);
-    for (const int link : outlet->shared_links) use(link, flow.wavelets_out() * rates_.link_cycles);
+    for (const int link : flow.out->shared_links)
+      use(link, flow.wavelets_out() * rates_.link_cycles);
     use(from_host_, flow.wavelets_out() * rates_.host_cycles * tile.host_link_share);
   }
   return flow;

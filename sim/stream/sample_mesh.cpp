@@ -32,13 +32,24 @@ void add_tiles(std::vector<SampleMesh::Tile>& sample, const TileClass& tiles, bo
   }
 }
 
-SampleMesh::Wire wire_into(Point reader, const Route& route, const TileNumbers& numbers,
-                           const FabricRates& rates) {
-  SampleMesh::Wire wire{.reader = numbers.at(reader)};
-  Point source = route.source_of(reader).value();
-  const int hops = route.hops(source, reader);
+/// Where classes do not line up, the source may lie inside its class. The nearest corner stands in.
+Point nearest_corner(const Rect& area, Point tile) {
+  const auto nearer = [](int at, int low, int high) { return at - low <= high - at ? low : high; };
+  return {nearer(tile.x, area.first().x, area.last().x),
+          nearer(tile.y, area.first().y, area.last().y)};
+}
+
+SampleMesh::Wire wire_into(const SampleMesh::Tile& reader, int route_number, const Program& program,
+                           const TileNumbers& numbers, const FabricRates& rates) {
+  const Route& route = program.routes[route_number];
+  SampleMesh::Wire wire{.reader = numbers.at(reader.at), .route = route_number};
+  Point source = route.source_of(reader.at).value();
+  const int hops = route.hops(source, reader.at);
   int stages = 1;
-  for (; !numbers.contains(source); ++stages) source = route.source_of(source).value();
+  for (; !numbers.contains(source) && reader.tiles->area.contains(source); ++stages) {
+    source = route.source_of(source).value();
+  }
+  if (!numbers.contains(source)) source = nearest_corner(program.class_of(source)->area, source);
   wire.writer = numbers.at(source);
   wire.latency = stages * (rates.from_core(route).latency + hops * rates.hop().latency +
                            rates.to_core(route).latency);
@@ -104,8 +115,7 @@ SampleMesh::SampleMesh(const Program& program, const FabricRates& rates, bool ev
 
   for (const Tile& tile : tiles) {
     for (const int route : routes_read_by(*tile.tiles, program.code)) {
-      wires.push_back(wire_into(tile.at, program.routes[route], numbers, rates));
-      wires.back().route = route;
+      wires.push_back(wire_into(tile, route, program, numbers, rates));
     }
   }
   shared_links = find_shared_links(program, *this, numbers);

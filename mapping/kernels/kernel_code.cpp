@@ -1,0 +1,197 @@
+#include "mapping/kernels/kernel_code.h"
+
+#include <utility>
+
+#include "mapping/code/collectives.h"
+
+namespace wafersim {
+namespace {
+
+/// Before each axpy: it loads the multiplier and two row numbers, and each of its three descriptors
+/// takes a product, a sum and a store to reach its row. One more counts the loop.
+constexpr int kAxpyScalarOperations = 3 + 3 * 3 + 1;
+
+Dataflow tensors_of(const Kernel& kernel) {
+  const Shape on_every_pe{kernel.grid.height, kernel.grid.width, kernel.elements};
+  const auto shapes = [&]() -> std::vector<Shape> {
+    switch (kernel.type) {
+      case Kernel::Type::broadcast: return {{1, 1, kernel.elements}, on_every_pe};
+      case Kernel::Type::reduce: return {on_every_pe};
+      case Kernel::Type::allreduce: return {on_every_pe, on_every_pe};
+      case Kernel::Type::axpy: return {{kernel.count}, {kernel.elements}, on_every_pe};
+      case Kernel::Type::gemv: return {{kernel.n, kernel.k}, {kernel.k}, {kernel.n}};
+      case Kernel::Type::gemm: break;
+    }
+    return {{kernel.m, kernel.k}, {kernel.k, kernel.n}, {kernel.m, kernel.n}};
+  };
+  Dataflow dataflow{.layers = {std::string(kKernelTypeNames[static_cast<int>(kernel.type)])}};
+  for (Shape& shape : shapes()) {
+    dataflow.tensors.push_back(
+        {.name = std::string(1, static_cast<char>('a' + dataflow.tensors.size())),
+         .shape = std::move(shape),
+         .format = kernel.format,
+         .lifetime = Lifetime::variable});
+  }
+  return dataflow;
+}
+
+class KernelLowering {
+ public:
+  KernelLowering(const Kernel& kernel, ReduceAlgorithm algorithm)
+      : kernel_(kernel),
+        algorithm_(algorithm),
+        assembler_(tensors_of(kernel), Execution::pipeline),
+        result_(static_cast<TensorId>(assembler_.dataflow().tensors.size()) - 1),
+        area_{0, 0, kernel.grid.width, kernel.grid.height} {}
+
+  Program lower(const PeSpec& pe) && {
+    switch (kernel_.type) {
+      case Kernel::Type::broadcast:
+        broadcast(assembler_.add_buffer(kKernelFirst, {Rect::at({})}));
+        break;
+      case Kernel::Type::reduce: reduce(); break;
+      case Kernel::Type::allreduce: broadcast(reduce()); break;
+      case Kernel::Type::axpy: axpy(); break;
+      case Kernel::Type::gemv: gemv(); break;
+      case Kernel::Type::gemm: gemm(); break;
+    }
+    // The root's column is cut into classes on its own, or its tree would cut up every row too.
+    const std::array zones{Rect{0, 0, 1, area_.height}, Rect{1, 0, area_.width - 1, area_.height}};
+    Program program = std::move(assembler_).finish({area_.width, area_.height}, zones, pe);
+    program.micro_batch = 1;
+    return program;
+  }
+
+ private:
+  Pace next_phase() { return {.when = {assembler_.add_phase(1)}}; }
+  Layout one_for_each_pe() const { return {area_, {{0, Along::y, 1}, {1, Along::x, 1}}}; }
+
+  /// In blocks as even as can be, which may leave out the last rows or columns of the grid.
+  Layout blocks_of(const Shape& shape, int y_axis, int x_axis) const {
+    const int64_t rows = ceil_div(shape[y_axis], kernel_.grid.height);
+    const int64_t columns = ceil_div(shape[x_axis], kernel_.grid.width);
+    return {{0, 0, static_cast<int>(ceil_div(shape[x_axis], columns)),
+             static_cast<int>(ceil_div(shape[y_axis], rows))},
+            {{y_axis, Along::y, rows}, {x_axis, Along::x, columns}}};
+  }
+
+  /// One multicast tree: along the first row, and from there down every column.
+  void broadcast(int source) {
+    Collectives lines(assembler_, area_, Root::north_west);
+    const Rect root = Rect::at({});
+    const int route = assembler_.add_route({.sources = root, .readers = area_});
+    const Pace pace = next_phase();
+    lines.send(source, root, {.is_route = true, .id = route}, assembler_.buffer(source).layout,
+               pace);
+    lines.receive(route, area_, assembler_.add_buffer(result_, one_for_each_pe()),
+                  one_for_each_pe(), pace);
+  }
+
+  int reduce() {
+    Collectives lines(assembler_, area_, Root::north_west);
+    const int vectors = assembler_.add_buffer(kKernelFirst, one_for_each_pe());
+    // A single PE has nothing to add, and only copies its vector.
+    if (area_.area() == 1)
+      lines.send(vectors, area_, {.id = vectors}, one_for_each_pe(), next_phase());
+    lines.reduce_in_place(vectors, area_, Along::x, algorithm_, next_phase());
+    lines.reduce_in_place(vectors, {0, 0, 1, area_.height}, Along::y, algorithm_, next_phase());
+    return vectors;
+  }
+
+  void axpy() {
+    Layout work = one_for_each_pe();
+    work.splits.push_back({3, Along::turn, 1});
+    const auto operand = [&](TensorId tensor, const Layout& layout, std::vector<int> axes) {
+      return assembler_.memory(assembler_.add_buffer(tensor, layout), std::move(axes));
+    };
+    assembler_.emit(
+        {assembler_.add_phase(kernel_.count)}, area_,
+        {.opcode = Opcode::contract,
+         .space = {area_.height, area_.width, kernel_.elements, kernel_.count},
+         .work = work,
+         .inputs = {operand(kKernelFirst, {area_}, {3}), operand(kKernelSecond, {area_}, {2})},
+         .outputs = {operand(result_, one_for_each_pe(), {0, 1, 2})},
+         .accumulates = true,
+         .scalar_operations = kAxpyScalarOperations});
+  }
+
+  /// The vector starts on the first row and goes down the columns; the sums go west along the rows.
+  void gemv() {
+    const Shape space{kernel_.n, kernel_.k};
+    const Layout work = blocks_of(space, 0, 1);
+    area_ = work.area;
+    Collectives lines(assembler_, area_, Root::north_west);
+    const Rect first_row{0, 0, area_.width, 1};
+    const Rect first_column{0, 0, 1, area_.height};
+    const Layout copied = work.of_operand({1});
+    const Layout parts = work.of_operand({0});
+
+    int vector = assembler_.add_buffer(kKernelSecond, {first_row, copied.splits});
+    const Pace pace = next_phase();
+    if (area_.height > 1) {
+      const int home = std::exchange(vector, assembler_.add_scratch(kKernelSecond, copied));
+      lines.send(home, first_row, lines.spread_into(vector, Along::y, pace), copied, pace);
+    }
+    const int sums = assembler_.add_sums(result_, parts);
+    assembler_.emit(pace.when, area_,
+                    {.opcode = Opcode::contract,
+                     .space = space,
+                     .work = work,
+                     .inputs = {assembler_.memory(assembler_.add_buffer(kKernelFirst, work)),
+                                assembler_.memory(vector, {1})},
+                     .outputs = {assembler_.memory(sums, {0})}});
+    lines.reduce_in_place(sums, area_, Along::x, algorithm_, pace);
+    lines.send(sums, first_column,
+               {.id = assembler_.add_buffer(result_, {first_column, parts.splits})}, parts, pace);
+  }
+
+  /// SUMMA: in each turn a piece of the left matrix goes to every PE of its rows, and a piece of
+  /// the right one to every PE of its columns, while the pieces of the turn before are multiplied.
+  void gemm() {
+    const Shape space{kernel_.m, kernel_.n, kernel_.k};
+    const Layout left = blocks_of({kernel_.m, kernel_.k}, 0, 1);
+    const Layout right = blocks_of({kernel_.k, kernel_.n}, 0, 1);
+    const Layout product = blocks_of({kernel_.m, kernel_.n}, 0, 1);
+    area_ = left.area.hull(right.area);
+    Collectives lines(assembler_, area_, Root::north_west);
+
+    const int64_t piece = std::min(left.split(Along::x)->block, right.split(Along::y)->block);
+    Layout work = product;
+    work.splits.push_back({2, Along::turn, piece});
+    const int loop = assembler_.add_phase(ceil_div(kernel_.k, piece));
+    const auto share = [&](TensorId tensor, const Layout& home, Along line,
+                           const std::vector<int>& axes) {
+      const Layout pieces = work.of_operand(axes);
+      const Pace pace{.when = {loop}, .turn = *pieces.split(Along::turn)};
+      const int buffer = assembler_.add_scratch(tensor, pieces);
+      lines.chain(assembler_.add_buffer(tensor, home), home.area, line, std::nullopt,
+                  lines.spread_into(buffer, line, pace), home.without(line), pace);
+      return assembler_.memory(buffer, axes);
+    };
+    const int sums = assembler_.add_sums(result_, product);
+    assembler_.emit({loop, 1}, product.area,
+                    {.opcode = Opcode::contract,
+                     .space = space,
+                     .work = work,
+                     .inputs = {share(kKernelFirst, left, Along::x, {0, 2}),
+                                share(kKernelSecond, right, Along::y, {2, 1})},
+                     .outputs = {assembler_.memory(sums, {0, 1})},
+                     .accumulates = true});
+    lines.send(sums, product.area, {.id = assembler_.add_buffer(result_, product)}, product,
+               next_phase());
+  }
+
+  const Kernel& kernel_;
+  ReduceAlgorithm algorithm_;
+  Assembler assembler_;
+  TensorId result_;
+  Rect area_;
+};
+
+}  // namespace
+
+Program lower_kernel(const Kernel& kernel, ReduceAlgorithm algorithm, const PeSpec& pe) {
+  return KernelLowering(kernel, algorithm).lower(pe);
+}
+
+}  // namespace wafersim
