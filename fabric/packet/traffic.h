@@ -45,7 +45,9 @@ struct TrafficResult {
   bool operator==(const TrafficResult&) const = default;
 };
 
-/// The chip must have packet routers. The number of threads changes no result.
-TrafficResult simulate_traffic(const Traffic& traffic, const Chip& chip, int threads);
+/// The chip must have packet routers. Threads share out bands of rows, whose height suits the grid
+/// unless it is given. Neither changes a result.
+TrafficResult simulate_traffic(const Traffic& traffic, const Chip& chip, int threads,
+                               std::optional<int> band_rows = std::nullopt);
 
 }  // namespace wafersim

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "tests/support/pick.h"
 #include "tests/support/probes.h"
 
 namespace wafersim::testing {
@@ -90,9 +91,6 @@ TEST_CASE("the host's ports share its link evenly") {
 
 TEST_CASE("a multicast gives every reader every wavelet in order, whoever starts late") {
   CHECK(rc::check([] {
-    const auto pick = [](int least, int most) {
-      return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
-    };
     const Rect readers{pick(1, 3), 0, pick(1, 4), pick(1, 4)};
     const Point source{0, pick(0, readers.height - 1)};
     const Route route{.sources = Rect::at(source),

@@ -1,0 +1,199 @@
+#include "fabric/packet/traffic.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/error.h"
+#include "fabric/agenda.h"
+#include "fabric/bands.h"
+#include "fabric/packet/routers.h"
+#include "fabric/packet/source.h"
+
+namespace wafersim {
+namespace {
+
+/// Enough work in a cycle to be worth a thread, and little enough to stay in its cache.
+constexpr int kRoutersPerBand = 2048;
+constexpr int64_t kMostBufferedFlits = int64_t{1} << 28;
+
+/// The measured cycles.
+struct Window {
+  explicit Window(const Traffic& traffic)
+      : begin(traffic.cycles / 3), end(begin + traffic.cycles) {}
+  bool contains(Cycle cycle) const { return begin <= cycle && cycle < end; }
+
+  Cycle begin;
+  Cycle end;
+};
+
+/// Counts of what belongs to the window. They are whole numbers, which add up alike in any order.
+struct Tally {
+  int64_t sources_behind = 0;  ///< That have yet to send all they created before its end.
+  int64_t packets_sent = 0;
+  int64_t packets_arrived = 0;
+  int64_t total_latency = 0;
+  int64_t flits_accepted = 0;
+
+  bool all_arrived() const { return sources_behind == 0 && packets_arrived == packets_sent; }
+
+  void operator+=(const Tally& other) {
+    sources_behind += other.sources_behind;
+    packets_sent += other.packets_sent;
+    packets_arrived += other.packets_arrived;
+    total_latency += other.total_latency;
+    flits_accepted += other.flits_accepted;
+  }
+};
+
+/// A band of routers with their sources and sinks.
+class TrafficBand {
+ public:
+  TrafficBand(Rect nodes, const Traffic& traffic, const FabricSpec& spec)
+      : window_(traffic),
+        routers_({nodes.width, nodes.height}, spec),
+        ready_sources_(static_cast<int>(nodes.area())) {
+    sources_.reserve(nodes.area());
+    nodes.for_each_tile([&](Point node) {
+      const Cycle created = sources_.emplace_back(traffic, node).created();
+      tally_.sources_behind += created < window_.end;
+      wake_source(static_cast<int>(sources_.size()) - 1, created);
+    });
+  }
+
+  void join_south(TrafficBand& neighbour) { routers_.join_south(neighbour.routers_); }
+
+  Cycle tick(Cycle now) {
+    for (const PacketRouters::Delivery& delivery : routers_.receive(now)) sink(delivery.flit, now);
+    ready_sources_.run(now, [&](int node) { run_source(node, now); });
+    const Cycle next = routers_.forward(now);
+    return next != kNever ? next : ready_sources_.next();
+  }
+
+  const Tally& tally() const { return tally_; }
+  int64_t hops() const { return routers_.hops(); }
+
+ private:
+  void wake_source(int node, Cycle when) {
+    if (when != kNever) ready_sources_.add(node, when);
+  }
+
+  void run_source(int node, Cycle now) {
+    PacketSource& source = sources_[node];
+    const Cycle created = source.created();
+    const Flit flit = source.front();
+    if (routers_.inject(node, flit, now)) {
+      source.pop();
+      tally_.packets_sent += flit.is_tail && window_.contains(created);
+      tally_.sources_behind -= created < window_.end && source.created() >= window_.end;
+    }
+    wake_source(node, std::max(now + 1, source.created()));
+  }
+
+  void sink(const Flit& flit, Cycle now) {
+    tally_.flits_accepted += window_.contains(now);
+    const uint32_t latency = static_cast<uint32_t>(now) - flit.payload;
+    if (flit.is_tail && window_.contains(now - latency)) {
+      ++tally_.packets_arrived;
+      tally_.total_latency += latency;
+    }
+  }
+
+  Window window_;
+  PacketRouters routers_;
+  std::vector<PacketSource> sources_;
+  Agenda ready_sources_;
+  Tally tally_;
+};
+
+/// How long the window's packets are waited for. Past saturation the sources' queues grow without
+/// bound, and so would the wait. Below it, this is far more than any packet needs.
+Cycle drain_cycles(const Traffic& traffic, const FabricSpec& spec) {
+  constexpr int kPatience = 4;
+  const Cycle slowest_stage =
+      std::max({spec.hop_latency, spec.injection_latency, spec.ejection_latency}) +
+      spec.credit_latency;
+  const Cycle lone_packet =
+      slowest_stage * (Cycle{traffic.packet_flits} + traffic.grid.width + traffic.grid.height);
+  return kPatience * (traffic.cycles + lone_packet);
+}
+
+/// Warms up, measures, and follows the measured packets to their ends while traffic goes on.
+class TrafficRun final : public Clocked {
+ public:
+  TrafficRun(const Traffic& traffic, const FabricSpec& spec, int band_rows, int threads)
+      : traffic_(traffic),
+        window_(traffic),
+        deadline_(window_.end + drain_cycles(traffic, spec)),
+        bands_(traffic.grid, band_rows, threads, traffic, spec) {}
+
+  Cycle tick(Cycle now) override {
+    const Cycle next = bands_.tick(now);
+    cycles_ = now + 1;
+    if (cycles_ < window_.end) return std::min(next, window_.end - 1);
+    return tally().all_arrived() || cycles_ >= deadline_ ? kNever : next;
+  }
+
+  TrafficResult result() const {
+    const auto ratio = [](double dividend, double divisor) { return dividend / divisor; };
+    const Tally total = tally();
+    TrafficResult result{.cycles = cycles_};
+    for (const TrafficBand& band : bands_) result.flit_hops += band.hops();
+    if (total.all_arrived() && total.packets_arrived > 0) {
+      result.mean_packet_latency = ratio(total.total_latency, total.packets_arrived);
+    }
+    result.accepted_rate = ratio(total.flits_accepted, traffic_.grid.area() * traffic_.cycles);
+    return result;
+  }
+
+ private:
+  Tally tally() const {
+    Tally total;
+    for (const TrafficBand& band : bands_) total += band.tally();
+    return total;
+  }
+
+  const Traffic& traffic_;
+  Window window_;
+  Cycle deadline_;
+  Bands<TrafficBand> bands_;
+  Cycle cycles_ = 0;
+};
+
+void check(const Traffic& traffic, const FabricSpec& spec) {
+  const Rect nodes{0, 0, traffic.grid.width, traffic.grid.height};
+  ensure(spec.router == RouterKind::packet, "traffic needs packet routers");
+  ensure(!nodes.empty() && Rect{0, 0, spec.width, spec.height}.contains(nodes),
+         "traffic needs a grid within the fabric");
+  ensure(traffic.rate >= 0 && traffic.rate <= 1 && traffic.packet_flits > 0 && traffic.cycles > 0,
+         "traffic needs a rate from 0 to 1, flits and cycles");
+  ensure(traffic.pattern != TrafficPattern::transpose || nodes.width == nodes.height,
+         "transpose needs a square grid");
+  ensure(traffic.pattern != TrafficPattern::hotspot || nodes.contains(traffic.hotspot_node),
+         "a hotspot lies within the grid");
+
+  const int64_t flits = nodes.area() * kPorts * spec.virtual_channels * spec.buffer_flits;
+  if (flits > kMostBufferedFlits) {
+    throw InputError(
+        {"traffic.grid"},
+        fmt::format("its routers would hold {} flits, and at most {} can be simulated", flits,
+                    kMostBufferedFlits),
+        "lower traffic.grid, arch.fabric.virtual_channels or arch.fabric.buffer_flits");
+  }
+}
+
+}  // namespace
+
+TrafficResult simulate_traffic(const Traffic& traffic, const Chip& chip, int threads,
+                               std::optional<int> band_rows) {
+  check(traffic, chip.fabric);
+  const int rows = band_rows.value_or(std::max(1, kRoutersPerBand / traffic.grid.width));
+  TrafficRun run(traffic, chip.fabric, rows, threads);
+  Clock clock;
+  clock.attach("packet_mesh", run);
+  clock.run();
+  return run.result();
+}
+
+}  // namespace wafersim
