@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <limits>
 #include <thread>
 
 #include "base/nearest.h"
@@ -25,6 +26,7 @@ constexpr CommandHelp kCommands[] = {
     {Command::run, "run", "Check, compile and simulate a workload"},
     {Command::check, "check", "Apply the chip's conversion rules, and list every finding"},
     {Command::compile, "compile", "Check and map a workload, and store its program"},
+    {Command::validate, "validate", "Simulate tables of measurements, and give the errors"},
     {Command::list, "list", "List the shipped workloads and chips"}};
 
 /// A flag that is short for `--set KEY=VALUE`.
@@ -61,33 +63,50 @@ std::pair<std::string, Setting> parse_assignment(const std::string& text) {
   return {text.substr(0, equals), Setting::parse(text.substr(equals + 1), source)};
 }
 
+/// Each use of a flag takes effect as it is parsed, so the last one wins.
+void add_option(CLI::App& app, const std::string& flag, const char* value_name,
+                const std::string& help, const std::function<void(const std::string&)>& take) {
+  app.add_option_function(flag, take, help)->type_name(value_name)->trigger_on_parse();
+}
+
+void add_threads_option(CLI::App& app, Arguments& arguments) {
+  add_option(app, "--threads", "N", "Host threads; changes no result",
+             [&](const std::string& text) {
+               arguments.threads = int(literal("--threads", text).integer(1, kMostThreads));
+             });
+}
+
+void add_validate_options(CLI::App& app, Arguments& arguments) {
+  app.add_option("tables", arguments.tables, "CSV files, with a row for each run")
+      ->type_name("")
+      ->required();
+  add_option(app, "--tolerance", "X", "Exit with 1 if the mean error is above X, such as 0.05",
+             [&](const std::string& text) {
+               arguments.tolerance =
+                   literal("--tolerance", text).number(0, std::numeric_limits<double>::max());
+             });
+  add_threads_option(app, arguments);
+}
+
 void add_workload_options(CLI::App& app, Arguments& arguments) {
   auto& settings = arguments.settings;
-  // Each use of a flag takes effect as it is parsed, so the last one wins.
-  const auto add = [&](const std::string& flag, const char* value_name, const std::string& help,
-                       const std::function<void(const std::string&)>& take) {
-    app.add_option_function(flag, take, help)->type_name(value_name)->trigger_on_parse();
-  };
-
   app.add_option("workload", arguments.workload, "A workload file, or the name of a shipped one")
       ->type_name("")
       ->required();
-  add("--set", "KEY=VALUE", "Set a dotted workload key to a YAML value; repeatable",
-      [&](const std::string& text) { settings.push_back(parse_assignment(text)); });
+  add_option(app, "--set", "KEY=VALUE", "Set a dotted workload key to a YAML value; repeatable",
+             [&](const std::string& text) { settings.push_back(parse_assignment(text)); });
   for (const KeyFlag& flag : kKeyFlags) {
-    add(flag.flag, flag.value_name, fmt::format("{} ({})", flag.help, flag.key),
-        [&](const std::string& text) {
-          settings.emplace_back(flag.key, literal(flag.flag, text));
-        });
+    add_option(app, flag.flag, flag.value_name, fmt::format("{} ({})", flag.help, flag.key),
+               [&](const std::string& text) {
+                 settings.emplace_back(flag.key, literal(flag.flag, text));
+               });
   }
   app.add_flag_callback(
          "--timing-only",
          [&] { settings.emplace_back("run.timing_only", literal("--timing-only", "true")); },
          "Compute no values and read no data (run.timing_only)")
       ->trigger_on_parse();
-  add("--threads", "N", "Host threads; changes no result", [&](const std::string& text) {
-    arguments.threads = int(literal("--threads", text).integer(1, kMostThreads));
-  });
+  add_threads_option(app, arguments);
   app.add_flag("--resume", arguments.resume, "Go on from the newest checkpoint in the folder");
 }
 
@@ -126,7 +145,11 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
   for (const auto& [command, name, help] : kCommands) {
     CLI::App& sub = *app.add_subcommand(name, help);
     sub.callback([&arguments, chosen = command] { arguments.command = chosen; });
-    if (command != Command::list) add_workload_options(sub, arguments);
+    if (command == Command::validate) {
+      add_validate_options(sub, arguments);
+    } else if (command != Command::list) {
+      add_workload_options(sub, arguments);
+    }
     if (command == Command::compile) {
       sub.add_flag("--dump", arguments.dump, "Print layouts, tile code and routes");
     }

@@ -9,7 +9,7 @@
 
 namespace wafersim {
 
-enum class Command : uint8_t { run, check, compile, list };
+enum class Command : uint8_t { run, check, compile, validate, list };
 
 /// What a command line asks for.
 struct Arguments {
@@ -17,6 +17,8 @@ struct Arguments {
   std::string workload;
   /// The workload keys that the flags set, in the order in which they were given.
   std::vector<std::pair<std::string, Setting>> settings;
+  std::vector<std::string> tables;
+  std::optional<double> tolerance;
   int threads = 1;
   bool resume = false;
   bool dump = false;

@@ -6,6 +6,7 @@
 #include "cli/list.h"
 #include "cli/progress_bar.h"
 #include "cli/summary.h"
+#include "cli/validate.h"
 #include "session/commands.h"
 
 namespace wafersim {
@@ -40,21 +41,7 @@ Result run_with_progress(const Workload& workload, const Arguments& arguments) {
                                  .interrupted = interrupt_requested});
 }
 
-/// Gives nothing for a command that prints its own answer.
-std::optional<Result> carry_out(const Arguments& arguments, bool json) {
-  switch (arguments.command) {
-    case Command::run: return run_with_progress(open_workload(arguments), arguments);
-    case Command::check: return check_workload(open_workload(arguments));
-    case Command::compile: {
-      std::ostream& listing = json ? std::cerr : std::cout;
-      return compile_workload(open_workload(arguments), arguments.dump ? &listing : nullptr);
-    }
-    case Command::list: std::cout << list_shipped(json); break;
-  }
-  return std::nullopt;
-}
-
-void print(const Result& result, bool json) {
+Status answer(const Result& result, bool json) {
   // These two are no answer to the question, so they go where errors go.
   const bool failed = result.status == Status::bad_input || result.status == Status::internal_error;
   if (failed) std::cerr << text_of(result.findings.back());
@@ -63,6 +50,22 @@ void print(const Result& result, bool json) {
   } else if (!failed) {
     std::cout << summary_of(result);
   }
+  return result.status;
+}
+
+Status carry_out(const Arguments& arguments, bool json) {
+  switch (arguments.command) {
+    case Command::run: return answer(run_with_progress(open_workload(arguments), arguments), json);
+    case Command::check: return answer(check_workload(open_workload(arguments)), json);
+    case Command::compile: {
+      std::ostream& listing = json ? std::cerr : std::cout;
+      return answer(compile_workload(open_workload(arguments), arguments.dump ? &listing : nullptr),
+                    json);
+    }
+    case Command::validate: return validate_tables(arguments, json);
+    case Command::list: std::cout << list_shipped(json); break;
+  }
+  return Status::ok;
 }
 
 }  // namespace
@@ -75,16 +78,15 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
 
   const bool json = asks_for_json(argc, argv);
-  std::optional<Result> result;
+  Status status = Status::ok;
   Result failure;
   attempt(failure, [&] {
-    if (const auto arguments = parse_arguments(argc, argv)) result = carry_out(*arguments, json);
+    if (const auto arguments = parse_arguments(argc, argv)) status = carry_out(*arguments, json);
   });
-  if (failure.status != Status::ok) result = failure;
-  if (result) print(*result, json);
+  if (failure.status != Status::ok) status = answer(failure, json);
   if (!std::cout.flush()) {
     std::cerr << "error: standard output cannot be written\n";
     return kExitBadInput;
   }
-  return result ? exit_status(result->status) : 0;
+  return exit_status(status);
 }

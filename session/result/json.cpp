@@ -1,18 +1,12 @@
-#include <nlohmann/json.hpp>
+#include "session/result/json.h"
+
+#include <algorithm>
+#include <cmath>
 
 #include "session/result/result.h"
 
 namespace wafersim {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr int kFormatVersion = 1;
-
-/// Numbers that are not finite become null.
-std::string print(const Json& json) {
-  return json.dump(2, ' ', false, Json::error_handler_t::replace);
-}
 
 template <typename T>
 void put(Json& json, const char* key, const std::optional<T>& value) {
@@ -153,10 +147,8 @@ Json files(const Result::Files& files) {
   return json;
 }
 
-}  // namespace
-
-std::string to_json(const Result& result) {
-  Json json{{"format_version", kFormatVersion}};
+Json json_of(const Result& result) {
+  Json json{{"format_version", kResultFormatVersion}};
   if (const auto& subject = result.subject) {
     json["workload"] = subject->workload;
     json["arch"] = subject->arch;
@@ -183,8 +175,23 @@ std::string to_json(const Result& result) {
   if (!result.layers.empty()) json["layers"] = layers(result);
   if (const Json stored = files(result.files); !stored.empty()) json["files"] = stored;
   json["host"] = {{"seconds", result.host.seconds}, {"peak_rss_bytes", result.host.peak_rss_bytes}};
+  return json;
+}
 
-  return print(json) + '\n';
+}  // namespace
+
+std::string to_json(const Result& result) { return print(json_of(result)) + '\n'; }
+
+ResultNumbers numbers_of(const Result& result) {
+  const Json leaves = json_of(result).flatten();
+  ResultNumbers numbers;
+  for (const auto& [pointer, value] : leaves.items()) {
+    if (!value.is_number() || !std::isfinite(value.get<double>())) continue;
+    std::string key = pointer.substr(1);
+    std::ranges::replace(key, '/', '.');
+    numbers.emplace(std::move(key), value.get<double>());
+  }
+  return numbers;
 }
 
 std::string as_utf8(std::string_view text) { return Json::parse(print(text)); }

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -133,6 +134,11 @@ struct Result {
 
 /// One JSON object, and a newline.
 std::string to_json(const Result& result);
+
+using ResultNumbers = std::map<std::string, double>;
+
+/// Each finite number of that object by its dotted key, such as `layers.0.utilization`.
+ResultNumbers numbers_of(const Result& result);
 
 /// Text that may quote a binary file, with U+FFFD for each byte that is not UTF-8.
 std::string as_utf8(std::string_view text);

@@ -5,8 +5,10 @@
 
 namespace wafersim {
 
-WorkloadDocument WorkloadDocument::open(const std::string& name_or_file) {
-  const auto file = shipped_or_own_file(Shipped::workload, name_or_file, name_or_file, {});
+WorkloadDocument WorkloadDocument::open(const std::string& name_or_file,
+                                        const std::filesystem::path& folder, const Origin& origin) {
+  const auto file =
+      shipped_or_own_file(Shipped::workload, name_or_file, folder / name_or_file, origin);
   return {Setting::load(file), file.stem()};
 }
 
