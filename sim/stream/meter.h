@@ -24,6 +24,9 @@ struct Allowance {
     Meter meter;
   };
 
+  /// A wire blurs what is shorter than this share of its latency.
+  static constexpr double kResolution = 0.06;
+
   double lead = 0;
   Meter seen;
   std::deque<Change> on_the_way;
@@ -35,7 +38,18 @@ struct Allowance {
   bool binds(const Meter& own) const { return slack(own) <= kNothing; }
 
   /// Sends news from the other end. Returns when this end must look at it.
-  double tell(const Meter& meter, double arrival) {
+  double tell(const Meter& meter, double now, double latency) {
+    const double arrival = now + latency;
+    // Changes echo between the ends of wires and would multiply. Those that come close together
+    // are replaced by their mean rate, which keeps the counts.
+    if (on_the_way.size() >= 2) {
+      Change& earlier = on_the_way.end()[-2];
+      const double span = arrival - earlier.arrival;
+      if (span > 0 && span < latency * kResolution) {
+        earlier.meter.rate = std::max(meter.count - earlier.meter.count, 0.0) / span;
+        on_the_way.pop_back();
+      }
+    }
     on_the_way.push_back({arrival, meter});
     return std::max(arrival, safe_until);
   }

@@ -201,7 +201,7 @@ void Network::announce_rates(Tile& tile, double now) {
     const double rate = flow == tile.flows.end() ? 0 : flow->rate * flow->wavelets_in();
     if (!differs(rate, wire->taken.rate)) continue;
     wire->taken.rate = rate;
-    schedule(tiles_[wire->writer].group, wire->freed.tell(wire->taken, now + wire->credit_latency));
+    schedule(tiles_[wire->writer].group, wire->freed.tell(wire->taken, now, wire->credit_latency));
   }
   for (Outlet& outlet : tile.outlets) {
     const auto flow = std::ranges::find(tile.flows, &outlet, &Flow::out);
@@ -209,7 +209,7 @@ void Network::announce_rates(Tile& tile, double now) {
     if (!differs(rate, outlet.sent.rate)) continue;
     outlet.sent.rate = rate;
     for (Wire* wire : outlet.wires) {
-      schedule(tiles_[wire->reader].group, wire->arrived.tell(outlet.sent, now + wire->latency));
+      schedule(tiles_[wire->reader].group, wire->arrived.tell(outlet.sent, now, wire->latency));
     }
   }
 }

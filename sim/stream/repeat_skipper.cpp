@@ -50,15 +50,19 @@ void RepeatSkipper::watch(std::span<Tile* const> tiles, double now) {
   if (pacer_ != nullptr && pacer_->sequencer.position().loop != pacer_loop_) pacer_ = nullptr;
   for (const Tile* tile : tiles) {
     const Sequencer& sequencer = tile->sequencer;
-    if (pacer_ == nullptr && has_long_way_to_go(sequencer)) {
+    const int64_t rounds = sequencer.round() - rounds_at_pace_[tile - network_.tiles().data()];
+    // A tile that has run ahead into a later loop stands still there, and makes a poor pacer.
+    const bool takes_over = pacer_ == nullptr || (tile != pacer_ && rounds > kRoundsWorthSkipping);
+    const bool paces = tile == pacer_ && rounds > 0;
+    if (!(takes_over || paces) || !has_long_way_to_go(sequencer)) continue;
+    if (takes_over) {
       pacer_ = tile;
       pacer_loop_ = sequencer.position().loop;
-      pacer_round_ = sequencer.round();
       history_.clear();
-    } else if (tile == pacer_ && sequencer.round() != pacer_round_) {
-      pacer_round_ = sequencer.round();
-      if (has_long_way_to_go(sequencer)) next_snapshot_ = now + kSnapshotDelay;
     }
+    next_snapshot_ = paces ? now + kSnapshotDelay : kNoLimit;
+    std::ranges::transform(network_.tiles(), rounds_at_pace_.begin(),
+                           [](const Tile& each) { return each.sequencer.round(); });
   }
 }
 

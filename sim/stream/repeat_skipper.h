@@ -14,7 +14,8 @@ namespace wafersim::fluid {
 /// nears its end or a count that drifts uses up its slack. All those periods are taken in one jump.
 class RepeatSkipper {
  public:
-  explicit RepeatSkipper(Network& network) : network_(network) {}
+  explicit RepeatSkipper(Network& network)
+      : network_(network), rounds_at_pace_(network.tiles().size()) {}
 
   /// To be told of the tiles of each event.
   void watch(std::span<Tile* const> tiles, double now);
@@ -51,7 +52,7 @@ class RepeatSkipper {
   Network& network_;
   const Tile* pacer_ = nullptr;
   size_t pacer_loop_ = 0;
-  int64_t pacer_round_ = 0;
+  std::vector<int64_t> rounds_at_pace_;  ///< Of each tile, when the pacer last started one.
   double next_snapshot_ = kNoLimit;
   std::deque<Snapshot> history_;  ///< The newest comes first.
   double skipped_cycles_ = 0;
