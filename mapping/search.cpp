@@ -14,8 +14,29 @@ namespace {
 constexpr double kSlack = 1.05;
 /// Less than this gain is not worth another round of candidates.
 constexpr double kWorthwhile = 0.99;
+/// A step that takes this much more than its busiest part may lie in a hollow, so look further.
+constexpr double kFarFromBound = 1.3;
+/// The instructions that the stream engine may run for one search, which takes it a few seconds.
+/// Counting them keeps the choice the same on every host.
+constexpr int64_t kBudget = 400'000;
 
 using Cell = Candidates::Cell;
+
+/// Roughly: a loop must fill, settle and drain, and its other turns are skipped.
+int64_t instructions_to_time(const Program& program) {
+  constexpr int64_t kTurnsToSettle = 16;
+  int64_t depth = 0;
+  for (const Instruction& instruction : program.code.instructions) {
+    depth = std::max<int64_t>(depth, instruction.lag);
+  }
+  int64_t count = 0;
+  for (const TileClass& tiles : program.classes) {
+    for (const Loop& loop : tiles.loops) {
+      count += std::ssize(loop.body) * std::min(loop.turns, depth + kTurnsToSettle);
+    }
+  }
+  return count;
+}
 
 class Search {
  public:
@@ -55,13 +76,19 @@ class Search {
   double cycles(Cell cell) {
     Trial& timed = trial(cell);
     if (!timed.cycles) {
-      timed.cycles = time_by_stream(std::get<Program>(timed.candidate), chip_).cycles;
+      const Program& program = std::get<Program>(timed.candidate);
+      timed.cycles = time_by_stream(program, chip_).cycles;
+      budget_ -= instructions_to_time(program);
     }
     return *timed.cycles;
   }
 
   bool takes_at_most(Cell cell, double limit) {
-    return trial(cell).least_cycles <= limit && cycles(cell) <= limit;
+    const Trial& next = trial(cell);
+    if (next.least_cycles > limit) return false;
+    if (!next.cycles && instructions_to_time(std::get<Program>(next.candidate)) > budget_)
+      return false;
+    return cycles(cell) <= limit;
   }
 
   Cell first_that_fits() {
@@ -87,8 +114,16 @@ class Search {
   }
 
   std::optional<Cell> faster_neighbour(Cell cell) {
-    std::vector<Cell> cells =
-        neighbours(cell, {{-1, 0}, {0, -1}, {1, 0}, {0, 1}, {-1, 1}, {1, -1}});
+    std::optional<Cell> faster =
+        first_faster(cell, neighbours(cell, {{-1, 0}, {0, -1}, {1, 0}, {0, 1}, {-1, 1}, {1, -1}}));
+    if (!faster && cycles(cell) > kFarFromBound * trial(cell).least_cycles) {
+      faster =
+          first_faster(cell, neighbours(cell, {{2, 0}, {4, 0}, {0, 2}, {0, 4}, {-2, 0}, {0, -2}}));
+    }
+    return faster;
+  }
+
+  std::optional<Cell> first_faster(Cell cell, std::vector<Cell> cells) {
     std::ranges::stable_sort(cells, {}, [&](Cell next) { return trial(next).least_cycles; });
     const auto faster = std::ranges::find_if(
         cells, [&](Cell next) { return takes_at_most(next, cycles(cell) * kWorthwhile); });
@@ -109,6 +144,7 @@ class Search {
   const Candidates& candidates_;
   const Chip& chip_;
   std::map<Cell, Trial> trials_;
+  int64_t budget_ = kBudget;
 };
 
 }  // namespace

@@ -13,7 +13,7 @@ struct TimedProgram {
 
 /// Walks the table towards shorter steps, and then towards fewer PEs for as long as the step stays
 /// within 5% of the shortest. The stream engine times each candidate that its lower bound does not
-/// rule out. Throws DoesNotFit.
+/// rule out, within a budget of work. Throws DoesNotFit.
 TimedProgram search(const Candidates& candidates, const Chip& chip);
 
 }  // namespace wafersim

@@ -63,7 +63,8 @@ class PipelineBuilder {
       const std::vector<int64_t> needs = bytes_of_stages(program, placed);
       const auto worst = std::ranges::max_element(needs);
       if (*worst <= chip_.pe.sram_bytes) return program;
-      failure = lack_of_sram(staging_.stages[worst - needs.begin()].main_layer, *worst);
+      const int layer = staging_.stages[worst - needs.begin()].main_layer;
+      failure = out_of_sram(dataflow_.layers[layer], *worst, Execution::pipeline, chip_);
       for (size_t stage = 0; stage < placed.size(); ++stage) {
         if (needs[stage] <= chip_.pe.sram_bytes) continue;
         if (!enlarge(placed[stage], staging_.stages[stage], needs[stage])) return failure;
@@ -117,12 +118,16 @@ class PipelineBuilder {
     const int64_t total = std::accumulate(by_layer.begin(), by_layer.end(), int64_t{0});
     const int64_t share = ceil_div(total, most_tiles_.area());
     if (share <= chip_.pe.sram_bytes) return std::nullopt;
-    return lack_of_sram(static_cast<int>(std::ranges::max_element(by_layer) - by_layer.begin()),
-                        chip_.pe.runtime_bytes + share);
-  }
-
-  DoesNotFit lack_of_sram(int layer, int64_t needed_bytes) const {
-    return out_of_sram(dataflow_.layers[layer], needed_bytes, Execution::pipeline, chip_);
+    const std::string& layer =
+        dataflow_.layers[std::ranges::max_element(by_layer) - by_layer.begin()];
+    const DoesNotFit::Shortage shortage =
+        out_of_sram(layer, chip_.pe.runtime_bytes + share, Execution::pipeline, chip_).shortage();
+    return DoesNotFit(
+        fmt::format(
+            "a pipeline needs more than {} bytes of SRAM on every PE for the weights and the "
+            "optimizer's state alone, most of them of layer {}, and a PE has {}",
+            shortage.needed_bytes, layer, shortage.available_bytes),
+        shortage);
   }
 
   DoesNotFit too_few_tiles() const {
