@@ -11,20 +11,9 @@ PacketSource::PacketSource(const Traffic& traffic, Point node)
   draw_packet();
 }
 
-Flit PacketSource::front() const {
-  return {.payload = static_cast<uint32_t>(created_),
-          .east = static_cast<int16_t>(way_.x),
-          .south = static_cast<int16_t>(way_.y),
-          .is_tail = flits_left_ == 1};
-}
-
-void PacketSource::pop() {
-  if (--flits_left_ == 0) draw_packet();
-}
-
 void PacketSource::draw_packet() {
   created_ = draw_creation();
-  way_ = draw_destination() - node_;
+  way_ = Way(draw_destination() - node_);
   flits_left_ = traffic_.packet_flits;
 }
 

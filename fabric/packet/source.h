@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fabric/clock.h"
-#include "fabric/packet/routers.h"
+#include "fabric/packet/flit.h"
 #include "fabric/packet/traffic.h"
 #include "pe/random.h"
 
@@ -18,8 +18,10 @@ class PacketSource {
   /// When the front packet was, or will be, created; kNever at a rate of 0.
   Cycle created() const { return created_; }
   /// Its payload is the low bits of `created`.
-  Flit front() const;
-  void pop();
+  Flit front() const { return {way_, flits_left_ == 1, Flit::payload_of(created_)}; }
+  void pop() {
+    if (--flits_left_ == 0) draw_packet();
+  }
 
  private:
   void draw_packet();
@@ -33,7 +35,7 @@ class PacketSource {
   RandomStream random_;
   int64_t draws_ = 0;
   Cycle created_ = -1;
-  Point way_;  ///< From here to the front packet's destination.
+  Way way_;
   int flits_left_ = 0;
 };
 

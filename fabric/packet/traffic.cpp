@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
 #include "base/error.h"
@@ -14,8 +15,6 @@
 namespace wafersim {
 namespace {
 
-/// Enough work in a cycle to be worth a thread, and little enough to stay in its cache.
-constexpr int kRoutersPerBand = 2048;
 constexpr int64_t kMostBufferedFlits = int64_t{1} << 28;
 
 /// The measured cycles.
@@ -52,7 +51,7 @@ class TrafficBand {
  public:
   TrafficBand(Rect nodes, const Traffic& traffic, const FabricSpec& spec)
       : window_(traffic),
-        routers_({nodes.width, nodes.height}, spec),
+        routers_(PacketRouters::make({nodes.width, nodes.height}, spec)),
         ready_sources_(static_cast<int>(nodes.area())) {
     sources_.reserve(nodes.area());
     nodes.for_each_tile([&](Point node) {
@@ -62,17 +61,17 @@ class TrafficBand {
     });
   }
 
-  void join_south(TrafficBand& neighbour) { routers_.join_south(neighbour.routers_); }
+  void join_south(TrafficBand& neighbour) { routers_->join_south(*neighbour.routers_); }
 
   Cycle tick(Cycle now) {
-    for (const PacketRouters::Delivery& delivery : routers_.receive(now)) sink(delivery.flit, now);
+    for (const PacketRouters::Delivery& delivery : routers_->receive(now)) sink(delivery.flit, now);
     ready_sources_.run(now, [&](int node) { run_source(node, now); });
-    const Cycle next = routers_.forward(now);
+    const Cycle next = routers_->forward(now);
     return next != kNever ? next : ready_sources_.next();
   }
 
   const Tally& tally() const { return tally_; }
-  int64_t hops() const { return routers_.hops(); }
+  int64_t hops() const { return routers_->hops(); }
 
  private:
   void wake_source(int node, Cycle when) {
@@ -83,7 +82,7 @@ class TrafficBand {
     PacketSource& source = sources_[node];
     const Cycle created = source.created();
     const Flit flit = source.front();
-    if (routers_.inject(node, flit, now)) {
+    if (routers_->inject(node, flit, now)) {
       source.pop();
       tally_.packets_sent += flit.is_tail && window_.contains(created);
       tally_.sources_behind -= created < window_.end && source.created() >= window_.end;
@@ -93,7 +92,7 @@ class TrafficBand {
 
   void sink(const Flit& flit, Cycle now) {
     tally_.flits_accepted += window_.contains(now);
-    const uint32_t latency = static_cast<uint32_t>(now) - flit.payload;
+    const Cycle latency = Flit::payload_of(now - flit.payload);
     if (flit.is_tail && window_.contains(now - latency)) {
       ++tally_.packets_arrived;
       tally_.total_latency += latency;
@@ -101,7 +100,7 @@ class TrafficBand {
   }
 
   Window window_;
-  PacketRouters routers_;
+  std::unique_ptr<PacketRouters> routers_;
   std::vector<PacketSource> sources_;
   Agenda ready_sources_;
   Tally tally_;
@@ -161,6 +160,15 @@ class TrafficRun final : public Clocked {
   Cycle cycles_ = 0;
 };
 
+/// Every cut costs time, so each thread gets one band, if that is enough work to pay for meeting
+/// the others in every cycle.
+int rows_per_band(Size grid, int threads) {
+  constexpr int kFewestRouters = 2048;
+  const auto bands = static_cast<int>(
+      std::max<int64_t>(1, std::min<int64_t>(threads, grid.area() / kFewestRouters)));
+  return (grid.height + bands - 1) / bands;
+}
+
 void check(const Traffic& traffic, const FabricSpec& spec) {
   const Rect nodes{0, 0, traffic.grid.width, traffic.grid.height};
   ensure(spec.router == RouterKind::packet, "traffic needs packet routers");
@@ -188,7 +196,7 @@ void check(const Traffic& traffic, const FabricSpec& spec) {
 TrafficResult simulate_traffic(const Traffic& traffic, const Chip& chip, int threads,
                                std::optional<int> band_rows) {
   check(traffic, chip.fabric);
-  const int rows = band_rows.value_or(std::max(1, kRoutersPerBand / traffic.grid.width));
+  const int rows = band_rows.value_or(rows_per_band(traffic.grid, threads));
   TrafficRun run(traffic, chip.fabric, rows, threads);
   Clock clock;
   clock.attach("packet_mesh", run);

@@ -43,24 +43,23 @@ Outcome send(Size grid, const FabricSpec& spec, const std::vector<Packet>& packe
     const auto [from, to, flits] = packets[number];
     for (int flit = 0; flit < flits; ++flit) {
       queues[from.y * grid.width + from.x].push_back(
-          {number << 16 | flit, static_cast<int16_t>(to.x - from.x),
-           static_cast<int16_t>(to.y - from.y), flit == flits - 1});
+          {Way(to - from), flit == flits - 1, number << 16 | flit});
     }
   }
-  PacketRouters routers(grid, spec);
+  const auto routers = PacketRouters::make(grid, spec);
   Outcome outcome;
-  for (Cycle now = 0; now != kNever; now = routers.forward(now)) {
-    for (const auto& [node, flit] : routers.receive(now)) {
+  for (Cycle now = 0; now != kNever; now = routers->forward(now)) {
+    for (const auto& [node, flit] : routers->receive(now)) {
       outcome.arrivals.push_back({now,
                                   {node % grid.width, node / grid.width},
                                   static_cast<int>(flit.payload >> 16),
                                   static_cast<int>(flit.payload & 0xffff)});
     }
     for (auto& [node, queue] : queues) {
-      if (!queue.empty() && routers.inject(node, queue.front(), now)) queue.pop_front();
+      if (!queue.empty() && routers->inject(node, queue.front(), now)) queue.pop_front();
     }
   }
-  outcome.hops = routers.hops();
+  outcome.hops = routers->hops();
   return outcome;
 }
 

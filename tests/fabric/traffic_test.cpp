@@ -13,8 +13,18 @@ using enum TrafficPattern;
 TrafficResult run(const Traffic& traffic) { return simulate_traffic(traffic, mesh_with(), 1); }
 
 Point destination(const Traffic& traffic, Point node) {
-  const Flit flit = PacketSource(traffic, node).front();
-  return node + Point{flit.east, flit.south};
+  for (Way way = PacketSource(traffic, node).front().way; way.output() != Port::ramp;
+       way.cross_link()) {
+    node = node + step_through(way.output());
+  }
+  return node;
+}
+
+TEST_CASE("a way goes along x first, and can span the largest fabric") {
+  CHECK(Way({-1, 1}).output() == Port::west);
+  const Traffic across{.pattern = bitcomp, .grid = {16384, 16384}};
+  CHECK(destination(across, {16383, 0}) == Point{0, 16383});
+  CHECK(destination(across, {0, 16383}) == Point{16383, 0});
 }
 
 TEST_CASE("each pattern sends where it says") {
