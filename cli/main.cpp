@@ -26,14 +26,16 @@ int exit_status(Status status) {
   }
 }
 
-Workload open_workload(const Arguments& arguments) {
+AnyWorkload open_workload(const Arguments& arguments) {
   WorkloadDocument document = WorkloadDocument::open(arguments.workload);
   for (const auto& [key, value] : arguments.settings) document.set(key, value);
-  return read_workload(document);
+  return read_any_workload(document);
 }
 
-Result run_with_progress(const Workload& workload, const Arguments& arguments) {
-  if (!workload.run.timing_only) defer_interrupts();
+Result run_with_progress(const AnyWorkload& workload, const Arguments& arguments) {
+  // Only a model's values are work that an interrupted run could store.
+  const auto* of_model = std::get_if<Workload>(&workload);
+  if (of_model != nullptr && !of_model->run.timing_only) defer_interrupts();
   ProgressBar bar;
   return run_workload(workload, {.threads = arguments.threads,
                                  .resume = arguments.resume,

@@ -29,20 +29,65 @@ std::string entry(std::string_view label, const Lines& lines) {
   return fmt::format("  {:<12}{}\n", label, fmt::join(lines, "\n              "));
 }
 
-Lines mapping(const Result::Mapping& mapping) {
-  return {fmt::format("{} on {} of {} PEs, within {} x {}; micro-batch {}{}",
-                      name_of(mapping.execution), format_exact(mapping.pes_used),
-                      format_exact(mapping.pes_available), mapping.grid.width, mapping.grid.height,
+/// What was asked of the chip.
+std::string task(const Result& result) {
+  if (const auto& kernel = result.kernel) {
+    return fmt::format("{}, {}", kKernelTypeNames[size_t(kernel->type)], name_of(kernel->format));
+  }
+  if (const auto& traffic = result.traffic) {
+    return fmt::format("{} traffic on {} x {} nodes, {} a packet",
+                       kTrafficPatternNames[size_t(traffic->pattern)], traffic->grid.width,
+                       traffic->grid.height, counted(traffic->packet_flits, "flit"));
+  }
+  const Result::Model& model = result.model.value();
+  return fmt::format("{}, batch {}, {}", kModeNames[size_t(model.mode)],
+                     format_exact(model.batch_size), model.policy);
+}
+
+Lines mapping(const Result& result) {
+  const Result::Mapping& mapping = *result.mapping;
+  const std::string pes =
+      fmt::format("{} of {} PEs, within {} x {}", format_exact(mapping.pes_used),
+                  format_exact(mapping.pes_available), mapping.grid.width, mapping.grid.height);
+  if (!result.model) return {pes};
+  return {fmt::format("{} on {}; micro-batch {}{}", name_of(mapping.execution), pes,
                       mapping.micro_batch, mapping.reloaded ? "; reloaded" : "")};
+}
+
+std::string arithmetic(const Result::Performance& figures) {
+  return fmt::format("{}; utilization {} of the PEs used, {} of the chip",
+                     format_rate(figures.flops_per_second, "FLOP"), percent(figures.utilization),
+                     percent(figures.chip_utilization));
 }
 
 Lines throughput(const Result::Performance& figures) {
   return {fmt::format("{}; {} a step; {} in {}", format_rate(figures.samples_per_second, "samples"),
                       counted(figures.step.cycles, "cycle"), counted(figures.steps, "step"),
                       format_seconds(figures.seconds)),
-          fmt::format("{}; utilization {} of the PEs used, {} of the chip",
-                      format_rate(figures.flops_per_second, "FLOP"), percent(figures.utilization),
-                      percent(figures.chip_utilization))};
+          arithmetic(figures)};
+}
+
+std::string time_and_hops(int64_t cycles, double seconds, int64_t hops) {
+  return fmt::format("{}, {}; {}", counted(cycles, "cycle"), format_seconds(seconds),
+                     counted(hops, "hop"));
+}
+
+Lines kernel_time(const Result::Performance& figures) {
+  Lines lines{time_and_hops(figures.step.cycles, figures.seconds, figures.step.flit_hops)};
+  if (figures.flops_per_second > 0) lines.push_back(arithmetic(figures));
+  return lines;
+}
+
+std::string delivery(const Result& result) {
+  const auto& [figures, seconds] = *result.delivery;
+  std::string text = entry("time", {time_and_hops(figures.cycles, seconds, figures.flit_hops)});
+  text +=
+      entry("throughput", {fmt::format("{:.3g} flits a node and cycle accepted, of {:.3g} offered",
+                                       figures.accepted_rate, result.traffic->rate)});
+  if (const auto& latency = figures.mean_packet_latency) {
+    text += entry("latency", {fmt::format("{:.1f} cycles for the mean packet", *latency)});
+  }
+  return text;
 }
 
 std::string_view in_words(Bottleneck bottleneck) {
@@ -59,16 +104,19 @@ std::string_view in_words(Bottleneck bottleneck) {
 
 Lines bottleneck(const Result& result) {
   const StepTiming& step = result.performance->step;
-  return {fmt::format("{}, for {} of a step; the busiest layer is {}", in_words(step.bottleneck),
-                      percent(step.bottleneck_share), result.layers[step.busiest_layer].name)};
+  const std::string what =
+      fmt::format("{}, for {}", in_words(step.bottleneck), percent(step.bottleneck_share));
+  if (!result.model) return {what + " of the time"};
+  return {what + " of a step; the busiest layer is " + result.layers[step.busiest_layer].name};
 }
 
 Lines memory(const Result& result) {
   const MemoryUse& use = result.memory->use;
-  Lines lines{fmt::format("{} of {} on the fullest PE ({}); {} in all",
+  Lines lines{fmt::format("{} of {} on the fullest PE{}; {} in all",
                           format_bytes(use.peak_bytes_per_pe),
                           format_bytes(result.memory->capacity_bytes_per_pe),
-                          result.layers[use.peak_layer].name, format_bytes(use.total_bytes))};
+                          result.model ? " (" + result.layers[use.peak_layer].name + ')' : "",
+                          format_bytes(use.total_bytes))};
   Lines kinds;
   for (int kind = 0; kind < kMemoryKinds; ++kind) {
     if (use.by_kind[kind] == 0) continue;
@@ -97,7 +145,7 @@ Lines quality(const Result::Numerics& numerics) {
 Lines numerics(const Result& result) {
   const Result::Numerics& numerics = *result.numerics;
   const NumericCounts& counts = numerics.counts;
-  Lines lines{fmt::format("{}: {}, {}, {}", result.subject->policy,
+  Lines lines{fmt::format("{}: {}, {}, {}", result.model->policy,
                           counted(counts.overflows, "overflow"),
                           counted(counts.underflows, "underflow"), counted(counts.nans, "NaN"))};
   if (numerics.loss_scale) {
@@ -114,6 +162,7 @@ Lines engines(const EngineReport& report) {
   }
   if (report.values.empty()) return lines;
   lines.push_back(fmt::format("numbers from the {} engine", report.values));
+  if (report.matches_arithmetic) lines.back() += ", checked against plain arithmetic";
   if (report.steps_checked > 0) {
     lines.back() += fmt::format("; cycle and values gave the same bits in {}",
                                 counted(report.steps_checked, "step"));
@@ -172,12 +221,17 @@ std::string layer_table(const Result& result) {
 }
 
 std::string figures(const Result& result) {
-  std::string text = entry("model", {fmt::format("{}; {} FLOP a sample, forward",
-                                                 counted(result.subject->parameters, "parameter"),
-                                                 format_count(result.subject->flops_per_sample))});
-  if (result.mapping) text += entry("mapping", mapping(*result.mapping));
+  std::string text;
+  if (const auto& model = result.model) {
+    text += entry("model", {fmt::format("{}; {} FLOP a sample, forward",
+                                        counted(model->parameters, "parameter"),
+                                        format_count(model->flops_per_sample))});
+  }
+  if (result.mapping) text += entry("mapping", mapping(result));
+  if (result.delivery) text += delivery(result);
   if (result.performance) {
-    text += entry("throughput", throughput(*result.performance));
+    text += result.model ? entry("throughput", throughput(*result.performance))
+                         : entry("time", kernel_time(*result.performance));
     text += entry("bottleneck", bottleneck(result));
   }
   if (result.memory) text += entry("memory", memory(result));
@@ -206,11 +260,9 @@ std::string verdict(const Result& result) {
 
 std::string summary_of(const Result& result) {
   const Result::Subject& subject = result.subject.value();
-  Lines blocks{fmt::format("{} on {}: {}, batch {}, {}\n", subject.workload, subject.arch,
-                           kModeNames[size_t(subject.mode)], format_exact(subject.batch_size),
-                           subject.policy),
-               figures(result)};
-  if (result.performance) blocks.push_back(layer_table(result));
+  Lines blocks{fmt::format("{} on {}: {}\n", subject.workload, subject.arch, task(result))};
+  if (std::string text = figures(result); !text.empty()) blocks.push_back(std::move(text));
+  if (result.model && result.performance) blocks.push_back(layer_table(result));
   for (const Finding& finding : result.findings) blocks.push_back(text_of(finding));
   blocks.push_back(verdict(result));
   return fmt::format("{}", fmt::join(blocks, "\n"));

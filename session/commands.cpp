@@ -8,7 +8,9 @@
 #include "base/files.h"
 #include "graph/rules.h"
 #include "session/result/figures.h"
+#include "session/run/kernel_run.h"
 #include "session/run/simulate.h"
+#include "session/run/traffic_run.h"
 #include "session/storage/model_dir.h"
 
 namespace wafersim {
@@ -44,9 +46,8 @@ void record_exception(Result& result) {
   }
 }
 
-/// Starts a result with the rules' findings. Returns whether the work may go on.
+/// Lists the rules' findings. Returns whether the work may go on.
 bool passes_rules(const Workload& workload, bool stop_on_error, Result& result) {
-  describe_workload(workload, result);
   result.findings = check_rules({.mode = workload.run.mode,
                                  .policy = workload.precision.policy,
                                  .drop_remainder = workload.data.drop_remainder,
@@ -59,36 +60,72 @@ bool passes_rules(const Workload& workload, bool stop_on_error, Result& result) 
   return result.status == Status::ok;
 }
 
-}  // namespace
+// What each command does to a model, to a kernel and to traffic. Rules bind only models, and
+// traffic has no program.
 
-Result check_workload(const Workload& workload) {
-  Result result;
-  attempt(result, [&] {
+struct Check {
+  void operator()(const Workload& workload, Result& result) const {
     if (!passes_rules(workload, /*stop_on_error=*/true, result)) return;
     // Some faults of a model show only in a mode or at a batch size.
     build_step_graph(workload, workload.run.mode);
-  });
-  return result;
-}
+  }
+  void operator()(const KernelWorkload&, Result&) const {}
+  void operator()(const TrafficWorkload&, Result&) const {}
+};
 
-Result compile_workload(const Workload& workload, std::ostream* listing) {
-  Result result;
-  attempt(result, [&] {
+struct Compile {
+  std::ostream* listing;
+
+  void operator()(const Workload& workload, Result& result) const {
     if (!passes_rules(workload, workload.run.stop_on_rule_error, result)) return;
     const CompiledStep compiled(workload, workload.run.mode, /*threads=*/1);
     describe_mapping(compiled, workload.chip, result);
     if (listing != nullptr) dump(compiled.program(), *listing);
-  });
+  }
+  void operator()(const KernelWorkload& workload, Result& result) const {
+    const Program program = map_kernel(workload, result);
+    if (listing != nullptr) dump(program, *listing);
+  }
+  void operator()(const TrafficWorkload&, Result&) const {}
+};
+
+struct Simulate {
+  const RunOptions& options;
+  ModelDir& folder;
+
+  void operator()(const Workload& workload, Result& result) const {
+    if (!passes_rules(workload, workload.run.stop_on_rule_error, result)) return;
+    simulate(workload, options, folder, result);
+  }
+  void operator()(const KernelWorkload& workload, Result& result) const {
+    run_kernel(workload, result);
+  }
+  void operator()(const TrafficWorkload& workload, Result& result) const {
+    run_traffic(workload, options.threads, result);
+  }
+};
+
+Result carry_out(const auto& command, const AnyWorkload& any) {
+  Result result;
+  const auto describe_and_do = [&](const auto& workload) {
+    describe_workload(workload, result);
+    command(workload, result);
+  };
+  attempt(result, [&] { std::visit(describe_and_do, any); });
   return result;
 }
 
-Result run_workload(const Workload& workload, const RunOptions& options) {
-  Result result;
-  ModelDir folder(workload.run.model_dir);
-  attempt(result, [&] {
-    if (!passes_rules(workload, workload.run.stop_on_rule_error, result)) return;
-    simulate(workload, options, folder, result);
-  });
+}  // namespace
+
+Result check_workload(const AnyWorkload& workload) { return carry_out(Check{}, workload); }
+
+Result compile_workload(const AnyWorkload& workload, std::ostream* listing) {
+  return carry_out(Compile{listing}, workload);
+}
+
+Result run_workload(const AnyWorkload& workload, const RunOptions& options) {
+  ModelDir folder(std::visit([](const auto& kind) { return kind.run.model_dir; }, workload));
+  Result result = carry_out(Simulate{options, folder}, workload);
   // A slip on the command line must not cost the result of the run before it.
   if (result.status == Status::bad_input) return result;
 

@@ -13,13 +13,13 @@
 namespace wafersim {
 
 /// The conversion rules alone.
-Result check_workload(const Workload& workload);
+Result check_workload(const AnyWorkload& workload);
 
 /// Checks and maps, and prints the program to `listing` if that is not null.
-Result compile_workload(const Workload& workload, std::ostream* listing);
+Result compile_workload(const AnyWorkload& workload, std::ostream* listing);
 
 /// Checks, maps and simulates, and stores what it found in the workload's `model_dir`.
-Result run_workload(const Workload& workload, const RunOptions& options);
+Result run_workload(const AnyWorkload& workload, const RunOptions& options);
 
 /// Does some work on a result, records any exception in it, and adds what the work cost the host.
 void attempt(Result& result, const std::function<void()>& work);

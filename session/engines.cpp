@@ -24,7 +24,7 @@ std::vector<NumericCounts> Engines::run(TensorValues& values, RandomKey key) {
   if (++steps_ > steps_for_cycle_engine()) return run_untimed(values, key);
   TensorValues by_values = values;
   const auto counts = run_untimed(by_values, key);
-  cycle_timing_ = run_by_cycle(program_, chip_, values, key);
+  run_on_cycle_engine(values, key);
   compare_bits(values, by_values);
   ++cycle_steps_;
   return counts;
@@ -35,8 +35,12 @@ std::vector<NumericCounts> Engines::run_untimed(TensorValues& values, RandomKey 
   return values_engine_->run(values, key);
 }
 
+void Engines::run_on_cycle_engine(TensorValues& values, RandomKey key) {
+  cycle_timing_ = run_by_cycle(program_, chip_, values, key);
+}
+
 const StepTiming& Engines::timing() {
-  if (steps_for_cycle_engine() == 0) return stream_timing();
+  if (!uses_cycle_engine()) return stream_timing();
   if (!cycle_timing_) cycle_timing_ = time_by_cycle(program_, chip_);
   return *cycle_timing_;
 }

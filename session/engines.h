@@ -15,9 +15,10 @@ namespace wafersim {
 
 /// Which engine gave which figure, and what checked it.
 struct EngineReport {
-  std::string_view time;      ///< `cycle` or `stream`.
-  std::string_view values;    ///< `cycle` or `values`; empty if no step was run.
-  int64_t steps_checked = 0;  ///< In these, values and cycle agreed in every bit.
+  std::string_view time;            ///< `cycle` or `stream`.
+  std::string_view values;          ///< `cycle` or `values`; empty if no step was run.
+  int64_t steps_checked = 0;        ///< In these, values and cycle agreed in every bit.
+  bool matches_arithmetic = false;  ///< A kernel's values were those of plain arithmetic.
   /// Stream's cycles over cycle's, less 1, if both ran.
   std::optional<double> stream_error;
 };
@@ -32,9 +33,12 @@ class Engines {
   std::vector<NumericCounts> run(TensorValues& values, RandomKey key);
   /// The same, but on the values engine whatever the fidelity, and left out of the report.
   std::vector<NumericCounts> run_untimed(TensorValues& values, RandomKey key);
+  /// The same, but on the cycle engine alone, for a caller that checks the values itself.
+  void run_on_cycle_engine(TensorValues& values, RandomKey key);
 
-  /// The time of a step: the cycle engine's, if the fidelity has any use for that engine. It needs
-  /// no values. Throws Deadlock.
+  /// Whether the fidelity has any use for that engine.
+  bool uses_cycle_engine() { return steps_for_cycle_engine() > 0; }
+  /// The time of a step: the cycle engine's, if that is used. It needs no values. Throws Deadlock.
   const StepTiming& timing();
 
   EngineReport report() const;

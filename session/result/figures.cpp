@@ -10,71 +10,78 @@ namespace {
 
 constexpr double kMostStreamError = 0.15;
 
-/// Those of one step, for each layer.
-std::vector<double> multiply_adds(const Dataflow& dataflow) {
+/// Two for each multiply-add of one step's products.
+std::vector<double> flops_by_layer(const Dataflow& dataflow) {
   std::vector<double> counts(dataflow.layers.size());
   for (const Primitive& primitive : dataflow.primitives) {
     if (primitive.kind != Primitive::Kind::contract) continue;
     counts[primitive.layer] +=
-        std::accumulate(primitive.space.begin(), primitive.space.end(), 1.0, std::multiplies<>());
+        std::accumulate(primitive.space.begin(), primitive.space.end(), 2.0, std::multiplies<>());
   }
   return counts;
+}
+
+double utilization(double flops, int64_t pes, const Chip& chip, const StepTiming& timing) {
+  const double most_flops = 2 * double(pes) * chip.pe.lanes * double(timing.cycles);
+  return most_flops == 0 ? 0 : flops / most_flops;
 }
 
 }  // namespace
 
 void describe_workload(const Workload& workload, Result& result) {
   const Model& model = workload.model;
-  result.subject = {.workload = workload.name,
-                    .arch = workload.chip.name,
-                    .mode = workload.run.mode,
-                    .fidelity = workload.run.fidelity,
-                    .policy = std::string(workload.precision.policy.name),
-                    .batch_size = workload.data.batch_size,
-                    .parameters = model.parameters(),
-                    .flops_per_sample = model.flops_per_sample()};
+  result.subject = {workload.name, workload.chip.name, workload.run.fidelity};
+  result.model = {.mode = workload.run.mode,
+                  .policy = std::string(workload.precision.policy.name),
+                  .batch_size = workload.data.batch_size,
+                  .parameters = model.parameters(),
+                  .flops_per_sample = model.flops_per_sample()};
   for (const Layer& layer : model.layers) {
     result.layers.push_back({layer.name, layer.parameters(), layer.flops_per_sample});
   }
   if (workload.run.mode != Mode::predict) result.layers.push_back({std::string(kLossLayer)});
 }
 
-void describe_mapping(const CompiledStep& compiled, const Chip& chip, Result& result) {
-  const Program& program = compiled.program();
+void describe_workload(const KernelWorkload& workload, Result& result) {
+  result.subject = {workload.name, workload.chip.name, workload.run.fidelity};
+  result.kernel = workload.kernel;
+}
+
+void describe_workload(const TrafficWorkload& workload, Result& result) {
+  result.subject = {workload.name, workload.chip.name, workload.run.fidelity};
+  result.traffic = workload.traffic;
+}
+
+void describe_mapping(const Program& program, const Chip& chip, Result& result) {
   result.mapping = {.execution = program.execution,
                     .pes_used = program.pes_used(),
                     .pes_available = Size{chip.fabric.width, chip.fabric.height}.area(),
                     .grid = program.grid,
-                    .micro_batch = program.micro_batch,
-                    .reloaded = compiled.stored.reloaded};
+                    .micro_batch = program.micro_batch};
   result.memory = {memory_use(program), chip.pe.sram_bytes};
+}
+
+void describe_mapping(const CompiledStep& compiled, const Chip& chip, Result& result) {
+  describe_mapping(compiled.program(), chip, result);
+  result.mapping->reloaded = compiled.stored.reloaded;
   for (int layer = 0; layer < std::ssize(result.layers); ++layer) {
-    result.layers[layer].area = program.area_of_layer(layer);
+    result.layers[layer].area = compiled.program().area_of_layer(layer);
   }
   result.files.program = compiled.file;
 }
 
-void describe_performance(CompiledStep& compiled, const Chip& chip, int64_t steps, Result& result) {
-  const StepTiming& timing = compiled.engines.timing();
-  const auto utilization = [&](double done, int64_t pes) {
-    return pes == 0 ? 0 : done / (double(pes) * chip.pe.lanes * double(timing.cycles));
-  };
-  const std::vector<double> by_layer = multiply_adds(compiled.program().dataflow);
-  for (size_t layer = 0; layer < by_layer.size(); ++layer) {
-    result.layers[layer].utilization =
-        utilization(by_layer[layer], result.layers[layer].area.area());
-  }
-
-  const double done = std::accumulate(by_layer.begin(), by_layer.end(), 0.0);
+void describe_performance(Engines& engines, const Chip& chip, double flops, int64_t steps,
+                          Result& result) {
+  const StepTiming& timing = engines.timing();
   const double step_seconds = double(timing.cycles) / chip.clock_hz;
-  result.performance = {.step = timing,
-                        .steps = steps,
-                        .seconds = double(steps) * step_seconds,
-                        .samples_per_second = double(result.subject->batch_size) / step_seconds,
-                        .flops_per_second = 2 * done / step_seconds,
-                        .utilization = utilization(done, result.mapping->pes_used),
-                        .chip_utilization = utilization(done, result.mapping->pes_available),
-                        .engines = compiled.engines.report()};
+  result.performance = {
+      .step = timing,
+      .steps = steps,
+      .seconds = double(steps) * step_seconds,
+      .flops_per_second = flops == 0 ? 0 : flops / step_seconds,
+      .utilization = utilization(flops, result.mapping->pes_used, chip, timing),
+      .chip_utilization = utilization(flops, result.mapping->pes_available, chip, timing),
+      .engines = engines.report()};
 
   const double error = result.performance->engines.stream_error.value_or(0);
   if (std::abs(error) > kMostStreamError) {
@@ -83,6 +90,19 @@ void describe_performance(CompiledStep& compiled, const Chip& chip, int64_t step
                             "engine's, which is the one given here",
                             100 * error),
                 "time this workload and its like with --fidelity cycle");
+  }
+}
+
+void describe_performance(CompiledStep& compiled, const Chip& chip, int64_t steps, Result& result) {
+  const std::vector<double> flops = flops_by_layer(compiled.program().dataflow);
+  describe_performance(compiled.engines, chip, std::accumulate(flops.begin(), flops.end(), 0.0),
+                       steps, result);
+  const StepTiming& timing = result.performance->step;
+  result.performance->samples_per_second =
+      double(result.model->batch_size) / (double(timing.cycles) / chip.clock_hz);
+  for (size_t i = 0; i < flops.size(); ++i) {
+    Result::Layer& layer = result.layers[i];
+    layer.utilization = utilization(flops[i], layer.area.area(), chip, timing);
   }
 }
 

@@ -9,10 +9,17 @@
 namespace wafersim {
 
 void describe_workload(const Workload& workload, Result& result);
+void describe_workload(const KernelWorkload& workload, Result& result);
+void describe_workload(const TrafficWorkload& workload, Result& result);
 
+void describe_mapping(const Program& program, const Chip& chip, Result& result);
+/// The same, and what a model adds to it.
 void describe_mapping(const CompiledStep& compiled, const Chip& chip, Result& result);
 
-/// Throws Deadlock.
+/// `flops` are those of one step. Throws Deadlock.
+void describe_performance(Engines& engines, const Chip& chip, double flops, int64_t steps,
+                          Result& result);
+/// The same, and what a model adds to it.
 void describe_performance(CompiledStep& compiled, const Chip& chip, int64_t steps, Result& result);
 
 /// `numerics` brings the losses and accuracies, which only the loop over the data knows.

@@ -43,13 +43,24 @@ Json findings(const Result& result) {
   return list;
 }
 
-Json mapping(const Result::Mapping& mapping) {
-  return {{"execution", name_of(mapping.execution)},
-          {"pes_used", mapping.pes_used},
-          {"pes_available", mapping.pes_available},
-          {"grid", {mapping.grid.width, mapping.grid.height}},
-          {"micro_batch", mapping.micro_batch},
-          {"reloaded", mapping.reloaded}};
+Json kernel(const Result& result) {
+  const Kernel& kernel = *result.kernel;
+  Json json{{"type", kKernelTypeNames[size_t(kernel.type)]}, {"flops", kernel.flops()}};
+  if (result.performance) json["values_checked"] = result.performance->engines.matches_arithmetic;
+  return json;
+}
+
+Json mapping(const Result& result) {
+  const Result::Mapping& mapping = *result.mapping;
+  Json json{{"pes_used", mapping.pes_used},
+            {"pes_available", mapping.pes_available},
+            {"grid", {mapping.grid.width, mapping.grid.height}}};
+  if (result.model) {
+    json["execution"] = name_of(mapping.execution);
+    json["micro_batch"] = mapping.micro_batch;
+    json["reloaded"] = mapping.reloaded;
+  }
+  return json;
 }
 
 Json engines(const EngineReport& report) {
@@ -58,6 +69,9 @@ Json engines(const EngineReport& report) {
   Json& checks = json["checks"] = Json::array();
   if (report.steps_checked > 0) {
     checks.push_back({{"engine", "values"}, {"against", "cycle"}, {"steps", report.steps_checked}});
+  }
+  if (report.matches_arithmetic) {
+    checks.push_back({{"engine", "cycle"}, {"against", "arithmetic"}, {"steps", 1}});
   }
   if (report.stream_error) {
     checks.push_back({{"engine", "stream"}, {"against", "cycle"}, {"error", *report.stream_error}});
@@ -68,22 +82,25 @@ Json engines(const EngineReport& report) {
 Json performance(const Result& result) {
   const Result::Performance& figures = *result.performance;
   const StepTiming& step = figures.step;
-  return {{"steps", figures.steps},
-          {"cycles", total(step.cycles, figures.steps)},
-          {"seconds", figures.seconds},
-          {"cycles_per_step", step.cycles},
-          {"samples_per_second", figures.samples_per_second},
-          {"flops_per_second", figures.flops_per_second},
-          {"utilization", figures.utilization},
-          {"chip_utilization", figures.chip_utilization},
-          {"bottleneck", name_of(step.bottleneck)},
-          {"bottleneck_share", step.bottleneck_share},
-          {"busiest_layer", result.layers[step.busiest_layer].name},
-          {"busiest_pe",
-           {{"arithmetic", step.busiest_pe.arithmetic},
-            {"setup", step.busiest_pe.setup},
-            {"stalled", step.busiest_pe.stalled},
-            {"idle", step.busiest_pe.idle}}}};
+  Json json{{"steps", figures.steps},
+            {"cycles", total(step.cycles, figures.steps)},
+            {"seconds", figures.seconds},
+            {"cycles_per_step", step.cycles},
+            {"flops_per_second", figures.flops_per_second},
+            {"utilization", figures.utilization},
+            {"chip_utilization", figures.chip_utilization},
+            {"bottleneck", name_of(step.bottleneck)},
+            {"bottleneck_share", step.bottleneck_share},
+            {"busiest_pe",
+             {{"arithmetic", step.busiest_pe.arithmetic},
+              {"setup", step.busiest_pe.setup},
+              {"stalled", step.busiest_pe.stalled},
+              {"idle", step.busiest_pe.idle}}}};
+  if (result.model) {
+    json["samples_per_second"] = figures.samples_per_second;
+    json["busiest_layer"] = result.layers[step.busiest_layer].name;
+  }
+  return json;
 }
 
 Json memory(const Result& result) {
@@ -91,12 +108,13 @@ Json memory(const Result& result) {
   Json by_kind;
   for (int kind = 0; kind < kMemoryKinds; ++kind)
     by_kind[kMemoryKindNames[kind]] = use.by_kind[kind];
-  return {{"peak_bytes_per_pe", use.peak_bytes_per_pe},
-          {"capacity_bytes_per_pe", result.memory->capacity_bytes_per_pe},
-          {"peak_layer", result.layers[use.peak_layer].name},
-          {"total_bytes", use.total_bytes},
-          {"by_kind", by_kind},
-          {"store_bytes", use.store_bytes}};
+  Json json{{"peak_bytes_per_pe", use.peak_bytes_per_pe},
+            {"capacity_bytes_per_pe", result.memory->capacity_bytes_per_pe},
+            {"total_bytes", use.total_bytes},
+            {"by_kind", by_kind},
+            {"store_bytes", use.store_bytes}};
+  if (result.model) json["peak_layer"] = result.layers[use.peak_layer].name;
+  return json;
 }
 
 Json numerics(const Result::Numerics& numerics) {
@@ -152,23 +170,33 @@ Json json_of(const Result& result) {
   if (const auto& subject = result.subject) {
     json["workload"] = subject->workload;
     json["arch"] = subject->arch;
-    json["mode"] = kModeNames[size_t(subject->mode)];
     json["fidelity"] = kFidelityNames[size_t(subject->fidelity)];
-    json["precision"] = subject->policy;
-    json["batch_size"] = subject->batch_size;
+  }
+  if (const auto& model = result.model) {
+    json["mode"] = kModeNames[size_t(model->mode)];
+    json["precision"] = model->policy;
+    json["batch_size"] = model->batch_size;
   }
   json["status"] = kStatusNames[size_t(result.status)];
   json["findings"] = findings(result);
-  if (const auto& subject = result.subject) {
-    json["model"] = {{"parameters", subject->parameters},
-                     {"flops_per_sample", subject->flops_per_sample}};
+  if (const auto& model = result.model) {
+    json["model"] = {{"parameters", model->parameters},
+                     {"flops_per_sample", model->flops_per_sample}};
   }
-  if (result.mapping) json["mapping"] = mapping(*result.mapping);
+  if (result.kernel) json["kernel"] = kernel(result);
+  if (result.mapping) json["mapping"] = mapping(result);
   if (const auto& figures = result.performance) {
     json["engines"] = engines(figures->engines);
     json["performance"] = performance(result);
     json["fabric"] = {{"flit_hops", total(figures->step.flit_hops, figures->steps)},
                       {"flit_hops_per_step", figures->step.flit_hops}};
+  }
+  if (result.delivery) {
+    const auto& [figures, seconds] = *result.delivery;
+    json["performance"] = {{"cycles", figures.cycles}, {"seconds", seconds}};
+    json["fabric"] = {{"flit_hops", figures.flit_hops},
+                      {"mean_packet_latency", number_or_null(figures.mean_packet_latency)},
+                      {"accepted_rate", figures.accepted_rate}};
   }
   if (result.memory) json["memory"] = memory(result);
   if (result.numerics) json["numerics"] = numerics(*result.numerics);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 
 namespace wafersim {
@@ -8,6 +9,8 @@ namespace wafersim {
 using Json = nlohmann::ordered_json;
 
 inline constexpr int kResultFormatVersion = 1;
+
+inline Json number_or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
 
 /// Numbers that are not finite become null.
 inline std::string print(const Json& json) {

@@ -42,8 +42,11 @@ struct Result {
   struct Subject {
     std::string workload;
     std::string arch;
-    Mode mode = Mode::train;
     Fidelity fidelity = Fidelity::automatic;
+  };
+
+  struct Model {
+    Mode mode = Mode::train;
     std::string policy;
     int64_t batch_size = 0;
     int64_t parameters = 0;
@@ -68,11 +71,17 @@ struct Result {
     StepTiming step;
     int64_t steps = 0;
     double seconds = 0;
-    double samples_per_second = 0;
+    double samples_per_second = 0;  ///< With `model`.
     double flops_per_second = 0;
     double utilization = 0;
     double chip_utilization = 0;
     EngineReport engines;
+  };
+
+  /// What became of `traffic`.
+  struct Delivery {
+    TrafficResult figures;
+    double seconds = 0;
   };
 
   struct Numerics {
@@ -114,9 +123,13 @@ struct Result {
   std::vector<Finding> findings;
   std::optional<DoesNotFit::Shortage> shortage;
   std::optional<Subject> subject;
+  std::optional<Model> model;  ///< A subject has one of these three.
+  std::optional<Kernel> kernel;
+  std::optional<Traffic> traffic;
   std::optional<Mapping> mapping;
   std::optional<Memory> memory;
   std::optional<Performance> performance;
+  std::optional<Delivery> delivery;
   std::optional<Numerics> numerics;
   std::vector<Layer> layers;  ///< In the graph's order, which the figures by layer follow too.
   Files files;

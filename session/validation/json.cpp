@@ -5,8 +5,6 @@
 namespace wafersim {
 namespace {
 
-Json number_or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
-
 Json json_of(const Comparison& row) {
   Json json{{"table", row.origin.source},
             {"line", row.origin.line},

@@ -18,8 +18,9 @@ Result simulate_row(const MeasuredRun& run, const RunOptions& options) {
   const TemporaryFolder folder;
   Result result;
   attempt(result, [&] {
-    Workload workload = read_workload(run.document());
-    workload.run.model_dir = workload.run.compile_dir = folder.path();
+    AnyWorkload workload = read_any_workload(run.document());
+    std::visit([&](auto& kind) { kind.run.model_dir = kind.run.compile_dir = folder.path(); },
+               workload);
     result =
         run_workload(workload, {.threads = options.threads, .interrupted = options.interrupted});
   });

@@ -1,15 +1,21 @@
 #include "session/workload/workload.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 
 #include "base/chip_file.h"
 #include "graph/rules.h"
+#include "session/workload/grid.h"
+#include "session/workload/kernel_settings.h"
+#include "session/workload/traffic_settings.h"
 
 namespace wafersim {
 namespace {
 
-constexpr std::string_view kDefaultChip = "cs2";
+constexpr std::string_view kDefaultWafer = "cs2";
+constexpr std::string_view kDefaultMesh = "mesh";
 constexpr int64_t kMostSteps = 1'000'000'000;
 constexpr int64_t kMostInteger = std::numeric_limits<int64_t>::max();
 
@@ -35,22 +41,23 @@ std::optional<Execution> read_execution(const Setting& setting) {
   return chosen < executions.size() ? std::optional(executions[chosen]) : std::nullopt;
 }
 
-Size read_grid(const Setting& setting, const Chip& chip) {
-  const std::vector<Setting> sides = setting.items();
-  if (sides.size() != 2) setting.refuse("expected two numbers", "write it like [width, height]");
-  return {int(sides[0].integer(1, chip.fabric.width)),
-          int(sides[1].integer(1, chip.fabric.height))};
-}
-
-RunSettings read_run(Section& section, const Workload& workload) {
+/// The keys that every kind of workload has.
+RunSettings read_common_run(Section& section, const std::string& name) {
   RunSettings run;
-  run.mode = read_mode(section.find("mode"), workload.model);
-  if (const auto steps = section.find("steps")) run.steps = steps->integer(1, kMostSteps);
   run.seed = section.integer("seed", 0, 0, kMostInteger);
-  if (const auto name = section.find("fidelity")) {
-    run.fidelity = Fidelity(name->choice(kFidelityNames));
+  if (const auto fidelity = section.find("fidelity")) {
+    run.fidelity = Fidelity(fidelity->choice(kFidelityNames));
   }
   run.timing_only = section.boolean("timing_only", run.timing_only);
+  const auto model_dir = section.find("model_dir");
+  run.model_dir = model_dir ? model_dir->path() : default_model_dir(name);
+  return run;
+}
+
+RunSettings read_model_run(Section& section, const Workload& workload) {
+  RunSettings run = read_common_run(section, workload.name);
+  run.mode = read_mode(section.find("mode"), workload.model);
+  if (const auto steps = section.find("steps")) run.steps = steps->integer(1, kMostSteps);
 
   if (const auto name = section.find("execution")) run.mapping.execution = read_execution(*name);
   if (const auto grid = section.find("grid")) run.mapping.grid = read_grid(*grid, workload.chip);
@@ -58,8 +65,6 @@ RunSettings read_run(Section& section, const Workload& workload) {
     count->refuse("only one system can be simulated", "set it to 1");
   }
 
-  const auto model_dir = section.find("model_dir");
-  run.model_dir = model_dir ? model_dir->path() : default_model_dir(workload.name);
   const auto compile_dir = section.find("compile_dir");
   run.compile_dir = compile_dir ? compile_dir->path() : run.model_dir;
   run.save_checkpoints_steps =
@@ -82,31 +87,97 @@ Setting with_inherited_keys(const Setting& eval_data, const Setting& data) {
   return (has_source ? without_sources(data) : data).overlaid(eval_data);
 }
 
-}  // namespace
+/// The top level of a document, with the keys that every kind of workload has there.
+struct Outline {
+  explicit Outline(const WorkloadDocument& document)
+      : top(document.root),
+        name(top.text("name", document.default_name)),
+        chip_changes(top.find("arch")),
+        run(top.section("run")) {
+    top.text("description", "");  // For people, and for `wafersim list`.
+  }
 
-Workload read_workload(const WorkloadDocument& document) {
-  Section top(document.root);
-  Workload workload{.name = top.text("name", document.default_name)};
-  top.text("description", "");  // For people, and for `wafersim list`.
+  Chip read_chip(RouterKind needed) {
+    const bool packets = needed == RouterKind::packet;
+    const std::string_view usual = packets ? kDefaultMesh : kDefaultWafer;
+    const Setting choice = run.find("arch").value_or(Setting::parse(usual, "run.arch"));
+    Chip chip =
+        load_chip(choice, chip_changes, {.policies = policy_names(), .rules = rule_names()});
+    if (chip.fabric.router != needed) {
+      choice.refuse(chip.name + (packets ? " is a wafer, and traffic needs packet routers"
+                                         : " has no PEs, so it runs only traffic"),
+                    fmt::format("choose a chip such as {}", usual));
+    }
+    return chip;
+  }
+
+  Section top;
+  std::string name;
+  std::optional<Setting> chip_changes;
+  Section run;
+};
+
+KernelWorkload read_kernel_workload(Outline& outline, const Setting& kernel) {
+  outline.top.finish();
+  KernelWorkload workload{outline.name, outline.read_chip(RouterKind::colour)};
+  workload.kernel = read_kernel(kernel, workload.chip);
+  workload.run = read_common_run(outline.run, workload.name);
+  outline.run.finish();
+  return workload;
+}
+
+TrafficWorkload read_traffic_workload(Outline& outline, const Setting& traffic) {
+  outline.top.finish();
+  TrafficWorkload workload{outline.name, outline.read_chip(RouterKind::packet)};
+  workload.run = read_common_run(outline.run, workload.name);
+  if (workload.run.fidelity == Fidelity::stream) {
+    outline.run.require("fidelity").refuse("traffic is simulated cycle by cycle", "leave it out");
+  }
+  outline.run.finish();
+  workload.traffic = read_traffic(traffic, workload.chip, workload.run.seed);
+  return workload;
+}
+
+Workload read_model_workload(Outline& outline, const Setting& model) {
+  Section& top = outline.top;
   const Setting data = top.find("data").value_or(Setting());
   const auto eval_data = top.find("eval_data");
   const Setting optimizer = top.find("optimizer").value_or(Setting());
   const Setting precision = top.find("precision").value_or(Setting());
-  const auto chip_changes = top.find("arch");
-  Section run = top.section("run");
-  const Setting model = top.require("model");
   top.finish();
+  if (model.is_null()) {
+    top.setting().refuse("there is nothing to run", "add `model:`, `kernel:` or `traffic:`");
+  }
 
-  const auto chip = run.find("arch");
-  workload.chip = load_chip(chip ? *chip : Setting::parse(kDefaultChip, "run.arch"), chip_changes,
-                            {.policies = policy_names(), .rules = rule_names()});
+  Workload workload{outline.name, outline.read_chip(RouterKind::colour)};
   workload.model = read_model(model);
   workload.data = read_data_settings(data);
   if (eval_data) workload.eval_data = read_data_settings(with_inherited_keys(*eval_data, data));
   workload.optimizer = read_optimizer(optimizer);
   workload.precision = read_precision(precision, workload.model, workload.chip.numerics.policy);
-  workload.run = read_run(run, workload);
+  workload.run = read_model_run(outline.run, workload);
   return workload;
+}
+
+}  // namespace
+
+AnyWorkload read_any_workload(const WorkloadDocument& document) {
+  Outline outline(document);
+  const auto model = outline.top.find("model");
+  const auto kernel = outline.top.find("kernel");
+  const auto traffic = outline.top.find("traffic");
+  if (model.has_value() + kernel.has_value() + traffic.has_value() > 1) {
+    (traffic ? traffic : kernel)
+        ->refuse("a workload has only one of model, kernel and traffic", "remove the others");
+  }
+  if (kernel) return read_kernel_workload(outline, *kernel);
+  if (traffic) return read_traffic_workload(outline, *traffic);
+  return read_model_workload(outline, model.value_or(Setting()));
+}
+
+Workload read_workload(const WorkloadDocument& document) {
+  Outline outline(document);
+  return read_model_workload(outline, outline.top.require("model"));
 }
 
 }  // namespace wafersim

@@ -4,13 +4,16 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <variant>
 
 #include "base/chip.h"
+#include "fabric/packet/traffic.h"
 #include "graph/mode.h"
 #include "graph/model.h"
 #include "graph/optimizers/optimizer.h"
 #include "graph/precision.h"
 #include "mapping/compile.h"
+#include "mapping/kernels/kernel.h"
 #include "session/data/data_settings.h"
 #include "session/workload/document.h"
 
@@ -20,7 +23,8 @@ enum class Fidelity : uint8_t { automatic, cycle, stream };
 
 inline constexpr std::array<std::string_view, 3> kFidelityNames{"auto", "cycle", "stream"};
 
-/// A workload's `run`.
+/// A workload's `run`. Kernels and traffic use only the seed, the fidelity, `timing_only` and
+/// `model_dir`.
 struct RunSettings {
   Mode mode = Mode::train;
   std::optional<int64_t> steps;
@@ -35,7 +39,7 @@ struct RunSettings {
   bool stop_on_rule_error = true;
 };
 
-/// A workload whose every key has been read and checked. Its data has not been opened.
+/// A model's workload, whose every key has been read and checked. Its data has not been opened.
 struct Workload {
   std::string name;
   Chip chip;
@@ -47,6 +51,26 @@ struct Workload {
   RunSettings run;
 };
 
+struct KernelWorkload {
+  std::string name;
+  Chip chip;
+  Kernel kernel;
+  RunSettings run;
+};
+
+struct TrafficWorkload {
+  std::string name;
+  Chip chip;
+  Traffic traffic;
+  RunSettings run;
+};
+
+using AnyWorkload = std::variant<Workload, KernelWorkload, TrafficWorkload>;
+
+/// Reads whichever of `model`, `kernel` and `traffic` the document has.
+AnyWorkload read_any_workload(const WorkloadDocument& document);
+
+/// Reads a document that must have a `model`.
 Workload read_workload(const WorkloadDocument& document);
 
 }  // namespace wafersim

@@ -1,0 +1,22 @@
+"""The simulator against measurements. WAFERSIM_MEASUREMENTS names the folder of their tables."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+BESIDE_THE_REPOSITORY = Path(__file__).resolve().parents[3] / "shared" / "measurements"
+FOLDER = Path(os.environ.get("WAFERSIM_MEASUREMENTS", BESIDE_THE_REPOSITORY)).resolve()
+
+
+@pytest.mark.parametrize(
+    ("name", "mean", "worst"), [("kernels.csv", 0.05, 0.15), ("booksim-mesh.csv", 0.02, 0.08)]
+)
+def test_errors_are_within_bounds(wafersim, name, mean, worst):
+    table = FOLDER / name
+    if not table.exists():
+        pytest.skip(f"{table} is absent")
+    done = wafersim("validate", table, "--json", f"--tolerance={mean}")
+    assert done.returncode == 0, done.stderr
+    assert [row for row in json.loads(done.stdout)["rows"] if abs(row["error"]) > worst] == []
