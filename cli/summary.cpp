@@ -190,7 +190,7 @@ std::vector<size_t> layers_to_show(const Result& result) {
   std::vector<size_t> shown(result.layers.size());
   std::iota(shown.begin(), shown.end(), 0);
   const std::vector<double>& cycles = result.performance->step.layer_cycles;
-  std::ranges::stable_sort(shown, std::greater(), [&](size_t layer) { return cycles[layer]; });
+  std::ranges::sort(shown, {}, [&](size_t layer) { return std::pair(-cycles[layer], layer); });
   shown.resize(std::min(shown.size(), kMostLayersShown));
   std::ranges::sort(shown);
   return shown;
