@@ -21,16 +21,16 @@ ROWS = 60_000
 SECONDS = 0.5  # Of each turn, as Google Benchmark's default.
 
 
-def wafersim_step(program, cores):
+def wafersim_step(program: Path, cores: int) -> float:
     """Gives the milliseconds of a step."""
     name = f"training_step/fashion_mnist/cores:{cores}/"
-    command = [program, f"--benchmark_filter={name}", "--benchmark_format=json"]
+    command = [str(program), f"--benchmark_filter={name}", "--benchmark_format=json"]
     report = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
     (benchmark,) = json.loads(report)["benchmarks"]
-    return benchmark["real_time"]
+    return float(benchmark["real_time"])
 
 
-def pytorch_step(cores):
+def pytorch_step(cores: int) -> float:
     """The same, for the same network and optimizer, with batches gathered from bytes likewise."""
     torch.set_num_threads(cores)
     images = torch.randint(256, (ROWS, 784), dtype=torch.uint8)
@@ -40,7 +40,7 @@ def pytorch_step(cores):
     )
     optimizer = torch.optim.Adam(model.parameters())
 
-    def step():
+    def step() -> None:
         rows = torch.randint(ROWS, (BATCH,))
         optimizer.zero_grad()
         nn.functional.cross_entropy(model(images[rows] / 255), labels[rows]).backward()
@@ -55,7 +55,7 @@ def pytorch_step(cores):
     return 1000 * elapsed / steps
 
 
-def main():
+def main() -> None:
     built = Path(__file__).resolve().parents[1] / "build" / "wafersim_bench"
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--program", type=Path, default=built, help="the built benchmarks")

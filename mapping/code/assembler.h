@@ -36,17 +36,17 @@ class Assembler {
 
   int add_phase(int64_t turns);
   int add_route(Route route);
-  int add_buffer(TensorId tensor, const Layout& layout);
+  int add_buffer(TensorId id, const Layout& layout);
   /// For a passing copy, which is not where a variable lives.
-  int add_scratch(TensorId tensor, const Layout& layout);
+  int add_scratch(TensorId id, const Layout& layout);
   /// For float32 sums on their way to becoming the tensor.
-  int add_sums(TensorId tensor, const Layout& layout);
+  int add_sums(TensorId id, const Layout& layout);
   /// The host's copy of a tensor, as these ports reach it.
-  int add_host_buffer(TensorId tensor, const Rect& ports);
+  int add_host_buffer(TensorId id, const Rect& ports);
 
-  Operand memory(int buffer, std::vector<int> axes) const;
+  Operand memory(int id, std::vector<int> axes) const;
   /// In an instruction whose space is the buffer's own shape.
-  Operand memory(int buffer) const;
+  Operand memory(int id) const;
 
   /// Returns the instruction's number.
   int emit(When when, const Rect& tiles, Instruction instruction);

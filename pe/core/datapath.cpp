@@ -1,5 +1,7 @@
 #include "pe/core/datapath.h"
 
+#include <ranges>
+
 namespace wafersim {
 namespace {
 
@@ -77,9 +79,9 @@ float Datapath::stream_element(float arrived) {
     if (!outputs_.empty()) copy_element(value);
   }
 
-  for (auto axis = stream_->axes.rbegin(); axis != stream_->axes.rend(); ++axis) {
-    if (++index_[*axis] < block_.origin[*axis] + block_.extent[*axis]) break;
-    index_[*axis] = block_.origin[*axis];
+  for (const int axis : std::views::reverse(stream_->axes)) {
+    if (++index_[axis] < block_.origin[axis] + block_.extent[axis]) break;
+    index_[axis] = block_.origin[axis];
   }
   return value;
 }

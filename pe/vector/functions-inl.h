@@ -144,7 +144,7 @@ HWY_INLINE Floats erf(Floats x) {
   // From 4 on the result is 1.
   const Floats size = hn::Min(hn::Abs(x), all(4));
   // Below 1, Taylor's series: the terms are (2 / sqrt pi) (-1)^n x^(2n+1) / (n! (2n+1)).
-  constexpr double k = 2 * std::numbers::inv_sqrtpi;
+  const double k = 2 * std::numbers::inv_sqrtpi;
   const Floats near =
       size + size * polynomial(size * size, k - 1, -k / 3, k / 10, -k / 42, k / 216, -k / 1320,
                                k / 9360, -k / 75600, k / 685440, -k / 6894720, k / 76204800);

@@ -30,9 +30,8 @@ Expression any_expression() {
 struct Problem {
   Expression expression = any_expression();
   Shape space{pick(1, 3), pick(1, 9), *rc::gen::element(1, 5, 16, 70)};
-  std::array<PerAxis, kInputs> strides{row_major_strides(space),
-                                       {0, pick(0, 1), pick(0, 1)},
-                                       {1, space[0], space[0] * space[1]}};
+  std::array<PerAxis, kInputs> strides{
+      row_major_strides(space), {0, pick(0, 1), pick(0, 1)}, {1, space[0], space[0] * space[1]}};
   std::array<std::vector<float>, kInputs> inputs;
 
   Problem() {
@@ -56,12 +55,12 @@ struct Problem {
     PerAxis index{};
     do {
       const int which = step.parameter;
-      values.push_back(
-          step.function == Function::input      ? inputs[which][offset_of(index, strides[which])]
-          : step.function == Function::constant ? step.constant
-          : step.function == Function::index
-              ? static_cast<float>(index[which])
-              : RandomStream(kKey, which).uniform(std::ssize(values), step.format));
+      values.push_back(step.function == Function::input
+                           ? inputs[which][offset_of(index, strides[which])]
+                       : step.function == Function::constant ? step.constant
+                       : step.function == Function::index
+                           ? static_cast<float>(index[which])
+                           : RandomStream(kKey, which).uniform(std::ssize(values), step.format));
     } while (Box::whole(space).advance(index));
     const Format format = step.function == Function::input ? kFloat32 : step.format;
     return evaluate_function(Function::cast, {values}, format);

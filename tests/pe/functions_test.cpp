@@ -6,8 +6,8 @@ namespace wafersim::testing {
 namespace {
 
 const std::vector<float> kSpecialValues = {
-    0.0f, -0.0f, 1, -1, 0.1f, 3, FLT_TRUE_MIN, -FLT_TRUE_MIN, FLT_MIN, FLT_MAX, -FLT_MAX,
-    kInfinity, -kInfinity, kNaN};
+    0.0f,          -0.0f,   1,       -1,       0.1f,      3,          FLT_TRUE_MIN,
+    -FLT_TRUE_MIN, FLT_MIN, FLT_MAX, -FLT_MAX, kInfinity, -kInfinity, kNaN};
 
 /// Floats of every sign and exponent, and many more where the functions bend or overflow.
 std::vector<float> sample_arguments() {
@@ -34,9 +34,9 @@ TEST_CASE("the functions are within a few units in the last place, and the same 
     double (*exact)(double);
     double bound;
   };
-  const Case cases[] = {{Function::sqrt, std::sqrt, 0.5},  {Function::exp, std::exp, 1.5},
-                        {Function::expm1, std::expm1, 2},  {Function::log, std::log, 1.5},
-                        {Function::log1p, std::log1p, 2},  {Function::tanh, std::tanh, 3},
+  const Case cases[] = {{Function::sqrt, std::sqrt, 0.5}, {Function::exp, std::exp, 1.5},
+                        {Function::expm1, std::expm1, 2}, {Function::log, std::log, 1.5},
+                        {Function::log1p, std::log1p, 2}, {Function::tanh, std::tanh, 3},
                         {Function::erf, std::erf, 2}};
   const std::vector<float> arguments = sample_arguments();
   for (const Case& test : cases) {
@@ -72,7 +72,8 @@ TEST_CASE("the exact functions follow IEEE 754 on every special value") {
     CAPTURE(name_of(function));
     for (const Format format : {kFloat32, kFloat16}) {
       std::vector<float> values;
-      for (size_t i = 0; i < a.size(); ++i) values.push_back(round_to(format, expected(a[i], b[i])));
+      for (size_t i = 0; i < a.size(); ++i)
+        values.push_back(round_to(format, expected(a[i], b[i])));
       on_every_target(
           [&] { CHECK(identical(evaluate_function(function, {a, b, c}, format).values, values)); });
     }

@@ -45,7 +45,8 @@ TEST_CASE("no two small keys share a draw") {
 TEST_CASE("a draw in a short format is one of its values, and below 1") {
   const RandomStream stream({}, 0);
   std::set<float> draws;
-  for (int64_t i = 0; i < 10000; ++i) draws.insert(round_to(kBFloat16, stream.uniform(i, kBFloat16)));
+  for (int64_t i = 0; i < 10000; ++i)
+    draws.insert(round_to(kBFloat16, stream.uniform(i, kBFloat16)));
   CHECK(draws.size() == 256);
   CHECK(*draws.begin() == 0);
   CHECK(*draws.rbegin() == 255.0f / 256);
