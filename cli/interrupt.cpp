@@ -1,10 +1,10 @@
 #include "cli/interrupt.h"
 
-#include <signal.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <csignal>
+#include <ctime>
 
 namespace wafersim {
 namespace {

@@ -108,7 +108,7 @@ std::vector<Layer> read_layers(const Setting& list, const Shape& input_shape) {
   std::vector<Layer> layers;
   for (const Setting& setting : settings) {
     Section arguments(setting);
-    const LayerType& type = read_layer_type(arguments.require("type"));
+    const LayerType type = read_layer_type(arguments.require("type"));
     Layer layer = type.read(arguments, layers.empty() ? input_shape : layers.back().output_shape);
     const auto name = arguments.find("name");
     layer.name = name ? name->text() : names.next_default(type.keras_name);
