@@ -66,7 +66,8 @@ PathFinder::PathFinder(std::span<const Rect> areas, int port_row)
   lattice_->rows.assign(rows.begin(), rows.end());
   for (const int y : rows) {
     for (const int x : columns) {
-      const Crossing here = boost::add_vertex(Point{x, y}, lattice_->streets);
+      const Crossing here = boost::add_vertex(lattice_->streets);
+      lattice_->streets[here] = {x, y};
       if (x != *columns.begin() && y != port_row) lattice_->join(here - 1, here);
       if (y != *rows.begin()) lattice_->join(here - columns.size(), here);
     }
