@@ -52,6 +52,7 @@ struct PeSpec {
 
   int result_latency = 0;      ///< From taking an operand to its result leaving the core.
   int dependent_cycles = 0;    ///< Between operations of which each needs the one before.
+  int load_cycles = 0;         ///< From a scalar load to the use of its word.
   int issue_cycles = 0;        ///< Each operation whose descriptors are already loaded.
   int setup_cycles = 0;        ///< Loading the descriptors of an instruction on memory.
   int launch_cycles = 0;       ///< Starting an instruction on a background thread.

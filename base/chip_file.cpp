@@ -63,6 +63,7 @@ void visit_parameters(auto& chip, auto& visit) {
     visit("sram_bytes_per_cycle", pe.sram_bytes_per_cycle, 0.001, 1e6);
     visit("result_latency", pe.result_latency, 1, 1000);
     visit("dependent_cycles", pe.dependent_cycles, 1, kMostCycles);
+    visit("load_cycles", pe.load_cycles, 1, kMostCycles);
     visit("issue_cycles", pe.issue_cycles, 0, kMostCycles);
     visit("setup_cycles", pe.setup_cycles, 0, kMostCycles);
     visit("launch_cycles", pe.launch_cycles, 0, kMostCycles);

@@ -42,6 +42,7 @@ pe:
   sram_bytes_per_cycle: 9.8     # calibrated on the float32 axpy runs of [spmm]; the peak is 24
   result_latency: 1             # published [collectives]
   dependent_cycles: 2           # assumed to be the CS-3's
+  load_cycles: 3                # assumed to be the CS-3's
   issue_cycles: 1               # assumed to be the CS-3's
   setup_cycles: 16              # assumed to be the CS-3's
   launch_cycles: 7              # assumed to be the CS-3's

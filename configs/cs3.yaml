@@ -4,6 +4,7 @@
 # [alcf]   github.com/argonne-lcf/user-guides, docs/ai-testbed/cerebras/csl.md
 # [clock]  github.com/happyandslow/agent-memory, projects/wse3-performance-model
 # [sc24]   github.com/argonne-lcf/AIaccelerators-SC24-tutorial, "Slides/SC24 Cerebras SDK.pdf"
+# [spmv]   github.com/hlrs-fcg/cerebras-spmv, docs/resident-spmv.md
 
 base: cs2
 description: Cerebras CS-3 (WSE-3), 755 x 1170 PEs of 48 KiB at 750 MHz
@@ -26,6 +27,8 @@ pe:
   sram_bytes_per_cycle: 19.4    # calibrated on the 16- and 32-bit copies of [fabrica], on silicon
   result_latency: 2             # assumed to be dependent_cycles
   dependent_cycles: 2           # published [fabrica]: simulator
+  load_cycles: 3                # calibrated on the scalar loop of [spmv]: 36.7 cycles a nonzero, less
+                                # six operations and a branch, for six accesses to SRAM
   issue_cycles: 1               # published [fabrica]: simulator
   setup_cycles: 16              # published [fabrica]: 15 to 17 on silicon
   launch_cycles: 7              # published [fabrica]: simulator, from a send to its first wavelet

@@ -68,6 +68,13 @@ enum class Opcode : uint8_t {
   insert,    ///< Passes a stream on, with the elements that it holds in memory put in their places.
 };
 
+/// An operation of the scalar code that prepares a vector instruction.
+enum class ScalarStep : uint8_t {
+  load,        ///< A word from SRAM into a register.
+  integer,     ///< Arithmetic or a comparison on registers.
+  descriptor,  ///< A register into the address of a descriptor.
+};
+
 /// A vector instruction. Every tile that has it walks its own block of the space.
 struct Instruction {
   Opcode opcode = Opcode::copy;
@@ -77,9 +84,9 @@ struct Instruction {
   std::vector<Operand> outputs;
   Expression expression;
   Combine combine = Combine::sum;
-  bool accumulates = false;   ///< After the first turn, its sums go on from the output's values.
-  int scalar_operations = 0;  ///< Before it: loads and arithmetic that aim its descriptors.
-  int lag = 0;                ///< It starts this many rounds late, which pipelines a loop.
+  bool accumulates = false;  ///< After the first turn, its sums go on from the output's values.
+  std::vector<ScalarStep> prologue;  ///< Runs before it, in every turn.
+  int lag = 0;                       ///< It starts this many rounds late, which pipelines a loop.
   int layer = 0;
 
   /// Null if there is none. An instruction has at most one each way.

@@ -43,6 +43,8 @@ std::string text_of(const Instruction& instruction) {
   if (instruction.combine == Combine::maximum) text += " maximum";
   if (instruction.accumulates) text += ", accumulating";
   if (instruction.in_background()) text += ", in the background";
+  if (!instruction.prologue.empty())
+    text += fmt::format(", after {} scalar steps", instruction.prologue.size());
   if (instruction.lag > 0) text += fmt::format(", lag {}", instruction.lag);
   return text;
 }

@@ -40,7 +40,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Buffer, tensor, shape, format, kind, layout, 
                                    off_wafer, address, slot_bytes, slots, first_phase, last_phase)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Operand, kind, id, format, axes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Instruction, opcode, space, work, inputs, outputs, expression,
-                                   combine, accumulates, scalar_operations, lag, layer)
+                                   combine, accumulates, prologue, lag, layer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Loop, phase, turns, body)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Code, buffers, instructions)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TileClass, area, loops, code_bytes)

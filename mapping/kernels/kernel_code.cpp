@@ -7,9 +7,21 @@
 namespace wafersim {
 namespace {
 
-/// Before each axpy: it loads the multiplier and two row numbers, and each of its three descriptors
-/// takes a product, a sum and a store to reach its row. One more counts the loop.
-constexpr int kAxpyScalarOperations = 3 + 3 * 3 + 1;
+/// The scalar part of one turn of a sparse product's inner loop, y[i] += a * x[j]. It is timed
+/// only: the kernel's values take row 0 for every i and j.
+std::vector<ScalarStep> axpy_prologue() {
+  using enum ScalarStep;
+  // A row's address is its index times its length, plus the start of the matrix.
+  const std::vector find_row{load, integer, integer};
+  const std::vector count_and_test{integer, integer};
+  std::vector<ScalarStep> steps{load};
+  for (const int descriptors : {1, 2}) {  // x is read; y is read and written.
+    steps.insert(steps.end(), find_row.begin(), find_row.end());
+    steps.insert(steps.end(), descriptors, descriptor);
+  }
+  steps.insert(steps.end(), count_and_test.begin(), count_and_test.end());
+  return steps;
+}
 
 Dataflow tensors_of(const Kernel& kernel) {
   const Shape on_every_pe{kernel.grid.height, kernel.grid.width, kernel.elements};
@@ -112,7 +124,7 @@ class KernelLowering {
          .inputs = {operand(kKernelFirst, {area_}, {3}), operand(kKernelSecond, {area_}, {2})},
          .outputs = {operand(result_, one_for_each_pe(), {0, 1, 2})},
          .accumulates = true,
-         .scalar_operations = kAxpyScalarOperations});
+         .prologue = axpy_prologue()});
   }
 
   /// The vector starts on the first row and goes down the columns; the sums go west along the rows.

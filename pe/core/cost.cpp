@@ -176,10 +176,23 @@ class DatapathTime {
   double elements_;
 };
 
+/// The core is in order, so a step holds it until its result can be used.
+double prologue_cycles(const Instruction& instruction, const PeSpec& pe) {
+  double cycles = 0;
+  for (const ScalarStep step : instruction.prologue) {
+    switch (step) {
+      case ScalarStep::load: cycles += pe.load_cycles; break;
+      case ScalarStep::integer: cycles += pe.dependent_cycles; break;
+      case ScalarStep::descriptor: cycles += pe.issue_cycles; break;
+    }
+  }
+  return cycles;
+}
+
 }  // namespace
 
 Cost cost_of(const Code& code, const Instruction& instruction, const Box& block, const PeSpec& pe) {
-  Cost cost{.setup = static_cast<double>(instruction.scalar_operations) * pe.dependent_cycles,
+  Cost cost{.setup = prologue_cycles(instruction, pe),
             .arithmetic = DatapathTime(code, instruction, block, pe).cycles()};
   const auto count = [&](const Operand* stream, int64_t& wavelets) {
     if (stream == nullptr) return;
