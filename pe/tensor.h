@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -34,13 +35,45 @@ struct Tensor {
   int64_t bytes() const { return element_count(shape) * format.bytes(); }
 };
 
+/// Reads an axis of a tensor at (stride * i + dilation * j + offset) / divisor, where i runs along
+/// the axis of the space that the access names for it and j along `tap`. Where that is no whole
+/// number or lies outside the tensor there is padding: minus infinity for a reduction by maximum,
+/// and otherwise 0. Convolutions, pooling, padding and slices are windows, as are their gradients.
+struct Window {
+  static constexpr int kNoTap = -1;
+  static constexpr int64_t kPadding = -1;
+
+  int axis = 0;  ///< Of the tensor.
+  int64_t stride = 1;
+  int tap = kNoTap;      ///< An axis of the space.
+  int64_t dilation = 1;  ///< May be negative, unlike the stride and the divisor.
+  int64_t offset = 0;
+  int64_t divisor = 1;
+
+  bool operator==(const Window&) const = default;
+
+  /// The index along an axis of this extent, or kPadding. With no tap, j is 0.
+  int64_t index(int64_t i, int64_t j, int64_t extent) const {
+    const int64_t scaled = stride * i + dilation * j + offset;
+    const bool inside = scaled >= 0 && scaled % divisor == 0 && scaled / divisor < extent;
+    return inside ? scaled / divisor : kPadding;
+  }
+};
+
 /// How an operation reads or writes a tensor as it walks its index space. The tensor repeats, or
 /// is summed, along the axes that it does not name.
 struct Access {
   TensorId tensor = 0;
   std::vector<int> axes;  ///< For each axis of the tensor, an axis of the space.
+  /// Only on inputs, at most one for each axis of the tensor, and never on or along the batch.
+  std::vector<Window> windows;
 
   bool operator==(const Access&) const = default;
+
+  /// Whether the element changes along an axis of the space.
+  bool varies_along(int axis) const {
+    return std::ranges::count(axes, axis) + std::ranges::count(windows, axis, &Window::tap) > 0;
+  }
 };
 
 }  // namespace wafersim
