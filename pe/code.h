@@ -13,8 +13,9 @@ inline constexpr int kWaveletBytes = 4;
 /// SRAM goes on to its next bank after this many bytes.
 inline constexpr int kBankBytes = 2;
 
-/// Memory for a tensor's blocks, at the same address on every tile of the layout. A block is in
-/// row-major order. If turns choose the block, they use the slots in rotation.
+/// Memory for a tensor's blocks, at the same address on every tile of the layout's area. A padded
+/// block is in row-major order. Turns use the slots in rotation if they choose the block, and
+/// otherwise micro-batches do.
 struct Buffer {
   TensorId tensor = 0;
   Shape shape;
@@ -26,15 +27,19 @@ struct Buffer {
   int64_t address = 0;
   int64_t slot_bytes = 0;
   int64_t slots = 1;
-  int first_phase = 0;  ///< Outside these phases its bytes may hold something else.
-  int last_phase = 0;
+  int first_routine = 0;  ///< Outside these routines its bytes may hold something else.
+  int last_routine = 0;
 
   int64_t bytes() const { return slots * slot_bytes; }
-  int64_t slot_address(int64_t turn) const { return address + turn % slots * slot_bytes; }
+  /// Only a program without replicas has slots for micro-batches, so a share is one.
+  int64_t slot_address(const Place& place) const {
+    if (slots == 1) return address;
+    return address + (layout.is_split(Along::turn) ? place.turn : place.share) % slots * slot_bytes;
+  }
 
   /// Whether both need the same bytes of some PE at the same time.
   bool collides_with(const Buffer& other) const {
-    return first_phase <= other.last_phase && other.first_phase <= last_phase &&
+    return first_routine <= other.last_routine && other.first_routine <= last_routine &&
            address < other.address + other.bytes() && other.address < address + bytes() &&
            layout.area.overlaps(other.layout.area);
   }
@@ -54,18 +59,25 @@ struct Operand {
   /// In memory, the space's axis for each of the buffer's; a buffer of another shape that is read
   /// straight through names none. In a stream, its axes from the slowest to the fastest.
   std::vector<int> axes;
+  std::vector<Window> windows;  ///< On an input in memory of a contract, a map or a reduce.
 
   bool is_stream() const { return kind != Kind::memory; }
   int per_wavelet() const { return kind == Kind::packed ? kWaveletBytes / format.bytes() : 1; }
 };
 
+/// A tile *holds* an element if it is valid in both the instruction's block and the buffer's. It
+/// reads and writes no others. A sum leaves out the terms that are not valid in its block, but
+/// writes all the results that are valid along the output's axes, if only with the identity.
 enum class Opcode : uint8_t {
-  contract,  ///< A block product with float32 sums. The second input may be an indexed stream.
+  contract,  ///< A block product. The second input may be an indexed stream.
   map,       ///< An element-wise expression.
   reduce,    ///< Joins along the axes that the output lacks.
-  copy,      ///< Writes those elements of its input that the output holds: a send or a receive.
-  join,      ///< Joins a stream with memory, element by element: a link of a reducing chain.
-  insert,    ///< Passes a stream on, with the elements that it holds in memory put in their places.
+  lookup,    ///< A gather or a scatter: compares its first input with each index along an axis.
+  /// A send, a receive or a cast. For what it does not hold it sends what changes no join: -0 for a
+  /// sum, and minus infinity for a maximum.
+  copy,
+  join,    ///< Passes a stream on, joined with the elements that it holds: a link of a chain.
+  insert,  ///< Passes a stream on, with the elements that it holds put in their places.
 };
 
 /// An operation of the scalar code that prepares a vector instruction.
@@ -75,7 +87,8 @@ enum class ScalarStep : uint8_t {
   descriptor,  ///< A register into the address of a descriptor.
 };
 
-/// A vector instruction. Every tile that has it walks its own block of the space.
+/// A vector instruction. Every tile that has it walks its own padded block of the space, so it
+/// costs the same on all of them and in every turn.
 struct Instruction {
   Opcode opcode = Opcode::copy;
   Shape space;
@@ -84,10 +97,16 @@ struct Instruction {
   std::vector<Operand> outputs;
   Expression expression;
   Combine combine = Combine::sum;
-  bool accumulates = false;  ///< After the first turn, its sums go on from the output's values.
+  int index_axis = 0;            ///< Of a lookup.
+  Format sum_format = kFloat32;  ///< Of a product's running sums.
+  bool accumulates = false;      ///< After the first turn, its sums go on from the output's values.
+  /// A copy or a chain's end that, after the first share, joins what it writes with what is there.
+  bool gathers_shares = false;
+  /// A transfer that runs once, in the background, can carry the blocks of all the turns of the
+  /// loop that follows it. The stream of each turn is padded to whole wavelets.
+  int64_t turns_carried = 1;
   std::vector<ScalarStep> prologue;  ///< Runs before it, in every turn.
   int lag = 0;                       ///< It starts this many rounds late, which pipelines a loop.
-  int layer = 0;
 
   /// Null if there is none. An instruction has at most one each way.
   const Operand* stream_in() const { return first_stream(inputs); }
@@ -109,7 +128,6 @@ struct Instruction {
 
 /// A counted loop. Round r runs turn r - lag of each instruction that has such a turn.
 struct Loop {
-  int phase = 0;  ///< Numbers the loops of the whole program in the order in which they start.
   int64_t turns = 1;
   std::vector<int> body;  ///< Instructions.
 };

@@ -1,12 +1,37 @@
 #include "pe/layout.h"
 
 #include <algorithm>
+#include <array>
 
 namespace wafersim {
+namespace {
 
-const Split* Layout::split(Along along) const {
-  const auto found = std::ranges::find(splits, along, &Split::along);
-  return found == splits.end() ? nullptr : &*found;
+/// The indices that a window reads while its main axis goes through the blocks of a split.
+Split seen_through(Split split, const Window& window, const Shape& space) {
+  const int64_t reach =
+      window.tap == Window::kNoTap ? 0 : window.dilation * (space[window.tap] - 1);
+  split.block *= window.stride;
+  split.before = -window.offset - std::min<int64_t>(reach, 0);
+  split.after = window.offset + std::max<int64_t>(reach, 0) + 1 - window.stride;
+  split.divisor = window.divisor;
+  return split;
+}
+
+int64_t divide_upwards(int64_t number, int64_t divisor) {
+  return number > 0 ? ceil_div(number, divisor) : number / divisor;
+}
+
+}  // namespace
+
+bool Layout::is_split(Along along) const {
+  return std::ranges::find(splits, along, &Split::along) != splits.end();
+}
+
+std::vector<Split> Layout::splits_along(Along along) const {
+  std::vector<Split> found;
+  std::ranges::copy_if(splits, std::back_inserter(found),
+                       [&](const Split& split) { return split.along == along; });
+  return found;
 }
 
 Layout Layout::without(Along along) const {
@@ -15,30 +40,49 @@ Layout Layout::without(Along along) const {
   return rest;
 }
 
-Layout Layout::of_operand(const std::vector<int>& axes) const {
+Layout Layout::of_operand(const Shape& space, const std::vector<int>& axes,
+                          const std::vector<Window>& windows) const {
   Layout layout{.area = area};
-  for (const Split& split : splits) {
+  layout.splits.reserve(splits.size());
+  for (Split split : splits) {
     const auto found = std::ranges::find(axes, split.axis);
     if (found == axes.end()) continue;
-    layout.splits.push_back({static_cast<int>(found - axes.begin()), split.along, split.block});
+    split.axis = static_cast<int>(found - axes.begin());
+    const auto window = std::ranges::find(windows, split.axis, &Window::axis);
+    layout.splits.push_back(window == windows.end() ? split : seen_through(split, *window, space));
   }
   return layout;
 }
 
-Box Layout::block(const Shape& shape, Point tile, int64_t turn) const {
-  const std::array<int64_t, 3> number{tile.x - area.x, tile.y - area.y, turn};
-  Box box = Box::whole(shape);
+Block Layout::block(const Shape& shape, const Place& place) const {
+  const std::array<int64_t, 4> positions{place.tile.x - area.x, place.tile.y - area.y, place.turn,
+                                         place.share};
+  Block block{Box::whole(shape), Box::whole(shape)};
+  bool is_empty = false;
   for (const Split& split : splits) {
-    const int64_t origin = number[static_cast<int>(split.along)] * split.block;
-    box.origin[split.axis] = origin;
-    box.extent[split.axis] =
-        origin < 0 ? 0 : std::clamp<int64_t>(shape[split.axis] - origin, 0, split.block);
+    const int64_t position = positions[static_cast<int>(split.along)];
+    const int64_t digit = split.digit(position);
+    is_empty |= position < 0 || (split.axis == Split::kFirstCopy && digit > 0);
+    if (split.axis == Split::kFirstCopy) continue;
+
+    int64_t& origin = block.padded.origin[split.axis];
+    int64_t& first_valid = block.valid.origin[split.axis];
+    const int64_t end_of_valid = first_valid + block.valid.extent[split.axis];
+    origin += divide_upwards(digit * split.block - split.before, split.divisor);
+    block.padded.extent[split.axis] = split.extent();
+    first_valid = std::max(first_valid, origin);
+    block.valid.extent[split.axis] =
+        std::max<int64_t>(std::min(end_of_valid, origin + split.extent()) - first_valid, 0);
   }
-  return box;
+  // A box without axes has one element.
+  if (is_empty) block.valid = Box{.rank = std::max(block.valid.rank, 1)};
+  return block;
 }
 
 Shape Layout::block_shape(Shape shape) const {
-  for (const Split& split : splits) shape[split.axis] = std::min(shape[split.axis], split.block);
+  for (const Split& split : splits) {
+    if (split.axis != Split::kFirstCopy) shape[split.axis] = split.extent();
+  }
   return shape;
 }
 

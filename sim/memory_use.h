@@ -19,7 +19,7 @@ struct MemoryUse {
 
 MemoryUse memory_use(const Program& program);
 
-/// The SRAM that each PE of a class needs.
-int64_t highest_address(const Program& program, const TileClass& tiles);
+/// The SRAM that each PE of a zone needs.
+int64_t highest_address(const Program& program, const Zone& zone);
 
 }  // namespace wafersim

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ostream>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,39 +15,83 @@ namespace wafersim {
 enum class Execution : uint8_t { pipeline, weight_streaming };
 std::string_view name_of(Execution execution);
 
-/// Tiles that run the same code on blocks of the same size.
+/// Tiles that run the same code.
 struct TileClass {
   Rect area;
   std::vector<Loop> loops;
+};
+
+/// A rectangle whose PEs go through their routines together: a stage of a pipeline, or all the
+/// tiles that weights are streamed to.
+struct Zone {
+  Rect area;
   int64_t code_bytes = 0;  ///< At the start of SRAM, before any buffer.
 };
 
-/// The primitives that the weight store runs off the wafer, around the tiles' part of a step.
-struct StoreWork {
-  std::vector<int> before;
-  std::vector<int> after;
+/// Tile code with routes of its own, which starts when its zones have finished all earlier work.
+///
+/// It is written for one cell of tiles and repeated over others, such as the rows of each sample or
+/// the columns of each head. A repeat has the same classes and routes, shifted, and no wavelet
+/// passes from one to another. So one cell gives the time of all.
+struct Routine {
+  std::vector<TileClass> classes;  ///< Of the first cell, and of any host ports below it.
+  std::vector<Route> routes;       ///< Its instructions' streams number these.
+  Size repeats{1, 1};              ///< With host ports, there is only one row of cells.
+  Point pitch{1, 1};               ///< From one cell to the next.
+  std::vector<int> zones;          ///< One, or two if it carries a tensor between them.
+  int lag = 0;                     ///< In round r of its sweep it works on micro-batch r - lag.
+  int layer = 0;
+
+  /// Null if the tile has no code.
+  const TileClass* class_of(Point tile) const;
+};
+
+/// Routines that each micro-batch goes through. Sums over the batch are whole only after their
+/// sweep, so a step that needs one on the way, as batch normalization does, has several.
+struct Sweep {
+  std::vector<int> store;     ///< Primitives that the weight store runs first, off the wafer.
+  bool over_samples = false;  ///< Otherwise its routines run once, on the first replica.
+  int first_routine = 0;
+  int routines = 0;
+};
+
+/// How the batch is shared out. Share s has the samples from s * samples on, and is micro-batch
+/// s / replicas() of replica s % replicas(). The last shares may be short or empty.
+struct Sharing {
+  int64_t samples = 1;
+  int64_t micro_batches = 1;
+  int panels = 1;   ///< Replicas side by side on a wafer, which share its link to the host.
+  int systems = 1;  ///< Wafers.
+
+  int replicas() const { return panels * systems; }
+  int64_t shares() const { return micro_batches * replicas(); }
 };
 
 /// One step of a workload, compiled: where every tensor lives, every route, each tile's code and
 /// the order of every sum.
+///
+/// Its values are those of running everything in order: sweep by sweep, round by round, routine by
+/// routine, and replica by replica. In time, zones and the weight store work side by side.
 struct Program {
   Dataflow dataflow;
   Execution execution = Execution::pipeline;
-  /// The PEs' bounding box, which lies against the wafer's south edge. The host's ports are the row
-  /// of tiles beyond that edge.
+  /// The bounding box of one replica's PEs, which lies against the wafer's south edge. The host's
+  /// ports are the row of tiles beyond that edge.
   Size grid;
-  int64_t micro_batch = 0;  ///< Samples that go through the layers together.
+  Sharing sharing;
+  bool recomputes = false;  ///< The backward pass repeats parts of the forward pass.
+  bool spills = false;      ///< Some activations wait in the weight store.
+  std::string reason;       ///< Why this execution was chosen, as a sentence for the user.
   Code code;
-  std::vector<TileClass> classes;
-  std::vector<Route> routes;
-  StoreWork store;
+  std::vector<Zone> zones;
+  std::vector<Routine> routines;
+  std::vector<Sweep> sweeps;
 
   bool is_host_port(Point tile) const { return tile.y == grid.height; }
   bool is_host_port(const TileClass& tiles) const { return is_host_port(tiles.area.first()); }
-  /// Null if the tile has no code.
-  const TileClass* class_of(Point tile) const;
+  /// On one wafer.
   int64_t pes_used() const;
-  /// The tiles that work for a layer; empty if there are none.
+  /// The zones that work for a layer; empty if there are none.
   Rect area_of_layer(int layer) const;
 };
 
