@@ -27,6 +27,7 @@ struct FabricSpec {
   /// Wavelets a router holds for each colour, besides those on the wire; or the flits of one
   /// virtual channel.
   int buffer_flits = 0;
+  int route_switch_cycles = 0;  ///< Giving a router's colours their next settings.
 
   int virtual_channels = 0;   ///< At each input of a packet router.
   int injection_latency = 0;  ///< From a source to its router.
@@ -70,6 +71,8 @@ struct IoSpec {
   double bytes_per_second = 0;        ///< All host ports together, each way.
   double store_bytes_per_second = 0;  ///< The weight store's memory, which bounds its updates.
   int64_t store_bytes = 0;            ///< The weight store's capacity.
+  double store_layer_seconds = 0;     ///< Its fixed cost, in a step, of serving a layer's weights.
+  double tree_level_seconds = 0;      ///< Through one node of the tree that joins several systems.
 };
 
 /// How a dynamic loss scale moves: the keys under `numerics.loss_scaling`.

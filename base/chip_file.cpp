@@ -41,6 +41,7 @@ void visit_fabric(auto& fabric, auto& visit) {
     visit("link_duty", fabric.link_duty, 0.001, 1);
     visit("colours", fabric.colours, 1, 32);
     visit("ramp_latency", fabric.ramp_latency, 1, 1000);
+    visit("route_switch_cycles", fabric.route_switch_cycles, 0, kMostCycles);
   }
 }
 
@@ -78,6 +79,8 @@ void visit_parameters(auto& chip, auto& visit) {
     visit("bytes_per_second", io.bytes_per_second, 1e3, kMostRate);
     visit("store_bytes_per_second", io.store_bytes_per_second, 1e3, kMostRate);
     visit("store_bytes", io.store_bytes, 0, kMostCount);
+    visit("store_layer_seconds", io.store_layer_seconds, 0, 10);
+    visit("tree_level_seconds", io.tree_level_seconds, 0, 10);
   });
   visit.group("numerics", [&numerics = chip.numerics, &visit] {
     visit("policy", numerics.policy, &ChipVocabulary::policies);

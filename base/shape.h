@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -53,6 +54,13 @@ struct Box {
     return true;
   }
 
+  /// Keeps only the `count` indices from `first` on along an axis.
+  void clip(int axis, int64_t first, int64_t count) {
+    const int64_t end = std::min(origin[axis] + extent[axis], first + count);
+    origin[axis] = std::max(origin[axis], first);
+    extent[axis] = std::max<int64_t>(end - origin[axis], 0);
+  }
+
   /// How many indices come before this one in row-major order.
   int64_t place_of(const PerAxis& index) const {
     int64_t place = 0;
@@ -68,6 +76,16 @@ struct Box {
       index[axis] = origin[axis];
     }
     return false;
+  }
+
+  /// In row-major order.
+  template <typename Visit>
+  void for_each_index(Visit visit) const {
+    if (size() == 0) return;
+    PerAxis index = origin;
+    do {
+      visit(index);
+    } while (advance(index));
   }
 };
 

@@ -28,6 +28,7 @@ fabric:
   hop_latency: 1                # published [whitepaper]
   ramp_latency: 2               # published [collectives]
   buffer_flits: 2               # assumed
+  route_switch_cycles: 30       # published [fft]: about 30
 
 pe:
   sram_bytes: 49152             # published [sdk]
@@ -57,6 +58,8 @@ io:
   bytes_per_second: 1.5e11      # published [fft]: 1.2 Tb/s
   store_bytes_per_second: 4e11  # assumed
   store_bytes: 4e12             # published [glossary]: the smallest MemoryX
+  store_layer_seconds: 1e-5     # assumed
+  tree_level_seconds: 2e-6      # assumed
 
 numerics:
   policy: mixed_float16         # published [formats]

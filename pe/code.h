@@ -31,6 +31,7 @@ struct Buffer {
   int last_routine = 0;
 
   int64_t bytes() const { return slots * slot_bytes; }
+  int64_t slots_for_turns() const { return layout.is_split(Along::turn) ? slots : 1; }
   /// Only a program without replicas has slots for micro-batches, so a share is one.
   int64_t slot_address(const Place& place) const {
     if (slots == 1) return address;

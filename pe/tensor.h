@@ -60,6 +60,13 @@ struct Window {
   }
 };
 
+/// One place in so many meets an element through all of these windows, away from the edges.
+inline int64_t spacing_of(const std::vector<Window>& windows) {
+  int64_t spacing = 1;
+  for (const Window& window : windows) spacing *= window.divisor;
+  return spacing;
+}
+
 /// How an operation reads or writes a tensor as it walks its index space. The tensor repeats, or
 /// is summed, along the axes that it does not name.
 struct Access {

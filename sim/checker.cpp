@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <span>
 
 #include "base/error.h"
@@ -32,138 +34,245 @@ bool share_a_colour(const Route& a, const Route& b) {
   return std::ranges::find_first_of(ours, colours_of(b)) != ours.end();
 }
 
-class Checker {
+class Faults {
  public:
-  Checker(const Program& program, const Chip& chip)
-      : program_(program), chip_(chip), tallies_(tally_classes(program, chip)) {}
+  template <typename... Arguments>
+  void require(bool holds, fmt::format_string<Arguments...> fault, Arguments&&... arguments) {
+    if (holds) return;
+    const std::string where = routine ? fmt::format(", in routine {}", *routine) : "";
+    found.push_back(fmt::format(fault, std::forward<Arguments>(arguments)...) + where);
+  }
 
-  std::vector<std::string> run() && {
-    check_placement();
-    check_buffers();
-    check_colours();
-    for (size_t i = 0; i < tallies_.size(); ++i) {
-      if (!program_.is_host_port(program_.classes[i])) check_pe(program_.classes[i]);
-      check_streams(program_.classes[i].area, tallies_[i]);
+  std::optional<int> routine;
+  std::vector<std::string> found;
+};
+
+const std::string& name_in(const Program& program, const Buffer& buffer) {
+  return program.dataflow.tensors[buffer.tensor].name;
+}
+
+void check_order(const Program& program, Faults& faults) {
+  int next = 0;
+  for (const Sweep& sweep : program.sweeps) {
+    faults.require(sweep.routines == 0 || sweep.first_routine == next,
+                   "a sweep does not start at routine {}", next);
+    next += sweep.routines;
+  }
+  faults.require(next == std::ssize(program.routines), "the sweeps do not cover the routines");
+}
+
+void check_zones(const Program& program, const Chip& chip, Faults& faults) {
+  const Size grid = program.grid;
+  const int64_t room = int64_t{chip.fabric.width / std::max(grid.width, 1)} *
+                       (chip.fabric.height / std::max(grid.height, 1));
+  faults.require(program.sharing.panels <= room, "the grid is larger than the wafer");
+  const std::vector<int64_t> bytes = highest_addresses(program);
+  for (size_t i = 0; i < bytes.size(); ++i) {
+    const Rect& area = program.zones[i].area;
+    faults.require(Rect{0, 0, grid.width, grid.height}.contains(area),
+                   "zone {} lies outside the grid", i);
+    faults.require(bytes[i] <= chip.pe.sram_bytes, "PE ({}, {}) needs {} bytes of SRAM and has {}",
+                   area.x, area.y, bytes[i], chip.pe.sram_bytes);
+  }
+  for_each_pair(program.zones, [&](size_t a, size_t b) {
+    faults.require(!program.zones[a].area.overlaps(program.zones[b].area),
+                   "zones {} and {} overlap", a, b);
+  });
+}
+
+/// Buffers that are live together. Those of one area do not overlap, so they are ordered by address
+/// and only the nearest can be in a newcomer's way.
+class LiveBuffers {
+ public:
+  /// Buffers must come in the order of their first routines. Returns one that collides, or null.
+  const Buffer* add(const Buffer& buffer) {
+    for (; !by_end_.empty() && by_end_.begin()->first < buffer.first_routine;
+         by_end_.erase(by_end_.begin())) {
+      const Buffer& ended = *by_end_.begin()->second;
+      const auto area = by_area_.find(ended.layout.area);
+      area->second.erase(ended.address);
+      if (area->second.empty()) by_area_.erase(area);
     }
-    return std::move(faults_);
+    for (const auto& [area, by_address] : by_area_) {
+      if (!area.overlaps(buffer.layout.area)) continue;
+      auto below = by_address.lower_bound(buffer.address + buffer.bytes());
+      if (below == by_address.begin()) continue;
+      if ((--below)->second->collides_with(buffer)) return below->second;
+    }
+    by_area_[buffer.layout.area].emplace(buffer.address, &buffer);
+    by_end_.emplace(buffer.last_routine, &buffer);
+    return nullptr;
   }
 
  private:
-  template <typename... Arguments>
-  void require(bool holds, fmt::format_string<Arguments...> fault, Arguments&&... arguments) {
-    if (!holds) faults_.push_back(fmt::format(fault, std::forward<Arguments>(arguments)...));
-  }
+  std::map<Rect, std::map<int64_t, const Buffer*>> by_area_;
+  std::multimap<int, const Buffer*> by_end_;
+};
 
-  Rect grid_and_ports() const { return {0, 0, program_.grid.width, program_.grid.height + 1}; }
-  const std::string& name_of(const Buffer& buffer) const {
-    return program_.dataflow.tensors[buffer.tensor].name;
-  }
-
-  void check_placement() {
-    const std::vector<TileClass>& classes = program_.classes;
-    require(
-        program_.grid.width <= chip_.fabric.width && program_.grid.height <= chip_.fabric.height,
-        "the grid is larger than the wafer");
-    for (size_t i = 0; i < classes.size(); ++i) {
-      require(grid_and_ports().contains(classes[i].area), "class {} lies outside the grid", i);
-    }
-    for_each_pair(classes, [&](size_t a, size_t b) {
-      require(!classes[a].area.overlaps(classes[b].area), "classes {} and {} overlap", a, b);
-    });
-  }
-
-  void check_buffers() {
-    const std::vector<Buffer>& buffers = program_.code.buffers;
-    for_each_pair(buffers, [&](size_t a, size_t b) {
-      require(buffers[a].off_wafer || buffers[b].off_wafer || !buffers[a].collides_with(buffers[b]),
-              "the buffers of {} and {} overlap", name_of(buffers[a]), name_of(buffers[b]));
-    });
-  }
-
-  void check_pe(const TileClass& tiles) {
-    const auto [x, y] = tiles.area.first();
-    const int64_t bytes = highest_address(program_, tiles);
-    require(bytes <= chip_.pe.sram_bytes, "PE ({}, {}) needs {} bytes of SRAM and has {}", x, y,
-            bytes, chip_.pe.sram_bytes);
-    for (const Loop& loop : tiles.loops) {
-      for (const int id : loop.body) {
-        const Instruction& instruction = program_.code.instructions[id];
-        for (const Operand& input : instruction.inputs) check_operand(input, tiles, loop.phase);
-        for (const Operand& output : instruction.outputs) check_operand(output, tiles, loop.phase);
+void check_buffers(const Program& program, Faults& faults) {
+  auto buffers = buffers_by_zone(program);
+  for (size_t zone = 0; zone < buffers.size(); ++zone) {
+    std::ranges::stable_sort(buffers[zone], {}, &Buffer::first_routine);
+    LiveBuffers live;
+    for (const Buffer* buffer : buffers[zone]) {
+      if (buffer->bytes() == 0 || buffer->last_routine < buffer->first_routine) continue;
+      const std::string& name = name_in(program, *buffer);
+      faults.require(buffer->address >= program.zones[zone].code_bytes, "{} overlaps the code",
+                     name);
+      const int64_t elements = element_count(buffer->layout.block_shape(buffer->shape));
+      faults.require(elements * buffer->format.bytes() <= buffer->slot_bytes,
+                     "a block of {} is larger than its slot", name);
+      if (const Buffer* other = live.add(*buffer)) {
+        faults.require(false, "the buffers of {} and {} overlap", name_in(program, *other), name);
       }
     }
   }
+}
 
-  void check_operand(const Operand& operand, const TileClass& tiles, int phase) {
-    if (operand.is_stream()) return;
-    const Buffer& buffer = program_.code.buffers[operand.id];
-    if (!buffer.layout.area.overlaps(tiles.area)) return;
-    require(!buffer.off_wafer && buffer.first_phase <= phase && phase <= buffer.last_phase,
-            "{} is used in phase {}, when it is not in SRAM", name_of(buffer), phase);
-    require(buffer.address >= tiles.code_bytes, "{} overlaps the code", name_of(buffer));
+class RoutineChecker {
+ public:
+  RoutineChecker(const Program& program, int id, const Chip& chip, Faults& faults)
+      : program_(program),
+        id_(id),
+        routine_(program.routines[id]),
+        chip_(chip),
+        faults_(faults),
+        to_last_cell_(routine_.shift_to({routine_.repeats.width - 1, routine_.repeats.height - 1})),
+        tallies_(tally_classes(program, routine_, chip)) {}
+
+  void run() {
+    check_cells();
+    check_colours();
+    for (size_t i = 0; i < tallies_.size(); ++i) {
+      check_placement(i);
+      check_operands(routine_.classes[i]);
+      check_streams(routine_.classes[i].area, tallies_[i]);
+    }
+  }
+
+ private:
+  Rect grid_and_ports() const { return {0, 0, program_.grid.width, program_.grid.height + 1}; }
+  Rect in_all_cells(const Rect& area) const { return area.hull(area.shifted(to_last_cell_)); }
+
+  void check_cells() {
+    const std::vector<TileClass>& classes = routine_.classes;
+    const Rect cell = routine_.bounds();
+    faults_.require((routine_.repeats.width == 1 || cell.width <= routine_.pitch.x) &&
+                        (routine_.repeats.height == 1 || cell.height <= routine_.pitch.y),
+                    "the cells overlap");
+    faults_.require(routine_.zones.size() == 1 || routine_.zones.size() == 2,
+                    "there are {} zones", routine_.zones.size());
+    for_each_pair(classes, [&](size_t a, size_t b) {
+      faults_.require(!classes[a].area.overlaps(classes[b].area), "classes {} and {} overlap", a,
+                      b);
+    });
+  }
+
+  void check_placement(size_t i) {
+    const TileClass& tiles = routine_.classes[i];
+    const Rect all = in_all_cells(tiles.area);
+    faults_.require(grid_and_ports().contains(all), "class {} lies outside the grid", i);
+    if (program_.is_host_port(tiles)) return;
+    int64_t inside = 0;
+    for (const int zone : routine_.zones) inside += program_.zones[zone].area.intersection(all).area();
+    faults_.require(inside == all.area(), "class {} lies outside its zones", i);
+  }
+
+  void check_operands(const TileClass& tiles) {
+    const bool is_port = program_.is_host_port(tiles);
+    program_.for_each_buffer(tiles, [&](const Buffer& buffer, bool /*is_written*/) {
+      const std::string& name = name_in(program_, buffer);
+      if (is_port) {
+        faults_.require(buffer.off_wafer, "a port uses {}, which the host lacks", name);
+      } else if (buffer.off_wafer || buffer.layout.area.overlaps(in_all_cells(tiles.area))) {
+        faults_.require(
+            !buffer.off_wafer && buffer.first_routine <= id_ && id_ <= buffer.last_routine,
+            "{} is used when it is not in SRAM", name);
+      }
+    });
   }
 
   void check_colours() {
-    const std::vector<Route>& routes = program_.routes;
+    const std::vector<Route>& routes = routine_.routes;
     std::vector<std::vector<Rect>> footprints;
     for (size_t i = 0; i < routes.size(); ++i) {
       const Route& route = routes[i];
-      require(std::ranges::max(route.colours) < chip_.fabric.colours,
-              "route {} has a colour that the fabric lacks", i);
-      require(!route.is_chain || route.colours[0] != route.colours[1],
-              "the colours of route {} clash with each other", i);
+      faults_.require(std::ranges::max(route.colours) < chip_.fabric.colours,
+                      "route {} has a colour that the fabric lacks", i);
+      faults_.require(!route.is_chain || route.colours[0] != route.colours[1],
+                      "the colours of route {} clash with each other", i);
       for (const Rect& part : footprints.emplace_back(route.footprint())) {
-        require(grid_and_ports().contains(part), "route {} leaves the grid", i);
+        faults_.require(grid_and_ports().contains(in_all_cells(part)), "route {} leaves the grid",
+                        i);
       }
     }
     for_each_pair(routes, [&](size_t a, size_t b) {
-      require(
+      faults_.require(
           !share_a_colour(routes[a], routes[b]) || !footprints_meet(footprints[a], footprints[b]),
           "the colours of routes {} and {} clash", a, b);
     });
+  }
+
+  bool has_route(int route) {
+    const bool exists = route < std::ssize(routine_.routes);
+    faults_.require(exists, "there is no route {}", route);
+    return exists;
   }
 
   /// The tiles of a class are alike, so its first and last speak for all.
   void check_streams(const Rect& area, const Tally& tally) {
     for (const Point tile : {area.first(), area.last()}) {
       for (const auto& [route, wavelets] : tally.received) {
-        const std::optional<Point> source = program_.routes[route].source_of(tile);
-        require(source && count_on(tally_at(*source).sent, route) == wavelets,
-                "route {} does not bring ({}, {}) the {} wavelets that it reads", route, tile.x,
-                tile.y, wavelets);
+        if (has_route(route)) check_source(tile, route, wavelets);
       }
-      for (const auto& [route, wavelets] : tally.sent) check_readers(tile, route, wavelets);
+      for (const auto& [route, wavelets] : tally.sent) {
+        if (has_route(route)) check_readers(tile, route, wavelets);
+      }
     }
+  }
+
+  void check_source(Point reader, int route, int64_t wavelets) {
+    const std::optional<Point> source = routine_.routes[route].source_of(reader);
+    const TileClass* tiles = source ? routine_.class_of(*source) : nullptr;
+    faults_.require(tiles != nullptr &&
+                        count_on(tallies_[tiles - routine_.classes.data()].sent, route) == wavelets,
+                    "route {} does not bring ({}, {}) the {} wavelets that it reads", route,
+                    reader.x, reader.y, wavelets);
   }
 
   void check_readers(Point source, int route, int64_t wavelets) {
-    const Rect readers = program_.routes[route].readers.shifted(source);
+    const Rect readers = routine_.routes[route].readers.shifted(source);
     int64_t reading = 0;
     for (size_t i = 0; i < tallies_.size(); ++i) {
-      const int64_t tiles = program_.classes[i].area.intersection(readers).area();
+      const int64_t tiles = routine_.classes[i].area.intersection(readers).area();
       if (tiles > 0 && count_on(tallies_[i].received, route) == wavelets) reading += tiles;
     }
-    require(program_.routes[route].sources.contains(source) && reading == readers.area(),
-            "route {} does not take the {} wavelets of ({}, {}) to tiles that read them", route,
-            wavelets, source.x, source.y);
-  }
-
-  const Tally& tally_at(Point tile) const {
-    const TileClass* tiles = program_.class_of(tile);
-    return tiles == nullptr ? idle_ : tallies_[tiles - program_.classes.data()];
+    faults_.require(routine_.routes[route].sources.contains(source) && reading == readers.area(),
+                    "route {} does not take the {} wavelets of ({}, {}) to tiles that read them",
+                    route, wavelets, source.x, source.y);
   }
 
   const Program& program_;
+  int id_;
+  const Routine& routine_;
   const Chip& chip_;
+  Faults& faults_;
+  Point to_last_cell_;
   std::vector<Tally> tallies_;
-  Tally idle_;
-  std::vector<std::string> faults_;
 };
 
 }  // namespace
 
 std::vector<std::string> check_program(const Program& program, const Chip& chip) {
-  return Checker(program, chip).run();
+  Faults faults;
+  check_order(program, faults);
+  check_zones(program, chip, faults);
+  check_buffers(program, faults);
+  for (int id = 0; id < std::ssize(program.routines); ++id) {
+    faults.routine = id;
+    RoutineChecker(program, id, chip, faults).run();
+  }
+  return std::move(faults.found);
 }
 
 void ensure_runnable(const Program& program, const Chip& chip) {

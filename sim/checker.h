@@ -8,9 +8,10 @@
 
 namespace wafersim {
 
-/// Says, without running it, why a chip could not run a program: classes or buffers that overlap,
-/// a PE over its SRAM, colours that clash, and streams that no route carries or whose
-/// ends disagree. Empty if all is well.
+/// Says, without running it, why a chip could not run a program: zones, cells, classes or live
+/// buffers that overlap, code outside its zone, a buffer used outside its life, a PE over its SRAM,
+/// colours that clash, and streams that no route carries or whose ends disagree. Empty if all is
+/// well.
 std::vector<std::string> check_program(const Program& program, const Chip& chip);
 
 /// For a mapper's own output: any fault is an InternalError.

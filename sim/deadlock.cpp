@@ -12,24 +12,26 @@ namespace {
 
 constexpr size_t kMostLines = 16;
 
-std::string name_of(const Program& program, Point tile) {
-  if (program.is_host_port(tile)) return fmt::format("host port {}", tile.x);
-  return fmt::format("PE ({}, {})", tile.x, tile.y);
+std::string name_of(const Cell& cell, Point tile) {
+  const auto [x, y] = tile + cell.origin;
+  return cell.is_host_port(tile) ? fmt::format("host port {}", x)
+                                 : fmt::format("PE ({}, {})", x, y);
 }
 
-std::string describe(const Program& program, const Wait& wait) {
-  const Instruction& instruction = program.code.instructions[wait.instruction];
+std::string describe(const Cell& cell, const Wait& wait) {
+  const Instruction& instruction = cell.code().instructions[wait.instruction];
   const Operand* stream = wait.to_send ? instruction.stream_out() : instruction.stream_in();
-  const int colour = program.routes[stream->id].colour_from(wait.to_send ? wait.tile : wait.other);
+  const Point source = (wait.to_send ? wait.tile : wait.other) + cell.origin;
   return fmt::format("\n  {} waits for {} to {} on colour {}, in layer {}",
-                     name_of(program, wait.tile), name_of(program, wait.other),
-                     wait.to_send ? "receive" : "send", colour,
-                     program.dataflow.layers[instruction.layer]);
+                     name_of(cell, wait.tile), name_of(cell, wait.other),
+                     wait.to_send ? "receive" : "send",
+                     cell.routine.routes[stream->id].colour_from(source),
+                     cell.program.dataflow.layers[cell.routine.layer]);
 }
 
 }  // namespace
 
-Deadlock explain_deadlock(const Program& program, std::span<const Wait> waits) {
+Deadlock explain_deadlock(const Cell& cell, std::span<const Wait> waits) {
   ensure(!waits.empty(), "tiles have stopped, yet none of them waits");
   std::map<Point, const Wait*> wait_of;
   for (const Wait& wait : waits) wait_of.emplace(wait.tile, &wait);
@@ -47,8 +49,8 @@ Deadlock explain_deadlock(const Program& program, std::span<const Wait> waits) {
                                 trail.size() - std::min(trail.size(), kMostLines));
   std::string text = fmt::format("deadlock: {} {} cannot go on", wait_of.size(),
                                  wait_of.size() == 1 ? "tile" : "tiles");
-  for (size_t i = first; i < trail.size(); ++i) text += describe(program, *trail[i]);
-  if (!is_circle) text += fmt::format("\n  {} has no code left", name_of(program, tile));
+  for (size_t i = first; i < trail.size(); ++i) text += describe(cell, *trail[i]);
+  if (!is_circle) text += fmt::format("\n  {} has no code left", name_of(cell, tile));
   return Deadlock(text);
 }
 

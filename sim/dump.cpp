@@ -13,25 +13,33 @@ std::string text_of(const Rect& area) {
 
 /// "[32/turn:4, 256/x:16]" is a batch of 32 in turns of 4, by 256 features in columns of 16.
 std::string text_of(const Shape& shape, const Layout& layout) {
-  constexpr std::array<std::string_view, 3> kAlong{"x", "y", "turn"};
+  constexpr std::array<std::string_view, 4> kAlong{"x", "y", "turn", "share"};
   std::vector<std::string> axes;
   for (const int64_t extent : shape) axes.push_back(std::to_string(extent));
+  std::string copies;
   for (const Split& split : layout.splits) {
-    axes[split.axis] += fmt::format("/{}:{}", kAlong[static_cast<int>(split.along)], split.block);
+    const std::string_view along = kAlong[static_cast<int>(split.along)];
+    std::string& text = split.axis == Split::kFirstCopy ? copies : axes[split.axis];
+    text += split.axis == Split::kFirstCopy ? fmt::format(" first along {}", along)
+                                            : fmt::format("/{}:{}", along, split.block);
+    if (split.extent() != split.block) text += fmt::format(" in {}", split.extent());
+    if (split.period > 1) text += fmt::format(" every {}", split.period);
+    if (split.cycle > 0) text += fmt::format(" mod {}", split.cycle);
   }
-  return fmt::format("[{}]", fmt::join(axes, ", "));
+  return fmt::format("[{}]{}", fmt::join(axes, ", "), copies);
 }
 
 std::string text_of(const std::vector<Operand>& operands) {
   std::vector<std::string> names;
   for (const Operand& operand : operands) {
     names.push_back(fmt::format("{}{}", operand.is_stream() ? "route" : "b", operand.id));
+    if (!operand.windows.empty()) names.back() += " through windows";
   }
   return fmt::format("{}", fmt::join(names, ", "));
 }
 
 std::string text_of(const Instruction& instruction) {
-  constexpr std::array<std::string_view, 6> kOpcodes{"contract", "map",  "reduce",
+  constexpr std::array<std::string_view, 7> kOpcodes{"contract", "map",  "reduce", "lookup",
                                                      "copy",     "join", "insert"};
   std::string text =
       fmt::format("{:8} {} <- {} over {}", kOpcodes[static_cast<int>(instruction.opcode)],
@@ -42,6 +50,11 @@ std::string text_of(const Instruction& instruction) {
   }
   if (instruction.combine == Combine::maximum) text += " maximum";
   if (instruction.accumulates) text += ", accumulating";
+  if (instruction.sum_format != kFloat32) {
+    text += fmt::format(", sums in {}", name_of(instruction.sum_format));
+  }
+  if (instruction.gathers_shares) text += ", gathering shares";
+  if (instruction.turns_carried > 1) text += fmt::format(", for {} turns", instruction.turns_carried);
   if (instruction.in_background()) text += ", in the background";
   if (!instruction.prologue.empty())
     text += fmt::format(", after {} scalar steps", instruction.prologue.size());
@@ -59,46 +72,74 @@ void dump_layouts(const Program& program, std::ostream& out) {
       out << "in the host\n";
       continue;
     }
-    out << fmt::format("on {}, {} x {} bytes from {:#x}, phases {} to {}\n",
+    out << fmt::format("on {}, {} x {} bytes from {:#x}, routines {} to {}\n",
                        text_of(buffer.layout.area), buffer.slots, buffer.slot_bytes, buffer.address,
-                       buffer.first_phase, buffer.last_phase);
+                       buffer.first_routine, buffer.last_routine);
   }
 }
 
-void dump_code(const Program& program, std::ostream& out) {
-  out << "\ntile code\n";
-  for (const TileClass& tiles : program.classes) {
-    out << fmt::format("  {} {}\n", program.is_host_port(tiles) ? "host ports" : "PEs",
-                       text_of(tiles.area));
-    for (const Loop& loop : tiles.loops) {
-      out << fmt::format("    phase {}{}\n", loop.phase,
-                         loop.turns > 1 ? fmt::format(", {} turns", loop.turns) : "");
-      for (const int id : loop.body)
-        out << "      " << text_of(program.code.instructions[id]) << '\n';
+void dump_zones(const Program& program, std::ostream& out) {
+  out << "\nzones\n";
+  for (size_t id = 0; id < program.zones.size(); ++id) {
+    const Zone& zone = program.zones[id];
+    out << fmt::format("  zone{} {}, {} bytes of code\n", id, text_of(zone.area), zone.code_bytes);
+  }
+}
+
+void dump_class(const Program& program, const TileClass& tiles, std::ostream& out) {
+  out << fmt::format("    {} {}\n", program.is_host_port(tiles) ? "host ports" : "PEs",
+                     text_of(tiles.area));
+  for (const Loop& loop : tiles.loops) {
+    out << (loop.turns > 1 ? fmt::format("      {} turns\n", loop.turns) : "      once\n");
+    for (const int id : loop.body) {
+      out << "        " << text_of(program.code.instructions[id]) << '\n';
     }
   }
 }
 
-void dump_routes(const Program& program, std::ostream& out) {
-  out << "\nroutes, relative to each source\n";
-  for (size_t id = 0; id < program.routes.size(); ++id) {
-    const Route& route = program.routes[id];
-    out << fmt::format("  route{} colour {}", id, route.colours[0]);
+void dump_routine(const Program& program, int id, std::ostream& out) {
+  const Routine& routine = program.routines[id];
+  out << fmt::format("  routine {} of {} on zone{}", id, program.dataflow.layers[routine.layer],
+                     fmt::join(routine.zones, " and zone"));
+  if (routine.repeats.area() > 1) {
+    out << fmt::format(", {}x{} cells at a pitch of ({}, {})", routine.repeats.width,
+                       routine.repeats.height, routine.pitch.x, routine.pitch.y);
+  }
+  out << (routine.lag > 0 ? fmt::format(", lag {}\n", routine.lag) : "\n");
+  for (size_t number = 0; number < routine.routes.size(); ++number) {
+    const Route& route = routine.routes[number];
+    out << fmt::format("    route{} colour {}", number, route.colours[0]);
     if (route.is_chain) out << " and " << route.colours[1];
     out << " from " << text_of(route.sources);
     for (const Point corner : route.path) out << fmt::format(" by ({}, {})", corner.x, corner.y);
     out << " to " << text_of(route.readers) << '\n';
+  }
+  for (const TileClass& tiles : routine.classes) dump_class(program, tiles, out);
+}
+
+void dump_sweeps(const Program& program, std::ostream& out) {
+  out << "\ntile code and routes, which are relative to each source\n";
+  for (const Sweep& sweep : program.sweeps) {
+    out << (sweep.over_samples ? "for each micro-batch\n" : "once\n");
+    for (const int id : sweep.store) {
+      const TensorId made = program.dataflow.primitives[id].outputs[0].tensor;
+      out << fmt::format("  first, in the weight store: {}\n", program.dataflow.tensors[made].name);
+    }
+    for (int i = 0; i < sweep.routines; ++i) dump_routine(program, sweep.first_routine + i, out);
   }
 }
 
 }  // namespace
 
 void dump(const Program& program, std::ostream& out) {
+  const Sharing& sharing = program.sharing;
   out << fmt::format("{} on {}x{} PEs, {} samples at a time\n", name_of(program.execution),
-                     program.grid.width, program.grid.height, program.micro_batch);
+                     program.grid.width, program.grid.height, sharing.samples);
+  out << fmt::format("micro-batches {}, panels {}, systems {}\n", sharing.micro_batches,
+                     sharing.panels, sharing.systems);
+  dump_zones(program, out);
   dump_layouts(program, out);
-  dump_code(program, out);
-  dump_routes(program, out);
+  dump_sweeps(program, out);
 }
 
 }  // namespace wafersim

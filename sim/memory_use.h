@@ -7,19 +7,34 @@
 
 namespace wafersim {
 
-/// Where a program's bytes go.
+using BytesByKind = std::array<int64_t, kMemoryKinds>;
+int64_t total_of(const BytesByKind& bytes);
+
+/// Where a program's bytes go, on one wafer.
 struct MemoryUse {
+  /// What the tensors of one layer take.
+  struct Layer {
+    BytesByKind on_wafer{};  ///< In the routine in which they take the most.
+    BytesByKind in_store{};
+  };
+
   int64_t peak_bytes_per_pe = 0;  ///< The highest address that any PE uses.
   int peak_layer = 0;             ///< The layer that has the most bytes on that PE.
   int64_t total_bytes = 0;        ///< Over all PEs, each at its fullest; the sum of `by_kind`.
-  std::array<int64_t, kMemoryKinds> by_kind{};
+  BytesByKind by_kind{};
   std::vector<int64_t> by_layer;  ///< Each layer's share of the total, without code.
   int64_t store_bytes = 0;        ///< In the weight store, off the wafer.
+  std::vector<Layer> layers;
 };
 
 MemoryUse memory_use(const Program& program);
 
 /// The SRAM that each PE of a zone needs.
 int64_t highest_address(const Program& program, const Zone& zone);
+/// The same for all zones at once.
+std::vector<int64_t> highest_addresses(const Program& program);
+
+/// For each zone, the buffers that lie on any of its PEs.
+std::vector<std::vector<const Buffer*>> buffers_by_zone(const Program& program);
 
 }  // namespace wafersim

@@ -1,32 +1,49 @@
 #include "sim/program.h"
 
+#include <algorithm>
+
 namespace wafersim {
 
 std::string_view name_of(Execution execution) {
   return execution == Execution::pipeline ? "pipeline" : "weight_streaming";
 }
 
-const TileClass* Program::class_of(Point tile) const {
+const TileClass* Routine::class_of(Point tile) const {
   for (const TileClass& tiles : classes) {
     if (tiles.area.contains(tile)) return &tiles;
   }
   return nullptr;
 }
 
-int64_t Program::pes_used() const {
-  int64_t count = 0;
-  for (const TileClass& tiles : classes) count += is_host_port(tiles) ? 0 : tiles.area.area();
-  return count;
+Rect Routine::bounds() const {
+  Rect all;
+  for (const TileClass& tiles : classes) all = all.hull(tiles.area);
+  for (const Route& route : routes) {
+    for (const Rect& part : route.footprint()) all = all.hull(part);
+  }
+  return all;
 }
 
-Rect Program::area_of_layer(int layer) const {
-  Rect area;
-  for (const Instruction& instruction : code.instructions) {
-    if (instruction.layer == layer && !instruction.in_background()) {
-      area = area.hull(instruction.work.area);
-    }
+bool Program::has_host_ports(const Routine& routine) const {
+  return std::ranges::any_of(routine.classes,
+                             [&](const TileClass& tiles) { return is_host_port(tiles); });
+}
+
+int64_t Program::pes_used() const {
+  int64_t count = 0;
+  for (const Zone& zone : zones) count += zone.area.area();
+  return count * sharing.panels;
+}
+
+Rect Program::area_of_layer(int layer) const { return areas_of_layers().at(layer); }
+
+std::vector<Rect> Program::areas_of_layers() const {
+  std::vector<Rect> areas(dataflow.layers.size());
+  for (const Routine& routine : routines) {
+    if (routine.zones.size() != 1) continue;
+    areas[routine.layer] = areas[routine.layer].hull(zones[routine.zones[0]].area);
   }
-  return area;
+  return areas;
 }
 
 }  // namespace wafersim

@@ -44,6 +44,10 @@ struct Routine {
 
   /// Null if the tile has no code.
   const TileClass* class_of(Point tile) const;
+  /// Holds the first cell's classes and routes.
+  Rect bounds() const;
+  /// From the first cell to the one in a column and row of cells.
+  Point shift_to(Point cell) const { return {cell.x * pitch.x, cell.y * pitch.y}; }
 };
 
 /// Routines that each micro-batch goes through. Sums over the batch are whole only after their
@@ -89,10 +93,48 @@ struct Program {
 
   bool is_host_port(Point tile) const { return tile.y == grid.height; }
   bool is_host_port(const TileClass& tiles) const { return is_host_port(tiles.area.first()); }
+  bool has_host_ports(const Routine& routine) const;
   /// On one wafer.
   int64_t pes_used() const;
   /// The zones that work for a layer; empty if there are none.
   Rect area_of_layer(int layer) const;
+  std::vector<Rect> areas_of_layers() const;
+
+  /// How often each replica that takes part launches the routines of a sweep.
+  int64_t micro_batches_of(const Sweep& sweep) const {
+    return sweep.over_samples ? sharing.micro_batches : 1;
+  }
+  int64_t shares_of(const Sweep& sweep) const { return sweep.over_samples ? sharing.shares() : 1; }
+
+  /// Calls `visit(routine, sweep)`.
+  template <typename Visit>
+  void for_each_routine(Visit visit) const {
+    for (const Sweep& sweep : sweeps) {
+      for (int i = 0; i < sweep.routines; ++i) visit(routines[sweep.first_routine + i], sweep);
+    }
+  }
+
+  /// Calls `visit(buffer, is_written)` for each operand in memory of a class's instructions.
+  template <typename Visit>
+  void for_each_buffer(const TileClass& tiles, Visit visit) const {
+    for (const Loop& loop : tiles.loops) {
+      for (const int id : loop.body) {
+        for (const Operand& input : code.instructions[id].inputs) {
+          if (!input.is_stream()) visit(code.buffers[input.id], false);
+        }
+        for (const Operand& output : code.instructions[id].outputs) {
+          if (!output.is_stream()) visit(code.buffers[output.id], true);
+        }
+      }
+    }
+  }
+  /// Likewise for all the ports of a routine.
+  template <typename Visit>
+  void for_each_host_buffer(const Routine& routine, Visit visit) const {
+    for (const TileClass& tiles : routine.classes) {
+      if (is_host_port(tiles)) for_each_buffer(tiles, visit);
+    }
+  }
 };
 
 /// Prints layouts, tile code and routes.

@@ -8,7 +8,7 @@
 
 namespace wafersim {
 
-inline constexpr int kProgramFormatVersion = 2;
+inline constexpr int kProgramFormatVersion = 4;
 
 /// Stores a program whole or not at all, under a fingerprint of what it was compiled from.
 void save_program(const Program& program, const std::string& fingerprint,
@@ -19,7 +19,7 @@ void save_program(const Program& program, const std::string& fingerprint,
 std::optional<Program> load_program(const std::filesystem::path& file,
                                     const std::string& fingerprint);
 
-/// Equal dataflows give equal text.
+/// Equal dataflows give equal bytes.
 std::string serialize(const Dataflow& dataflow);
 
 }  // namespace wafersim

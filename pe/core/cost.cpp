@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdlib>
 #include <optional>
 #include <span>
 
@@ -19,6 +20,34 @@ int64_t elements_of(const Operand& operand, const Box& block) {
   int64_t count = 1;
   for (const int axis : operand.axes) count *= block.extent[axis];
   return count;
+}
+
+/// The same with the halo that its windows reach.
+int64_t elements_in_reach(const Operand& operand, const Box& block) {
+  int64_t count = elements_of(operand, block);
+  for (const Window& window : operand.windows) {
+    const int64_t places = block.extent[operand.axes[window.axis]];
+    const int64_t taps = window.tap == Window::kNoTap ? 1 : block.extent[window.tap];
+    const int64_t span = window.stride * (places - 1) + std::abs(window.dilation) * (taps - 1);
+    count = count / places * (span / window.divisor + 1);
+  }
+  return count;
+}
+
+Box padded_block(const Instruction& instruction) {
+  Box block = Box::whole(instruction.space);
+  for (const Split& split : instruction.work.splits) {
+    if (split.axis != Split::kFirstCopy) block.extent[split.axis] = split.extent();
+  }
+  return block;
+}
+
+/// Of a sum's terms, only one in so many meets an element and is issued.
+int64_t terms_per_issue(const Instruction& instruction) {
+  if (instruction.opcode == Opcode::map) return 1;
+  int64_t most = 1;
+  for (const Operand& input : instruction.inputs) most = std::max(most, spacing_of(input.windows));
+  return most;
 }
 
 /// Whether an operand in memory has a new element for each element of the work.
@@ -65,23 +94,19 @@ class DatapathTime {
         instruction_(instruction),
         block_(block),
         pe_(pe),
-        elements_(static_cast<double>(block.size())) {}
+        elements_(static_cast<double>(ceil_div(block.size(), terms_per_issue(instruction)))) {}
 
   double cycles() const {
     switch (instruction_.opcode) {
       case Opcode::contract: return product();
       case Opcode::map: return expression();
       case Opcode::reduce: return sums(joins());
-      case Opcode::join: return elements_ / joins();
+      case Opcode::lookup: return lookup();
       case Opcode::copy:
+      case Opcode::join:
       case Opcode::insert: break;
     }
-    // Wavelets pass between the ramp and memory without the datapath.
-    if (instruction_.in_background()) return 0;
-    const Format from = instruction_.inputs[0].format;
-    const Format to = instruction_.outputs[0].format;
-    return operation(from == to ? adds(to) : compares(wider(from, to)),
-                     elements_ * (from.bytes() + to.bytes()), std::nullopt);
+    return transfer();
   }
 
  private:
@@ -104,7 +129,7 @@ class DatapathTime {
   }
 
   double bytes_of(const Operand& operand) const {
-    return static_cast<double>(elements_of(operand, block_) * operand.format.bytes());
+    return static_cast<double>(elements_in_reach(operand, block_) * operand.format.bytes());
   }
 
   /// The PE's small cache holds what is used again, so each operand passes the SRAM once.
@@ -121,11 +146,31 @@ class DatapathTime {
   double product() const {
     const std::vector<Operand>& inputs = instruction_.inputs;
     const double width =
-        multiplies(wider(inputs[0].format, inputs[1].format), instruction_.outputs[0].format);
+        multiplies(wider(inputs[0].format, inputs[1].format), instruction_.sum_format);
     if (!inputs[1].is_stream()) return sums(width);
     // Each streamed weight starts a vector of its own, whose last cycle may be part empty.
     const auto weights = static_cast<double>(elements_of(inputs[1], block_));
     return std::max(sums(width), weights * std::ceil(elements_ / weights / width));
+  }
+
+  /// Each index is compared with every place, and then its row is added where it matched.
+  double lookup() const {
+    const auto indices = static_cast<double>(elements_of(instruction_.inputs[0], block_));
+    const auto places = static_cast<double>(block_.extent[instruction_.index_axis]);
+    return std::ceil(indices * places / compares(kFloat32)) +
+           std::ceil(elements_ / places / adds(kFloat32));
+  }
+
+  double transfer() const {
+    const int additions = (instruction_.opcode == Opcode::join ? 1 : 0) +
+                          (instruction_.gathers_shares ? 1 : 0);
+    // Otherwise wavelets pass between the ramp and memory without the datapath.
+    if (instruction_.in_background()) return additions * elements_ / joins();
+    const Format from = instruction_.inputs[0].format;
+    const Format to = instruction_.outputs[0].format;
+    const double bytes = elements_ * (from.bytes() + (1 + additions) * to.bytes());
+    if (additions > 0) return operation(joins(), bytes, std::nullopt);
+    return operation(from == to ? adds(to) : compares(wider(from, to)), bytes, std::nullopt);
   }
 
   double expression() const {
@@ -191,13 +236,20 @@ double prologue_cycles(const Instruction& instruction, const PeSpec& pe) {
 
 }  // namespace
 
-Cost cost_of(const Code& code, const Instruction& instruction, const Box& block, const PeSpec& pe) {
-  Cost cost{.setup = prologue_cycles(instruction, pe),
-            .arithmetic = DatapathTime(code, instruction, block, pe).cycles()};
+Cost cost_of(const Code& code, const Instruction& instruction, const PeSpec& pe) {
+  const Box block = padded_block(instruction);
+  const int64_t turns = instruction.turns_carried;
+  Cost cost{.setup = prologue_cycles(instruction, pe)};
+  // A host port has no lanes to run short of.
+  if (pe.lanes > 0) {
+    cost.arithmetic =
+        DatapathTime(code, instruction, block, pe).cycles() * static_cast<double>(turns);
+  }
   const auto count = [&](const Operand* stream, int64_t& wavelets) {
     if (stream == nullptr) return;
-    cost.stream_elements = elements_of(*stream, block);
-    wavelets = ceil_div(cost.stream_elements, stream->per_wavelet());
+    const int64_t elements = elements_of(*stream, block);
+    cost.stream_elements = elements * turns;
+    wavelets = ceil_div(elements, stream->per_wavelet()) * turns;
   };
   count(instruction.stream_in(), cost.wavelets_in);
   count(instruction.stream_out(), cost.wavelets_out);
@@ -210,8 +262,8 @@ Cost cost_of(const Code& code, const Instruction& instruction, const Box& block,
   return cost;
 }
 
-std::vector<std::pair<int, int>> read_side_by_side(const Instruction& instruction,
-                                                   const Box& block) {
+std::vector<std::pair<int, int>> read_side_by_side(const Instruction& instruction) {
+  const Box block = padded_block(instruction);
   std::vector<std::pair<int, int>> pairs;
   const auto add = [&](const std::array<const Operand*, 3>& operands) {
     if (const BufferPair pair = vector_pair(operands, block)) pairs.push_back(*pair);
@@ -232,12 +284,13 @@ int operation_count(const Instruction& instruction) {
   return std::max(1, static_cast<int>(count));
 }
 
-PeSpec host_port_spec() {
+const PeSpec& host_port_spec() {
   // More than a port can have colours.
   constexpr int kStreams = 64;
-  const std::vector<int> queues(kStreams);
-  return {
-      .background_threads = kStreams, .input_queue_words = queues, .output_queue_words = queues};
+  static const PeSpec port{.background_threads = kStreams,
+                           .input_queue_words = std::vector<int>(kStreams),
+                           .output_queue_words = std::vector<int>(kStreams)};
+  return port;
 }
 
 }  // namespace wafersim

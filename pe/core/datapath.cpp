@@ -1,155 +1,218 @@
 #include "pe/core/datapath.h"
 
+#include <algorithm>
 #include <ranges>
+
+#include "pe/walk.h"
 
 namespace wafersim {
 namespace {
 
-template <typename Visit>
-void for_each_index(const Box& box, Visit visit) {
-  if (box.size() == 0) return;
-  PerAxis index = box.origin;
-  do {
-    visit(index);
-  } while (box.advance(index));
+bool sums(Opcode opcode) {
+  return opcode == Opcode::contract || opcode == Opcode::reduce || opcode == Opcode::lookup;
 }
 
-/// Strides for an operand's block on its own, in row-major order.
-PerAxis dense_strides(const Descriptor& operand) {
-  PerAxis strides{};
-  int64_t stride = 1;
-  for (int axis = operand.held().rank - 1; axis >= 0; --axis) {
-    if (operand.has_axis(axis)) strides[axis] = stride;
-    stride *= operand.held().extent[axis];
+/// What changes no value that it is joined with, not even a zero's sign.
+float neutral_of(Combine how) { return how == Combine::sum ? -0.0f : identity_of(how); }
+
+Box intersection(Box box, const Box& other) {
+  if (other.size() == 0) return other;
+  for (int axis = 0; axis < other.rank; ++axis) {
+    box.clip(axis, other.origin[axis], other.extent[axis]);
   }
-  return strides;
+  return box;
 }
-
-std::vector<float> load_block(const Memory& memory, const Descriptor& operand) {
-  std::vector<float> values;
-  for_each_index(operand.held(),
-                 [&](const PerAxis& index) { values.push_back(memory.load(operand, index)); });
-  return values;
-}
-
-void store_block(Memory& memory, const Descriptor& operand, const std::vector<float>& values) {
-  auto value = values.begin();
-  for_each_index(operand.held(),
-                 [&](const PerAxis& index) { memory.store(operand, index, *value++); });
-}
-
-bool sums(Opcode opcode) { return opcode == Opcode::contract || opcode == Opcode::reduce; }
 
 }  // namespace
 
-Datapath::Datapath(const Code& code, const Job& job, Point tile, Memory& memory)
-    : instruction_(code.instructions[job.instruction]),
-      memory_(memory),
-      turn_(job.turn),
-      block_(instruction_.work.block(instruction_.space, tile, job.turn)),
+Datapath::Registers::Registers(const Descriptor& operand, const Box& walked, float value)
+    : box(walked) {
+  int64_t count = 1;
+  for (int axis = box.rank - 1; axis >= 0; --axis) {
+    if (operand.varies_along(axis)) {
+      strides[axis] = count;
+    } else {
+      box.extent[axis] = std::min<int64_t>(box.extent[axis], 1);
+    }
+    count *= box.extent[axis];
+  }
+  first = offset_of(box.origin, strides);
+  values.assign(count, value);
+}
+
+float& Datapath::Registers::operator[](const PerAxis& index) {
+  return values[offset_of(index, strides) - first];
+}
+
+Datapath::Datapath(const Code& code, const Job& job, const Workplace& workplace)
+    : code_(code),
+      instruction_(code.instructions[job.instruction]),
+      workplace_(workplace),
       stream_(instruction_.stream_in() != nullptr ? instruction_.stream_in()
-                                                  : instruction_.stream_out()),
-      index_(block_.origin) {
-  const auto describe = [&](const std::vector<Operand>& operands, std::vector<Descriptor>& into) {
+                                                  : instruction_.stream_out()) {
+  enter_turn(job.turn * instruction_.turns_carried);
+  if (sums(instruction_.opcode)) start_sums();
+}
+
+void Datapath::enter_turn(int64_t turn) {
+  const Place place{workplace_.tile, turn, workplace_.share};
+  turn_ = turn;
+  block_ = instruction_.work.block(instruction_.space, place);
+  index_ = block_.padded.origin;
+  const auto describe = [&](const std::vector<Operand>& operands, std::vector<Held>& held) {
+    held.clear();
     for (const Operand& operand : operands) {
       if (operand.is_stream()) continue;
-      into.emplace_back(code.buffers[operand.id], operand.axes, block_, tile, turn_);
+      const Descriptor where(code_.buffers[operand.id], operand, instruction_.space, block_.padded,
+                             place);
+      held.push_back({where, where.mask(block_.valid)});
     }
   };
   describe(instruction_.inputs, inputs_);
   describe(instruction_.outputs, outputs_);
-  if (sums(instruction_.opcode)) start_sums();
 }
 
 float Datapath::stream_element(float arrived) {
-  float value = arrived;
+  float value = instruction_.stream_in() != nullptr ? arrived : neutral_of(instruction_.combine);
   if (instruction_.opcode == Opcode::contract) {
-    Box vector = block_;
-    for (const int axis : stream_->axes) {
-      vector.origin[axis] = index_[axis];
-      vector.extent[axis] = 1;
-    }
-    sum_over(vector, arrived);
+    take_weight(arrived);
   } else {
-    if (!inputs_.empty() && inputs_[0].held().contains(index_)) {
-      const float own = memory_.load(inputs_[0], index_);
-      value =
-          instruction_.opcode == Opcode::join ? combine(instruction_.combine, arrived, own) : own;
+    if (!inputs_.empty() && inputs_[0].box.contains(index_)) {
+      const float own = load_element(index_);
+      value = instruction_.opcode == Opcode::join ? combine(instruction_.combine, value, own) : own;
     }
-    if (!outputs_.empty()) copy_element(value);
+    if (!outputs_.empty() && outputs_[0].box.contains(index_)) store_element(index_, value);
   }
-
-  for (const int axis : std::views::reverse(stream_->axes)) {
-    if (++index_[axis] < block_.origin[axis] + block_.extent[axis]) break;
-    index_[axis] = block_.origin[axis];
-  }
+  advance_stream();
   return value;
 }
 
-void Datapath::finish(RandomKey key) {
+void Datapath::advance_stream() {
+  const Box& padded = block_.padded;
+  for (const int axis : std::views::reverse(stream_->axes)) {
+    if (++index_[axis] < padded.origin[axis] + padded.extent[axis]) return;
+    index_[axis] = padded.origin[axis];
+  }
+  if ((turn_ + 1) % instruction_.turns_carried != 0) enter_turn(turn_ + 1);
+}
+
+void Datapath::finish() {
   if (sums(instruction_.opcode)) {
-    if (stream_ == nullptr) sum_over(block_, std::nullopt);
-    store_block(memory_, outputs_[0], sums_);
+    finish_sums();
   } else if (instruction_.opcode == Opcode::map) {
-    map(key);
+    map();
   } else if (stream_ == nullptr) {
-    do {
-      copy_element(memory_.load(inputs_[0], index_));
-    } while (block_.advance(index_));
+    held_by_all_inputs(outputs_[0].box).for_each_index([&](const PerAxis& index) {
+      store_element(index, load_element(index));
+    });
   }
 }
 
-void Datapath::start_sums() {
-  if (instruction_.accumulates && turn_ > 0) {
-    sums_ = load_block(memory_, outputs_[0]);
-  } else {
-    sums_.assign(outputs_[0].held().size(), identity_of(instruction_.combine));
-  }
+Box Datapath::held_by_all_inputs(Box box) const {
+  for (const Held& input : inputs_) box = intersection(box, input.box);
+  return box;
 }
 
-float& Datapath::sum_at(const PerAxis& index) {
-  const Descriptor& output = outputs_[0];
-  int64_t offset = 0;
-  for (int axis = 0; axis < block_.rank; ++axis) {
-    if (!output.has_axis(axis)) continue;
-    offset = offset * block_.extent[axis] + index[axis] - block_.origin[axis];
-  }
-  return sums_[offset];
+Datapath::Registers Datapath::load(const Descriptor& operand, const Box& box) const {
+  const float padding =
+      instruction_.opcode == Opcode::reduce ? identity_of(instruction_.combine) : 0;
+  Registers registers(operand, box, padding);
+  registers.box.for_each_index([&](const PerAxis& index) {
+    const int64_t offset = operand.offset(index);
+    if (offset == Window::kPadding) return;
+    registers[index] = workplace_.memory->load(operand.buffer(), offset);
+  });
+  return registers;
 }
 
-void Datapath::sum_over(const Box& box, std::optional<float> streamed_weight) {
-  for_each_index(box, [&](const PerAxis& index) {
-    float& sum = sum_at(index);
-    const float value = memory_.load(inputs_[0], index);
-    if (instruction_.opcode == Opcode::reduce) {
-      sum = combine(instruction_.combine, sum, value);
-    } else {
-      sum = multiply_add(sum, value,
-                         streamed_weight ? *streamed_weight : memory_.load(inputs_[1], index));
-    }
+void Datapath::store(const Descriptor& operand, Registers& registers) {
+  operand.mask(registers.box).for_each_index([&](const PerAxis& index) {
+    workplace_.memory->store(operand.buffer(), operand.offset(index), registers[index]);
   });
 }
 
-void Datapath::map(RandomKey key) {
-  std::vector<std::vector<float>> blocks;
-  blocks.reserve(inputs_.size() + outputs_.size());
+void Datapath::start_sums() {
+  const Descriptor& output = outputs_[0].where;
+  // A result is written even if none of its terms is valid.
+  Box results = block_.valid;
+  for (int axis = 0; axis < results.rank; ++axis) {
+    if (!output.varies_along(axis)) results.extent[axis] = 1;
+  }
+  results = output.mask(results);
+  block_.valid = held_by_all_inputs(outputs_[0].box);
+
+  for (const Held& input : inputs_) operands_.push_back(load(input.where, block_.valid));
+  operands_.push_back(instruction_.accumulates && turn_ > 0
+                          ? load(output, results)
+                          : Registers(output, results, identity_of(instruction_.combine)));
+}
+
+void Datapath::take_weight(float weight) {
+  Box vector = block_.valid;
+  for (const int axis : stream_->axes) vector.clip(axis, index_[axis], 1);
+  vector.for_each_index([&](const PerAxis& index) {
+    add_product(operands_.back()[index], operands_[0][index], weight);
+  });
+}
+
+void Datapath::add_product(float& sum, float a, float b) const {
+  sum = multiply_add(sum, a, b);
+  if (instruction_.sum_format != kFloat32) sum = round_to(instruction_.sum_format, sum);
+}
+
+void Datapath::finish_sums() {
+  Registers& totals = operands_.back();
+  const auto take_term = [&](const PerAxis& index) {
+    float& total = totals[index];
+    const float first = operands_[0][index];
+    if (instruction_.opcode == Opcode::contract) {
+      add_product(total, first, operands_[1][index]);
+    } else if (instruction_.opcode == Opcode::reduce) {
+      total = combine(instruction_.combine, total, first);
+    } else if (first == static_cast<float>(index[instruction_.index_axis])) {
+      total += operands_[1][index];
+    }
+  };
+  if (stream_ == nullptr) block_.valid.for_each_index(take_term);
+  if (instruction_.combine == Combine::sum) {
+    for (float& total : totals.values) total = total == 0 ? 0 : total;
+  }
+  store(outputs_[0].where, totals);
+}
+
+void Datapath::map() {
+  const Box box = held_by_all_inputs(block_.valid);
+  if (box.size() == 0) return;
+  std::vector<Registers> registers;
+  registers.reserve(inputs_.size() + outputs_.size());
   std::vector<Strided<const float>> inputs;
   std::vector<Strided<float>> outputs;
-  for (const Descriptor& input : inputs_) {
-    inputs.push_back(
-        {blocks.emplace_back(load_block(memory_, input)).data(), dense_strides(input)});
+  for (const Held& input : inputs_) {
+    const Registers& loaded = registers.emplace_back(load(input.where, box));
+    inputs.push_back({loaded.values.data(), loaded.strides});
   }
-  for (const Descriptor& output : outputs_) {
-    outputs.push_back({blocks.emplace_back(block_.size()).data(), dense_strides(output)});
+  for (const Held& output : outputs_) {
+    Registers& made = registers.emplace_back(output.where, box, 0);
+    outputs.push_back({made.values.data(), made.strides});
   }
-  evaluate(instruction_.expression, instruction_.space, block_, inputs, outputs, key);
+  evaluate(instruction_.expression, instruction_.space, box, inputs, outputs, workplace_.key);
   for (size_t i = 0; i < outputs_.size(); ++i) {
-    store_block(memory_, outputs_[i], blocks[inputs_.size() + i]);
+    store(outputs_[i].where, registers[inputs_.size() + i]);
   }
 }
 
-void Datapath::copy_element(float value) {
-  if (outputs_[0].held().contains(index_)) memory_.store(outputs_[0], index_, value);
+float Datapath::load_element(const PerAxis& index) const {
+  const Descriptor& input = inputs_[0].where;
+  return workplace_.memory->load(input.buffer(), input.offset(index));
+}
+
+void Datapath::store_element(const PerAxis& index, float value) {
+  const Descriptor& output = outputs_[0].where;
+  const int64_t offset = output.offset(index);
+  if (instruction_.gathers_shares && workplace_.share > 0) {
+    value = combine(instruction_.combine, workplace_.memory->load(output.buffer(), offset), value);
+  }
+  workplace_.memory->store(output.buffer(), offset, value);
 }
 
 }  // namespace wafersim

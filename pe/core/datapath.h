@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "pe/arithmetic.h"
@@ -9,35 +8,70 @@
 
 namespace wafersim {
 
+/// What makes the values of one tile's code its own.
+struct Workplace {
+  Memory* memory = nullptr;
+  Point tile;  ///< On the program's grid.
+  int64_t share = 0;
+  RandomKey key;
+};
+
 /// The values of one job, as a dataflow PE computes them. It has no clock: a job on memory is done
 /// in one go, and a job with a stream one element at a time, as the engine lets it.
 class Datapath {
  public:
-  Datapath(const Code& code, const Job& job, Point tile, Memory& memory);
+  /// The code and the workplace must outlive it.
+  Datapath(const Code& code, const Job& job, const Workplace& workplace);
 
   /// Takes the next element of the stream that comes in, if there is one, and gives the element for
   /// the stream that goes out, if there is one.
   float stream_element(float arrived);
 
   /// Does what is left: everything, if the job has no stream.
-  void finish(RandomKey key);
+  void finish();
 
  private:
-  void start_sums();
-  float& sum_at(const PerAxis& index);
-  void sum_over(const Box& box, std::optional<float> streamed_weight);
-  void map(RandomKey key);
-  void copy_element(float value);
+  /// An operand in memory, and the part of the work's block in which the tile holds it.
+  struct Held {
+    Descriptor where;
+    Box box;
+  };
 
+  /// An operand's elements over a box of the space, each of them once.
+  struct Registers {
+    Registers(const Descriptor& operand, const Box& walked, float value);
+    float& operator[](const PerAxis& index);
+
+    Box box;  ///< With one index along the axes that the operand lacks.
+    PerAxis strides{};
+    int64_t first = 0;  ///< The offset of the box's origin.
+    std::vector<float> values;
+  };
+
+  void enter_turn(int64_t turn);
+  void advance_stream();
+  Box held_by_all_inputs(Box box) const;
+  Registers load(const Descriptor& operand, const Box& box) const;
+  void store(const Descriptor& operand, Registers& registers);
+
+  void start_sums();
+  void take_weight(float weight);
+  void add_product(float& sum, float a, float b) const;
+  void finish_sums();
+  void map();
+  float load_element(const PerAxis& index) const;
+  void store_element(const PerAxis& index, float value);
+
+  const Code& code_;
   const Instruction& instruction_;
-  Memory& memory_;
-  int64_t turn_;
-  Box block_;
-  std::vector<Descriptor> inputs_;  ///< Those in memory; likewise the outputs.
-  std::vector<Descriptor> outputs_;
+  const Workplace& workplace_;
   const Operand* stream_;
-  PerAxis index_;
-  std::vector<float> sums_;  ///< float32 accumulators, one for each element of the output's block.
+  int64_t turn_ = 0;
+  Block block_;
+  std::vector<Held> inputs_;  ///< Those in memory; likewise the outputs.
+  std::vector<Held> outputs_;
+  PerAxis index_{};                  ///< Of the stream's next element.
+  std::vector<Registers> operands_;  ///< Of a sum: its inputs in memory, and last the sums.
 };
 
 }  // namespace wafersim

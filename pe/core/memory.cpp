@@ -13,60 +13,74 @@ constexpr uint8_t kUnwritten = 0xff;
 
 }  // namespace
 
-Descriptor::Descriptor(const Buffer& buffer, const std::vector<int>& axes, const Box& work,
-                       Point tile, int64_t turn)
-    : buffer_(&buffer), held_(work) {
-  base_ = (buffer.slot_address(turn) - buffer.address) / buffer.format.bytes();
-  int64_t stride = 1;
-  const auto lay_out = [&](int axis, int64_t origin, int64_t room) {
-    strides_[axis] = stride;
-    base_ -= origin * stride;
-    stride *= room;
-  };
-
-  if (axes.size() != buffer.shape.size()) {
-    for (int axis = work.rank - 1; axis >= 0; --axis) {
-      lay_out(axis, work.origin[axis], work.extent[axis]);
-    }
-    return;
+Descriptor::Descriptor(const Buffer& buffer, const Operand& operand, const Shape& space,
+                       const Box& work, const Place& place)
+    : buffer_(&buffer),
+      operand_(&operand),
+      room_(Box::whole(buffer.shape)),
+      valid_(room_),
+      slot_start_((buffer.slot_address(place) - buffer.address) / buffer.format.bytes()) {
+  if (!buffer.off_wafer) {
+    const Block own = buffer.layout.block(buffer.shape, place);
+    room_ = own.padded;
+    valid_ = own.valid;
+    // Through windows, a block with no element may still give padding.
+    is_absent_ = !buffer.layout.area.contains(place.tile) ||
+                 (valid_.size() == 0 && operand.windows.empty());
   }
-
-  const Box own = buffer.layout.block(buffer.shape, tile, turn);
-  const Shape room = buffer.layout.block_shape(buffer.shape);
-  std::fill_n(held_.extent.begin(), held_.rank, 1);
-  for (int i = own.rank - 1; i >= 0; --i) {
-    const int axis = axes[i];
-    lay_out(axis, own.origin[i], room[i]);
-    const int64_t end =
-        std::min(own.origin[i] + own.extent[i], work.origin[axis] + work.extent[axis]);
-    held_.origin[axis] = std::max(own.origin[i], work.origin[axis]);
-    held_.extent[axis] = std::max<int64_t>(end - held_.origin[axis], 0);
+  if (reads_straight_through()) {
+    room_ = buffer.off_wafer ? Box::whole(space) : work;
+    varying_axes_ = ~0U;
   }
-  if (!buffer.layout.area.contains(tile)) held_ = Box{.rank = 1};
+  for (const int axis : operand.axes) varying_axes_ |= 1U << axis;
+  for (const Window& window : operand.windows) {
+    if (window.tap != Window::kNoTap) varying_axes_ |= 1U << window.tap;
+  }
+}
+
+Box Descriptor::mask(Box box) const {
+  if (is_absent_) return Box{.rank = std::max(box.rank, 1)};
+  if (reads_straight_through()) return box;
+  for (int own = 0; own < valid_.rank; ++own) {
+    if (window_on(own) != nullptr) continue;
+    box.clip(operand_->axes[own], valid_.origin[own], valid_.extent[own]);
+  }
+  return box;
 }
 
 int64_t Descriptor::offset(const PerAxis& index) const {
-  return std::inner_product(index.begin(), index.begin() + held_.rank, strides_.begin(), base_);
+  if (reads_straight_through()) return slot_start_ + room_.place_of(index);
+  PerAxis own{};
+  for (int axis = 0; axis < room_.rank; ++axis) own[axis] = index[operand_->axes[axis]];
+  for (const Window& window : operand_->windows) {
+    const int64_t tap = window.tap == Window::kNoTap ? 0 : index[window.tap];
+    own[window.axis] = window.index(own[window.axis], tap, buffer_->shape[window.axis]);
+    if (own[window.axis] == Window::kPadding) return Window::kPadding;
+  }
+  ensure(operand_->windows.empty() || valid_.contains(own), "a window reaches beyond its halo");
+  return slot_start_ + room_.place_of(own);
+}
+
+const Window* Descriptor::window_on(int axis) const {
+  const auto found = std::ranges::find(operand_->windows, axis, &Window::axis);
+  return found == operand_->windows.end() ? nullptr : &*found;
 }
 
 Sram::Sram(int64_t first, int64_t end) : first_(first), bytes_(end - first, kUnwritten) {}
 
-float Sram::load(const Descriptor& where, const PerAxis& index) const {
-  const Format format = where.buffer().format;
+float Sram::load(const Buffer& buffer, int64_t offset) const {
   uint32_t bits = 0;
-  std::memcpy(&bits, &bytes_[place_of(where, index)], format.bytes());
-  return decode(format, bits);
+  std::memcpy(&bits, &bytes_[place_of(buffer, offset)], buffer.format.bytes());
+  return decode(buffer.format, bits);
 }
 
-void Sram::store(const Descriptor& where, const PerAxis& index, float value) {
-  const Format format = where.buffer().format;
-  const uint32_t bits = encode(format, value);
-  std::memcpy(&bytes_[place_of(where, index)], &bits, format.bytes());
+void Sram::store(const Buffer& buffer, int64_t offset, float value) {
+  const uint32_t bits = encode(buffer.format, value);
+  std::memcpy(&bytes_[place_of(buffer, offset)], &bits, buffer.format.bytes());
 }
 
-int64_t Sram::place_of(const Descriptor& where, const PerAxis& index) const {
-  const Buffer& buffer = where.buffer();
-  const int64_t byte = where.offset(index) * buffer.format.bytes();
+int64_t Sram::place_of(const Buffer& buffer, int64_t offset) const {
+  const int64_t byte = offset * buffer.format.bytes();
   const int64_t start = buffer.address - first_;
   ensure(byte >= 0 && byte < buffer.bytes() && start >= 0 &&
              start + buffer.bytes() <= std::ssize(bytes_),
@@ -74,13 +88,12 @@ int64_t Sram::place_of(const Descriptor& where, const PerAxis& index) const {
   return start + byte;
 }
 
-float HostMemory::load(const Descriptor& where, const PerAxis& index) const {
-  return (*tensors_)[where.buffer().tensor].at(where.offset(index));
+float HostMemory::load(const Buffer& buffer, int64_t offset) const {
+  return (*tensors_)[buffer.tensor].at(offset);
 }
 
-void HostMemory::store(const Descriptor& where, const PerAxis& index, float value) {
-  const Buffer& buffer = where.buffer();
-  (*tensors_)[buffer.tensor].at(where.offset(index)) = round_to(buffer.format, value);
+void HostMemory::store(const Buffer& buffer, int64_t offset, float value) {
+  (*tensors_)[buffer.tensor].at(offset) = round_to(buffer.format, value);
 }
 
 }  // namespace wafersim

@@ -10,31 +10,40 @@ namespace wafersim {
 /// Where a tile finds the elements of a memory operand in one turn: the hardware's DSD.
 class Descriptor {
  public:
-  /// `axes` are as in Operand; `work` is the block that the instruction walks.
-  Descriptor(const Buffer& buffer, const std::vector<int>& axes, const Box& work, Point tile,
-             int64_t turn);
+  /// `work` is the padded block of `space` that the instruction walks. The buffer and the operand
+  /// must outlive it.
+  Descriptor(const Buffer& buffer, const Operand& operand, const Shape& space, const Box& work,
+             const Place& place);
 
   const Buffer& buffer() const { return *buffer_; }
-  /// The part of the work's block that the tile holds; one index along axes that the buffer lacks.
-  const Box& held() const { return held_; }
-  bool has_axis(int axis) const { return strides_[axis] != 0; }
-  /// Counts elements from the start of the buffer.
+  /// Whether the element changes along an axis of the space.
+  bool varies_along(int axis) const { return (varying_axes_ >> axis & 1) != 0; }
+
+  /// The part of a box of the space for which the tile has the buffer's elements.
+  Box mask(Box box) const;
+  /// Counts elements from the start of the buffer; Window::kPadding where a window meets none.
   int64_t offset(const PerAxis& index) const;
 
  private:
+  bool reads_straight_through() const { return operand_->axes.size() != buffer_->shape.size(); }
+  const Window* window_on(int axis) const;
+
   const Buffer* buffer_;
-  Box held_;
-  PerAxis strides_{};
-  int64_t base_ = 0;
+  const Operand* operand_;
+  Box room_;   ///< What a slot has a place for: of the tensor, or straight through, of the space.
+  Box valid_;  ///< Of the tensor.
+  int64_t slot_start_;
+  unsigned varying_axes_ = 0;
+  bool is_absent_ = false;
 };
 
 /// What a tile's instructions read and write.
 class Memory {
  public:
   virtual ~Memory() = default;
-  virtual float load(const Descriptor& where, const PerAxis& index) const = 0;
+  virtual float load(const Buffer& buffer, int64_t offset) const = 0;
   /// Rounds the value to the buffer's format.
-  virtual void store(const Descriptor& where, const PerAxis& index, float value) = 0;
+  virtual void store(const Buffer& buffer, int64_t offset, float value) = 0;
 };
 
 /// A PE's own bytes.
@@ -44,11 +53,11 @@ class Sram final : public Memory {
   /// here.
   Sram(int64_t first, int64_t end);
 
-  float load(const Descriptor& where, const PerAxis& index) const override;
-  void store(const Descriptor& where, const PerAxis& index, float value) override;
+  float load(const Buffer& buffer, int64_t offset) const override;
+  void store(const Buffer& buffer, int64_t offset, float value) override;
 
  private:
-  int64_t place_of(const Descriptor& where, const PerAxis& index) const;
+  int64_t place_of(const Buffer& buffer, int64_t offset) const;
 
   int64_t first_;
   std::vector<uint8_t> bytes_;
@@ -59,8 +68,8 @@ class HostMemory final : public Memory {
  public:
   explicit HostMemory(std::vector<std::vector<float>>& tensors) : tensors_(&tensors) {}
 
-  float load(const Descriptor& where, const PerAxis& index) const override;
-  void store(const Descriptor& where, const PerAxis& index, float value) override;
+  float load(const Buffer& buffer, int64_t offset) const override;
+  void store(const Buffer& buffer, int64_t offset, float value) override;
 
  private:
   std::vector<std::vector<float>>* tensors_;

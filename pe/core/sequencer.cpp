@@ -29,7 +29,7 @@ std::optional<Job> Sequencer::issue() {
       waited_ = true;
       return std::nullopt;
     }
-    job.cost = cost_of(*code_, next, next.work.block(next.space, tile_, job.turn), *pe_);
+    job.cost = cost_of(*code_, next, *pe_);
     if (std::exchange(waited_, false)) job.cost.setup += pe_->task_switch_cycles;
     if (std::exchange(branched_, false)) job.cost.setup += pe_->branch_cycles;
     if (next.in_background()) running_.push_back({job.instruction, job.turn});
@@ -50,9 +50,9 @@ int64_t Sequencer::rounds_alike(int64_t since) const {
   const Loop& loop = loops_[loop_];
   int64_t alike = std::numeric_limits<int64_t>::max();
   for (const int id : loop.body) {
-    // Rounds change where an instruction joins in, and at its last turn, which may be short.
+    // Rounds change where an instruction joins in, and where it drops out.
     const int64_t first = code_->instructions[id].lag;
-    for (const int64_t change : {first, first + loop.turns - 1}) {
+    for (const int64_t change : {first, first + loop.turns}) {
       if (change >= since - 1) alike = std::min(alike, change - round_ - 1);
     }
   }
@@ -108,30 +108,24 @@ bool Sequencer::must_wait(const Instruction& next, int64_t turn) const {
   }
   return std::ranges::any_of(running_, [&](const Running& running) {
     const Instruction& other = code_->instructions[running.instruction];
+    const auto shared = [&](std::span<const Operand> ours, std::span<const Operand> theirs) {
+      const bool in_every_slot = next.turns_carried > 1 || other.turns_carried > 1;
+      return share_a_slot(ours, theirs, in_every_slot ? 0 : turn - running.turn);
+    };
     return same_queue(next.stream_in(), other.stream_in()) ||
            same_queue(next.stream_out(), other.stream_out()) ||
-           overlap(next.inputs, turn, other.outputs, running.turn) ||
-           overlap(next.outputs, turn, other.inputs, running.turn) ||
-           overlap(next.outputs, turn, other.outputs, running.turn);
+           shared(next.inputs, other.outputs) || shared(next.outputs, other.inputs) ||
+           shared(next.outputs, other.outputs);
   });
 }
 
-bool Sequencer::overlap(std::span<const Operand> these, int64_t turn,
-                        std::span<const Operand> those, int64_t their_turn) const {
-  const auto sram_of = [&](const Operand& operand) -> const Buffer* {
-    if (operand.is_stream()) return nullptr;
-    const Buffer& buffer = code_->buffers[operand.id];
-    return !buffer.off_wafer && buffer.layout.area.contains(tile_) ? &buffer : nullptr;
-  };
-  for (const Operand& theirs : those) {
-    const Buffer* b = sram_of(theirs);
-    if (b == nullptr) continue;
-    const int64_t b_start = b->slot_address(their_turn);
-    for (const Operand& ours : these) {
-      const Buffer* a = sram_of(ours);
-      if (a == nullptr) continue;
-      const int64_t a_start = a->slot_address(turn);
-      if (a_start < b_start + b->slot_bytes && b_start < a_start + a->slot_bytes) return true;
+bool Sequencer::share_a_slot(std::span<const Operand> these, std::span<const Operand> those,
+                             int64_t turns_apart) const {
+  for (const Operand& ours : these) {
+    for (const Operand& theirs : those) {
+      if (ours.is_stream() || theirs.is_stream() || ours.id != theirs.id) continue;
+      const Buffer& buffer = code_->buffers[ours.id];
+      if (!buffer.off_wafer && turns_apart % buffer.slots_for_turns() == 0) return true;
     }
   }
   return false;

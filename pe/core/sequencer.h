@@ -25,8 +25,8 @@ struct Spent {
 ///
 /// The main thread runs a task to its end. A task ends at an instruction that needs what a
 /// background thread still has: its memory, its queue, or the thread itself. The end of that
-/// background instruction activates the next task. The dependences come from the addresses, where a
-/// compiler would find them too.
+/// background instruction activates the next task. The dependences come from the buffers and their
+/// slots, where a compiler would find them too, so they are the same on every tile.
 class Sequencer {
  public:
   /// The arguments must outlive it.
@@ -70,8 +70,8 @@ class Sequencer {
   void enter_loop();
   void step();
   bool must_wait(const Instruction& next, int64_t turn) const;
-  bool overlap(std::span<const Operand> these, int64_t turn, std::span<const Operand> those,
-               int64_t their_turn) const;
+  bool share_a_slot(std::span<const Operand> these, std::span<const Operand> those,
+                    int64_t turns_apart) const;
 
   const Code* code_;
   std::span<const Loop> loops_;

@@ -5,8 +5,6 @@
 #include <cmath>
 #include <utility>
 
-#include "sim/tally.h"
-
 namespace wafersim::fluid {
 namespace {
 
@@ -44,12 +42,12 @@ double next_event_of(Tile& tile, double now) {
 
 }  // namespace
 
-Network::Network(const Program& program, const Chip& chip, const SampleMesh& mesh)
-    : rates_(chip), from_host_(solver_.add_resource()), to_host_(solver_.add_resource()) {
+Network::Network(const Cell& cell, const Chip& chip, const SampleMesh& mesh)
+    : rates_(cell.rates(chip)), from_host_(solver_.add_resource()), to_host_(solver_.add_resource()) {
   for (const SampleMesh::Tile& tile : mesh.tiles) {
-    const PeSpec& pe = spec_of(program, *tile.tiles, chip);
-    tiles_.push_back({.sequencer = Sequencer(program.code, tile.tiles->loops, pe, tile.at),
-                      .host_link_share = program.is_host_port(tile.at) ? tile.columns : 0,
+    const PeSpec& pe = cell.spec_of(*tile.tiles, chip);
+    tiles_.push_back({.sequencer = Sequencer(cell.code(), tile.tiles->loops, pe, tile.at),
+                      .host_link_share = cell.is_host_port(tile.at) ? tile.columns : 0,
                       .datapath = solver_.add_resource(),
                       .ramp_in = solver_.add_resource(),
                       .ramp_out = solver_.add_resource()});

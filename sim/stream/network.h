@@ -14,7 +14,7 @@ namespace wafersim::fluid {
 /// full, or a change of rate that reaches the far end of a wire.
 class Network {
  public:
-  Network(const Program& program, const Chip& chip, const SampleMesh& mesh);
+  Network(const Cell& cell, const Chip& chip, const SampleMesh& mesh);
 
   /// kNoLimit if nothing more will happen.
   double next_event();

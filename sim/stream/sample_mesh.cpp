@@ -39,9 +39,9 @@ Point nearest_corner(const Rect& area, Point tile) {
           nearer(tile.y, area.first().y, area.last().y)};
 }
 
-SampleMesh::Wire wire_into(const SampleMesh::Tile& reader, int route_number, const Program& program,
+SampleMesh::Wire wire_into(const SampleMesh::Tile& reader, int route_number, const Cell& cell,
                            const TileNumbers& numbers, const FabricRates& rates) {
-  const Route& route = program.routes[route_number];
+  const Route& route = cell.routes[route_number];
   SampleMesh::Wire wire{.reader = numbers.at(reader.at), .route = route_number};
   Point source = route.source_of(reader.at).value();
   const int hops = route.hops(source, reader.at);
@@ -49,7 +49,7 @@ SampleMesh::Wire wire_into(const SampleMesh::Tile& reader, int route_number, con
   for (; !numbers.contains(source) && reader.tiles->area.contains(source); ++stages) {
     source = route.source_of(source).value();
   }
-  if (!numbers.contains(source)) source = nearest_corner(program.class_of(source)->area, source);
+  if (!numbers.contains(source)) source = nearest_corner(cell.class_of(source)->area, source);
   wire.writer = numbers.at(source);
   wire.latency = stages * (rates.from_core(route).latency + hops * rates.hop().latency +
                            rates.to_core(route).latency);
@@ -61,10 +61,10 @@ SampleMesh::Wire wire_into(const SampleMesh::Tile& reader, int route_number, con
 
 /// Two straight pieces that share links share the first link of one of them, and a piece that runs
 /// beside a sampled tile shares that tile's. So those are the only links to look at.
-std::set<std::pair<Point, PortMask>> links_of_passing_routes(const Program& program,
+std::set<std::pair<Point, PortMask>> links_of_passing_routes(const Cell& cell,
                                                              const TileNumbers& numbers) {
   std::set<std::pair<Point, PortMask>> links;
-  for (const Route& route : program.routes) {
+  for (const Route& route : cell.routes) {
     if (route.sources.area() > 1) continue;
     const Point source = route.sources.first();
     Point from = source;
@@ -80,17 +80,17 @@ std::set<std::pair<Point, PortMask>> links_of_passing_routes(const Program& prog
   return links;
 }
 
-std::vector<std::vector<SampleMesh::Sender>> find_shared_links(const Program& program,
+std::vector<std::vector<SampleMesh::Sender>> find_shared_links(const Cell& cell,
                                                                const SampleMesh& mesh,
                                                                const TileNumbers& numbers) {
   std::set<std::pair<int, int>> trees;
   for (const SampleMesh::Wire& wire : mesh.wires) trees.emplace(wire.writer, wire.route);
 
   std::set<std::vector<std::pair<int, int>>> groups;
-  for (const auto& [tile, output] : links_of_passing_routes(program, numbers)) {
+  for (const auto& [tile, output] : links_of_passing_routes(cell, numbers)) {
     std::vector<std::pair<int, int>> users;
     for (const auto& [writer, route] : trees) {
-      if ((program.routes[route].outputs_at(mesh.tiles[writer].at, tile) & output) != 0) {
+      if ((cell.routes[route].outputs_at(mesh.tiles[writer].at, tile) & output) != 0) {
         users.emplace_back(writer, route);
       }
     }
@@ -108,17 +108,17 @@ std::vector<std::vector<SampleMesh::Sender>> find_shared_links(const Program& pr
 
 }  // namespace
 
-SampleMesh::SampleMesh(const Program& program, const FabricRates& rates, bool every_tile) {
-  for (const TileClass& tile_class : program.classes) add_tiles(tiles, tile_class, every_tile);
+SampleMesh::SampleMesh(const Cell& cell, const FabricRates& rates, bool every_tile) {
+  for (const TileClass& tile_class : cell.classes) add_tiles(tiles, tile_class, every_tile);
   TileNumbers numbers;
   for (const Tile& tile : tiles) numbers.emplace(tile.at, numbers.size());
 
   for (const Tile& tile : tiles) {
-    for (const int route : routes_read_by(*tile.tiles, program.code)) {
-      wires.push_back(wire_into(tile, route, program, numbers, rates));
+    for (const int route : routes_read_by(*tile.tiles, cell.code())) {
+      wires.push_back(wire_into(tile, route, cell, numbers, rates));
     }
   }
-  shared_links = find_shared_links(program, *this, numbers);
+  shared_links = find_shared_links(cell, *this, numbers);
 }
 
 }  // namespace wafersim

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "fabric/bandwidth.h"
-#include "sim/program.h"
+#include "sim/cell.h"
 
 namespace wafersim {
 
@@ -36,7 +36,7 @@ struct SampleMesh {
   };
 
   /// With `every_tile`, each tile stands for itself alone.
-  SampleMesh(const Program& program, const FabricRates& rates, bool every_tile);
+  SampleMesh(const Cell& cell, const FabricRates& rates, bool every_tile);
 
   std::vector<Tile> tiles;
   std::vector<Wire> wires;

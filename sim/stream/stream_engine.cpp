@@ -1,11 +1,17 @@
 #include "sim/stream/stream_engine.h"
 
 #include <algorithm>
+#include <string>
+#include <unordered_map>
+#include <vector>
 
 #include "fabric/clock.h"
+#include "sim/conductor/conductor.h"
 #include "sim/deadlock.h"
-#include "sim/step_account.h"
+#include "sim/local_routine.h"
+#include "sim/routine_account.h"
 #include "sim/stream/repeat_skipper.h"
+#include "sim/stream/signature.h"
 
 namespace wafersim {
 namespace {
@@ -42,11 +48,10 @@ class SampledWafer final : public Clocked {
   bool skip_repeats_;
 };
 
-}  // namespace
-
-StepTiming time_by_stream(const Program& program, const Chip& chip, StreamOptions options) {
-  const SampleMesh mesh(program, FabricRates(chip), !options.representative_tiles);
-  fluid::Network network(program, chip, mesh);
+RoutineTiming time_cell(const Cell& cell, const Chip& chip, StreamOptions options) {
+  if (cell.routes.empty()) return time_local_routine(cell, chip, options.skip_repeats);
+  const SampleMesh mesh(cell, cell.rates(chip), !options.representative_tiles);
+  fluid::Network network(cell, chip, mesh);
   SampledWafer wafer(network, options.skip_repeats);
   Clock clock;
   clock.attach("sampled_wafer", wafer);
@@ -54,9 +59,9 @@ StepTiming time_by_stream(const Program& program, const Chip& chip, StreamOption
 
   const std::vector<fluid::Tile>& tiles = network.tiles();
   if (!std::ranges::all_of(tiles, &fluid::Tile::finished)) {
-    throw explain_deadlock(program, network.waits());
+    throw explain_deadlock(cell, network.waits());
   }
-  const StepAccount account(program, chip);
+  const RoutineAccount account(cell, chip);
   const fluid::Tile& last = *std::ranges::max_element(tiles, {}, &fluid::Tile::active_until);
   const fluid::Tile& busiest = *std::ranges::find(
       tiles, account.busiest_tile(), [](const fluid::Tile& tile) { return tile.sequencer.tile(); });
@@ -66,6 +71,27 @@ StepTiming time_by_stream(const Program& program, const Chip& chip, StreamOption
       .busiest_spent = busiest.sequencer.spent(),
       .busiest_active_until = wafer.on_the_clock(busiest.active_until),
   });
+}
+
+}  // namespace
+
+StepTiming time_by_stream(const Program& program, const Chip& chip, StreamOptions options) {
+  std::vector<RoutineTiming> timings;
+  timings.reserve(program.routines.size());
+  std::unordered_map<std::string, size_t> first_alike;
+  for (const Routine& routine : program.routines) {
+    const Cell cell(program, routine);
+    size_t first = timings.size();
+    if (options.reuse_routines) {
+      first = first_alike.try_emplace(signature_of(cell, chip), first).first->second;
+    }
+    timings.push_back(first < timings.size() ? timings[first] : time_cell(cell, chip, options));
+  }
+  return conduct(program, chip, timings);
+}
+
+double time_by_stream(const Routine& routine, const Program& program, const Chip& chip) {
+  return static_cast<double>(time_cell(Cell(program, routine), chip, {}).cycles);
 }
 
 }  // namespace wafersim

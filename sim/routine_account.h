@@ -1,21 +1,19 @@
 #pragma once
 
-#include <vector>
-
 #include "base/chip.h"
 #include "pe/core/sequencer.h"
-#include "sim/tally.h"
+#include "sim/cell.h"
 #include "sim/timing.h"
 
 namespace wafersim {
 
-/// The demands that a step makes on each part of the chip. They bound its time from below, and
+/// The demands that a cell makes on each part of the chip. They bound its time from below, and
 /// explain the time that an engine measures.
-class StepAccount {
+class RoutineAccount {
  public:
-  StepAccount(const Program& program, const Chip& chip);
+  RoutineAccount(const Cell& cell, const Chip& chip);
 
-  /// No engine can time the step at less.
+  /// No engine can time the cell at less.
   double least_cycles() const;
   int64_t flit_hops() const { return flit_hops_; }
   /// The PE with the most arithmetic and set-up, which is the first of its class.
@@ -28,16 +26,17 @@ class StepAccount {
     Spent busiest_spent;
     double busiest_active_until = 0;
   };
-  StepTiming explain(const Measured& measured) const;
+  RoutineTiming explain(const Measured& measured) const;
 
  private:
   Point busiest_tile_;
   double pe_cycles_ = 0;
   double ramp_cycles_ = 0;  ///< Of the busiest ramp of a PE.
   double io_cycles_ = 0;    ///< Of the host's link, or of its busiest port if that takes longer.
-  double store_cycles_ = 0;
   int64_t flit_hops_ = 0;
-  std::vector<double> layer_cycles_;
 };
+
+/// The demands of the busiest zone: no engine can time a step at less.
+double least_cycles(const Program& program, const Chip& chip);
 
 }  // namespace wafersim

@@ -1,0 +1,139 @@
+#include "sim/conductor/conductor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "base/error.h"
+#include "sim/conductor/launch_cost.h"
+#include "sim/conductor/weight_store.h"
+#include "sim/conductor/zones.h"
+
+namespace wafersim {
+namespace {
+
+constexpr int kFewestSteps = 4;
+constexpr int kMostSteps = 64;
+/// Periods that differ by less than this share are steady.
+constexpr double kSteadiness = 1e-3;
+
+/// When the wafer ended each of some consecutive steps, and when the store had finished too.
+struct Trial {
+  std::vector<Milestone> ends;
+  Cycle all_done = 0;
+
+  /// The mean growth, in a step, of a milestone's part between two steps.
+  double rate(Cycle Milestone::* part, size_t from, size_t to) const {
+    return static_cast<double>(ends[to].*part - ends[from].*part) / static_cast<double>(to - from);
+  }
+  double late_rate(Cycle Milestone::* part) const {
+    return rate(part, ends.size() / 2 - 1, ends.size() - 1);
+  }
+  bool is_steady() const {
+    const double last = rate(&Milestone::at, ends.size() * 3 / 4 - 1, ends.size() - 1);
+    return std::abs(late_rate(&Milestone::at) - last) <= kSteadiness * last;
+  }
+};
+
+Trial run_steps(const Program& program, const TaskGraph& graph, std::span<const Cycle> launches,
+                int steps) {
+  Clock clock;
+  std::optional<Zones> zones;
+  std::optional<WeightStore> store;
+  Scoreboard scoreboard(graph, steps, [&](int task, int step) {
+    graph.is_job(task) ? store->offer(task, step) : zones->offer(task, step);
+  });
+  zones.emplace(program, launches, scoreboard, clock);
+  store.emplace(graph, scoreboard, clock);
+  clock.run();
+  ensure(zones->finished(), "zones and the weight store wait for each other");
+  return {zones->ends(), std::max(zones->ends().back().at, store->free_at())};
+}
+
+int busiest_of(const std::vector<Workshare>& shares) {
+  const auto total = [](const Workshare& share) { return share.bound.total(); };
+  return static_cast<int>(std::ranges::max_element(shares, {}, total) - shares.begin());
+}
+
+/// Adds up a step's launches by layer and by zone, and finds the busiest of each.
+StepTiming add_up(const Program& program, std::span<const RoutineTiming> launches) {
+  StepTiming step{.layers = std::vector<Workshare>(program.dataflow.layers.size()),
+                  .zones = std::vector<Workshare>(program.zones.size())};
+  std::vector<PeCycles> pes(program.zones.size());
+  program.for_each_routine([&](const Routine& routine, const Sweep& sweep) {
+    const RoutineTiming& launch = launches[&routine - program.routines.data()];
+    const auto times = static_cast<double>(program.micro_batches_of(sweep));
+    const auto add_to = [&](Workshare& share) {
+      share.bound.add(launch.bound, times);
+      share.arithmetic += launch.busiest_pe.arithmetic * times;
+    };
+    add_to(step.layers[routine.layer]);
+    for (const int zone : routine.zones) {
+      add_to(step.zones[zone]);
+      pes[zone].arithmetic += launch.busiest_pe.arithmetic * times;
+      pes[zone].setup += launch.busiest_pe.setup * times;
+      pes[zone].stalled += launch.busiest_pe.stalled * times;
+    }
+    step.flit_hops += launch.flit_hops * routine.repeats.area() * program.shares_of(sweep);
+  });
+  step.busiest_layer = busiest_of(step.layers);
+  step.busiest_zone = busiest_of(step.zones);
+  step.busiest_pe = pes[step.busiest_zone];
+  return step;
+}
+
+/// While the store binds, it hides whatever the wafer does. The rest of the step is split as the
+/// busiest zone's time is.
+void find_bottleneck(StepTiming& step, double store_cycles) {
+  const auto cycles = static_cast<double>(step.cycles);
+  const BoundCycles& launches = step.zones[step.busiest_zone].bound;
+  const double on_wafer = cycles - store_cycles;
+  step.bound.add(launches, launches.total() > on_wafer ? on_wafer / launches.total() : 1);
+  step.bound[Bottleneck::waiting] += std::max(on_wafer - launches.total(), 0.0);
+  step.bound[Bottleneck::weight_store] = store_cycles;
+  step.bottleneck = step.bound.largest();
+  step.bottleneck_share = cycles > 0 ? step.bound[step.bottleneck] / cycles : 0;
+  PeCycles& pe = step.busiest_pe;
+  pe.idle = cycles - pe.arithmetic - pe.setup - pe.stalled;
+}
+
+}  // namespace
+
+StepTiming conduct(const Program& program, const Chip& chip,
+                   std::span<const RoutineTiming> routines) {
+  std::vector<RoutineTiming> launches(routines.begin(), routines.end());
+  std::vector<Cycle> launch_cycles;
+  const std::vector<BoundCycles> costs = launch_costs(program, chip);
+  for (size_t id = 0; id < launches.size(); ++id) {
+    launches[id].bound.add(costs[id]);
+    launch_cycles.push_back(launches[id].cycles + whole_cycles(costs[id].total()));
+  }
+  StepTiming step = add_up(program, launches);
+
+  const TaskGraph graph(program, chip);
+  double store_work = 0;
+  for (const TaskGraph::Task& task : graph.tasks) {
+    store_work += static_cast<double>(task.store_cycles);
+  }
+  // Refuses a step that would overflow the clock, even if nothing in it overlapped.
+  double all_work = store_work;
+  for (const Workshare& layer : step.layers) all_work += layer.bound.total();
+  whole_cycles(all_work);
+
+  Trial trial = run_steps(program, graph, launch_cycles, kFewestSteps);
+  for (int steps = 2 * kFewestSteps; steps <= kMostSteps && !trial.is_steady(); steps *= 2) {
+    trial = run_steps(program, graph, launch_cycles, steps);
+  }
+  // Jobs that no routine waits for, and the zones that end a step early, must keep up too.
+  const double wafer_period =
+      std::max(trial.late_rate(&Milestone::at), step.zones[step.busiest_zone].bound.total());
+  step.cycles = std::llround(std::max(wafer_period, store_work));
+  step.fill_cycles = std::max<Cycle>(trial.all_done - std::ssize(trial.ends) * step.cycles, 0);
+  const double in_store =
+      store_work >= wafer_period ? store_work : trial.late_rate(&Milestone::in_store);
+  find_bottleneck(step, std::clamp(in_store, 0.0, static_cast<double>(step.cycles)));
+  return step;
+}
+
+}  // namespace wafersim

@@ -1,0 +1,83 @@
+#include "sim/conductor/launch_cost.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "fabric/bandwidth.h"
+#include "pe/core/cost.h"
+
+namespace wafersim {
+namespace {
+
+constexpr int kTreeFanOut = 4;
+
+/// For a signal from one corner of a routine's zones to the other.
+double crossing_cycles(const Program& program, const Routine& routine, const Chip& chip) {
+  Rect area;
+  for (const int zone : routine.zones) area = area.hull(program.zones[zone].area);
+  const double hops = area.width - 1 + area.height - 1;
+  return hops * chip.fabric.hop_latency + 2 * chip.fabric.ramp_latency;
+}
+
+double tree_cycles(int systems, const Chip& chip) {
+  int levels = 0;
+  for (int reached = 1; reached < systems; reached *= kTreeFanOut) ++levels;
+  return std::ceil(levels * chip.io.tree_level_seconds * chip.clock_hz);
+}
+
+/// Of the class that has the most.
+int64_t code_bytes(const Program& program, const Routine& routine, const Chip& chip) {
+  int64_t most = 0;
+  for (const TileClass& tiles : routine.classes) {
+    if (program.is_host_port(tiles)) continue;
+    int64_t operations = 0;
+    for (const Loop& loop : tiles.loops) {
+      for (const int id : loop.body) operations += operation_count(program.code.instructions[id]);
+    }
+    most = std::max(most, operations);
+  }
+  return most * chip.pe.instruction_bytes;
+}
+
+/// The code for a run of one layer's routines is multicast from the host before the first of them.
+void add_arrivals_of_code(const Program& program, const Sweep& sweep, const Chip& chip,
+                          std::vector<BoundCycles>& costs) {
+  const FabricRates rates(chip);
+  const double wavelet_cycles = std::max(rates.link_cycles, rates.host_cycles);
+  const int end = sweep.first_routine + sweep.routines;
+  for (int next = sweep.first_routine; next < end;) {
+    const int first = next;
+    int64_t bytes = 0;
+    for (; next < end && program.routines[next].layer == program.routines[first].layer; ++next) {
+      bytes += code_bytes(program, program.routines[next], chip);
+    }
+    const auto wavelets = static_cast<double>(ceil_div(bytes, kWaveletBytes));
+    costs[first][Bottleneck::io] += std::ceil(wavelets * wavelet_cycles);
+    costs[first][Bottleneck::waiting] += crossing_cycles(program, program.routines[first], chip);
+  }
+}
+
+}  // namespace
+
+std::vector<BoundCycles> launch_costs(const Program& program, const Chip& chip) {
+  std::vector<BoundCycles> costs(program.routines.size());
+  // A lone routine comes with the program, and nothing ever replaces its code or its routes.
+  if (costs.size() == 1) return costs;
+
+  for (size_t id = 0; id < costs.size(); ++id) {
+    const Routine& routine = program.routines[id];
+    if (routine.routes.empty()) continue;
+    // Word that all tiles are done crosses one way, and the word to go comes back.
+    costs[id][Bottleneck::waiting] = 2 * crossing_cycles(program, routine, chip);
+    costs[id][Bottleneck::setup] = chip.fabric.route_switch_cycles;
+    if (program.has_host_ports(routine)) {
+      costs[id][Bottleneck::io] = tree_cycles(program.sharing.systems, chip);
+    }
+  }
+  if (program.execution == Execution::weight_streaming) {
+    for (const Sweep& sweep : program.sweeps) add_arrivals_of_code(program, sweep, chip, costs);
+  }
+  return costs;
+}
+
+}  // namespace wafersim

@@ -1,0 +1,154 @@
+#include "sim/conductor/task_graph.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <ranges>
+#include <utility>
+
+namespace wafersim {
+namespace {
+
+/// What a task reads and writes. Beyond the tensors there is one item for each layer: that the
+/// store is ready to serve its weights.
+struct Uses {
+  int task = 0;
+  const Sweep* sweep = nullptr;
+  std::vector<int> reads;
+  std::vector<int> writes;
+};
+
+/// Lists the tasks in the program's order, and adds the store's jobs to the graph.
+class TaskLister {
+ public:
+  TaskLister(const Program& program, const Chip& chip, TaskGraph& graph)
+      : program_(program), chip_(chip), graph_(graph), is_served_(program.dataflow.layers.size()) {}
+
+  std::vector<Uses> list() && {
+    for (const Sweep& sweep : program_.sweeps) {
+      for (const int id : sweep.store) add_primitive(program_.dataflow.primitives[id]);
+      for (int i = 0; i < sweep.routines; ++i) add_routine(sweep.first_routine + i, sweep);
+    }
+    return std::move(order_);
+  }
+
+ private:
+  /// The store's memory is what limits it: each operand passes once to or from its processors.
+  void add_primitive(const Primitive& primitive) {
+    Uses uses;
+    double bytes = 0;
+    const auto pass = [&](const Access& access, std::vector<int>& items) {
+      items.push_back(access.tensor);
+      bytes += static_cast<double>(program_.dataflow.tensors[access.tensor].bytes());
+    };
+    for (const Access& input : primitive.inputs) pass(input, uses.reads);
+    for (const Access& output : primitive.outputs) pass(output, uses.writes);
+    add_job(std::move(uses), bytes / chip_.io.store_bytes_per_second);
+  }
+
+  void add_routine(int id, const Sweep& sweep) {
+    Uses uses{.task = id, .sweep = &sweep};
+    std::map<int, std::vector<int>> weights_by_layer;
+    program_.for_each_host_buffer(program_.routines[id], [&](const Buffer& buffer, bool written) {
+      (written ? uses.writes : uses.reads).push_back(buffer.tensor);
+      if (!written && buffer.kind == MemoryKind::weights) {
+        weights_by_layer[program_.dataflow.tensors[buffer.tensor].layer].push_back(buffer.tensor);
+      }
+    });
+    for (auto& [layer, weights] : weights_by_layer) {
+      if (program_.execution != Execution::weight_streaming) break;
+      const int served = static_cast<int>(program_.dataflow.tensors.size()) + layer;
+      uses.reads.push_back(served);
+      if (is_served_[layer]) continue;
+      is_served_[layer] = true;
+      add_job({.reads = std::move(weights), .writes = {served}}, chip_.io.store_layer_seconds);
+    }
+    order_.push_back(std::move(uses));
+  }
+
+  void add_job(Uses uses, double seconds) {
+    uses.task = static_cast<int>(graph_.tasks.size());
+    graph_.tasks.push_back({.store_cycles = whole_cycles(seconds * chip_.clock_hz)});
+    order_.push_back(std::move(uses));
+  }
+
+  const Program& program_;
+  const Chip& chip_;
+  TaskGraph& graph_;
+  std::vector<bool> is_served_;
+  std::vector<Uses> order_;
+};
+
+/// Two routines of a zone keep their order anyway, and those of a sweep take turns at samples.
+bool need_no_edge(const Program& program, const Uses& a, const Uses& b) {
+  if (a.sweep == nullptr || b.sweep == nullptr) return false;
+  const std::vector<int>& zones = program.routines[a.task].zones;
+  return (a.sweep == b.sweep && a.sweep->over_samples) ||
+         std::ranges::find_first_of(zones, program.routines[b.task].zones) != zones.end();
+}
+
+/// Off the wafer a tensor has one copy, so a reader waits for the last writer, and a writer for
+/// the readers too. Going through two steps finds the edges that lead from one to the next.
+void add_edges(const Program& program, const std::vector<Uses>& order, TaskGraph& graph) {
+  struct User {
+    const Uses* uses;
+    int step;
+  };
+  struct Item {
+    std::optional<User> writer;
+    std::vector<User> readers;
+  };
+  std::vector<Item> items(program.dataflow.tensors.size() + program.dataflow.layers.size());
+  for (const int step : {0, 1}) {
+    for (const Uses& uses : order) {
+      const auto wait_for = [&](const std::optional<User>& earlier) {
+        if (step == 0 || !earlier || earlier->uses == &uses) return;
+        if (need_no_edge(program, *earlier->uses, uses)) return;
+        graph.tasks[earlier->uses->task].dependents.push_back({uses.task, step - earlier->step});
+      };
+      for (const int item : uses.reads) {
+        wait_for(items[item].writer);
+        items[item].readers.push_back({&uses, step});
+      }
+      for (const int item : uses.writes) {
+        wait_for(items[item].writer);
+        std::ranges::for_each(items[item].readers, wait_for);
+        items[item] = {User{&uses, step}};
+      }
+    }
+  }
+  for (TaskGraph::Task& task : graph.tasks) {
+    std::ranges::sort(task.dependents);
+    task.dependents.erase(std::ranges::unique(task.dependents).begin(), task.dependents.end());
+  }
+}
+
+/// A job that no routine waits for is due by the end of the next step.
+void find_needs(const std::vector<Uses>& order, TaskGraph& graph) {
+  const int64_t step = std::max(graph.routines, 1);
+  for (int id = 0; id < std::ssize(graph.tasks); ++id) {
+    graph.tasks[id].needed_by = graph.is_job(id) ? 2 * step : id;
+  }
+  // The second pass follows the edges into the next step.
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const Uses& uses : std::views::reverse(order)) {
+      if (!graph.is_job(uses.task)) continue;
+      TaskGraph::Task& job = graph.tasks[uses.task];
+      for (const auto& [task, steps_later] : job.dependents) {
+        job.needed_by = std::min(job.needed_by, graph.tasks[task].needed_by + steps_later * step);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+TaskGraph::TaskGraph(const Program& program, const Chip& chip)
+    : routines(static_cast<int>(program.routines.size())), tasks(routines) {
+  const std::vector<Uses> order = TaskLister(program, chip, *this).list();
+  add_edges(program, order, *this);
+  find_needs(order, *this);
+}
+
+}  // namespace wafersim
