@@ -47,7 +47,7 @@ void matrix_kernel(benchmark::State& state, Format format) {
                                           .space = {m, k, n},
                                           .inputs = {{0, {0, 1}}, {1, {1, 2}}},
                                           .outputs = {{2, {0, 2}}},
-                                          .order = {{.axis = 1, .size = state.range(3)}}}}};
+                                          .order = {{.cuts = {{1, state.range(3)}}}}}}};
   std::mt19937 generator;
   TensorValues values{random_values(format, m * k, generator),
                       random_values(format, k * n, generator), std::vector<float>(m * n)};

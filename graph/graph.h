@@ -16,6 +16,10 @@ struct Op {
     elementwise,  ///< One function. The output has all the axes of the space, in order.
     reduce,       ///< Joins one input over the axes that the output lacks.
     reshape,      ///< The same elements in the same order. The input names no axes.
+    /// Sums the second input over the axes that the output lacks, but only at the places whose
+    /// index along the axis `parameter` equals the first input, which is float32 and lacks that
+    /// axis: a gather if that axis is summed, and a scatter if it is kept. It has no windows.
+    lookup,
   };
 
   Kind kind = Kind::elementwise;

@@ -15,7 +15,8 @@ using Run = std::vector<const Op*>;
 
 /// Whether an element-wise op reads each element at the place that it is computing.
 bool in_step(const Op& op, const Access& access) {
-  return op.kind == Op::Kind::elementwise && access.axes == op.output.axes;
+  return op.kind == Op::Kind::elementwise && access.axes == op.output.axes &&
+         access.windows.empty();
 }
 
 /// Sends whatever reads an exact copy of a temporary, such as a stopped gradient, to the original.
@@ -183,6 +184,7 @@ Primitive::Kind primitive_kind(Op::Kind kind) {
     case Op::Kind::elementwise: return Primitive::Kind::map;
     case Op::Kind::reduce: return Primitive::Kind::reduce;
     case Op::Kind::reshape: return Primitive::Kind::move;
+    case Op::Kind::lookup: return Primitive::Kind::lookup;
   }
   throw InternalError("an op of no known kind");
 }
@@ -203,6 +205,7 @@ Dataflow fuse(const Graph& graph) {
     if (primitive.kind != Primitive::Kind::map) {
       primitive.inputs = first.inputs;
       primitive.outputs = {first.output};
+      if (first.kind == Op::Kind::lookup) primitive.index_axis = first.parameter;
       continue;
     }
     Fuser fuser(graph, generators, primitive);

@@ -69,5 +69,11 @@ void combine_rows(Combine how, std::span<float> totals, const float* rows, int64
 
 /// One step of a sum of products, in float32. The product is rounded before it is added.
 inline float multiply_add(float total, float a, float b) { return total + a * b; }
+/// The same, for a datapath that keeps its running sum in `format`.
+inline float multiply_add(Format format, float total, float a, float b) {
+  return round_to(format, multiply_add(total, a, b));
+}
+/// What a block of a sum hands on. A running sum that underflowed may be -0, and that becomes +0.
+inline float block_result(float sum) { return sum + 0.0f; }
 
 }  // namespace wafersim

@@ -29,10 +29,12 @@ void from_json(const Json& json, Step& step) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Expression, steps, results)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Tensor, name, shape, format, lifetime, kind, batched, layer)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Access, tensor, axes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SumBlocks, axis, size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Window, axis, stride, tap, dilation, offset, divisor)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Access, tensor, axes, windows)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SumCut, axis, size)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SumLevel, cuts, group, carries_on)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Primitive, kind, space, inputs, outputs, expression, combine,
-                                   order, layer)
+                                   index_axis, order, sum_format, layer)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dataflow, layers, tensors, primitives)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Split, axis, along, block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, area, splits)

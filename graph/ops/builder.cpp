@@ -16,6 +16,7 @@ std::string_view name_of_result(const Op& op) {
     case Op::Kind::elementwise: return name_of(op.function);
     case Op::Kind::reduce: return op.combine == Combine::sum ? "sum" : "largest";
     case Op::Kind::reshape: return "reshape";
+    case Op::Kind::lookup: return "lookup";
   }
   throw InternalError("an op of no known kind");
 }

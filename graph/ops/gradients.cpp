@@ -149,6 +149,7 @@ class BackwardPass {
       }
       case Op::Kind::reshape:
         return reshape(gradient, builder_.value_of(op.inputs[input].tensor).shape);
+      case Op::Kind::lookup: break;
     }
     throw InternalError("an op of no known kind");
   }

@@ -145,7 +145,7 @@ void Zone::sum(Primitive& primitive, const Layout& work, std::vector<Operand> in
     if (!is_summed(line)) continue;
     chains.push_back(line);
     primitive.order.insert(primitive.order.begin(),
-                           {work.split(line)->axis, work.split(line)->block});
+                           {.cuts = {{work.split(line)->axis, work.split(line)->block}}});
   }
   const bool over_turns = is_summed(Along::turn) && assembler_.turns(when.phase) > 1;
   const bool is_final = chains.empty() && !over_turns && !sink;

@@ -27,9 +27,9 @@ Box summed_subspace(const Primitive& primitive) {
                   [&](int axis) { return !names_axis(primitive.outputs[0], axis); });
 }
 
-std::vector<Box> blocks_of(const Box& box, const std::vector<SumBlocks>& order, size_t level) {
+std::vector<Box> blocks_of(const Box& box, const std::vector<SumLevel>& order, size_t level) {
   if (level >= order.size()) return {box};
-  const auto [axis, size] = order[level];
+  const auto [axis, size] = order[level].cuts[0];
   std::vector<Box> blocks;
   for (int64_t first = 0; first < box.extent[axis]; first += size) {
     Box& block = blocks.emplace_back(box);

@@ -27,7 +27,7 @@ Box kept_subspace(const Primitive& primitive);
 Box summed_subspace(const Primitive& primitive);
 
 /// Cuts a box by the entry of `order` at `level`. If there is none, the box is the only block.
-std::vector<Box> blocks_of(const Box& box, const std::vector<SumBlocks>& order, size_t level);
+std::vector<Box> blocks_of(const Box& box, const std::vector<SumLevel>& order, size_t level);
 
 /// The offset of each index of the boxes: box after box, each in row-major order.
 std::vector<int64_t> offsets_in(const std::vector<Box>& boxes, const PerAxis& strides);

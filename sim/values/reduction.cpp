@@ -67,7 +67,7 @@ class Reduction final : public Operation {
 
   void plan_groups(const PerAxis& strides) {
     // No order changes a maximum, and a single block has the longest runs.
-    const auto order = how_ == Combine::sum ? primitive_.order : std::vector<SumBlocks>();
+    const auto order = how_ == Combine::sum ? primitive_.order : std::vector<SumLevel>();
     for (const Box& outer : blocks_of(summed_subspace(primitive_), order, 0)) {
       Group& group = groups_.emplace_back();
       for (const Box& inner : blocks_of(outer, order, 1)) {

@@ -32,6 +32,7 @@ std::unique_ptr<Operation> plan(const Dataflow& dataflow, const Primitive& primi
     case Primitive::Kind::map: return plan_map(dataflow, primitive);
     case Primitive::Kind::reduce: return plan_reduction(dataflow, primitive);
     case Primitive::Kind::move: return std::make_unique<Move>(primitive);
+    case Primitive::Kind::lookup: break;
   }
   throw InternalError("a primitive is of no known kind");
 }

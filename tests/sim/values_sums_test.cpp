@@ -68,7 +68,7 @@ Problem make_problem(Primitive primitive, const std::vector<int>& names, int mos
   summed.resize(std::min<size_t>(summed.size(), most_orders));
   for (const int axis : summed) {
     primitive.order.push_back(
-        {axis, 1 + static_cast<int64_t>(generator() % primitive.space[axis])});
+        {.cuts = {{axis, 1 + static_cast<int64_t>(generator() % primitive.space[axis])}}});
   }
   problem.dataflow.primitives = {primitive};
   return problem;
@@ -94,7 +94,7 @@ std::vector<float> by_plain_loops(const Problem& problem) {
   const auto input = [&](int i) { return problem.values[i][place(primitive.inputs[i])]; };
   const auto block = [&](size_t level) {
     if (level >= primitive.order.size()) return int64_t{0};
-    return index[primitive.order[level].axis] / primitive.order[level].size;
+    return index[primitive.order[level].cuts[0].axis] / primitive.order[level].cuts[0].size;
   };
 
   const Tensor& output = problem.dataflow.tensors.back();
