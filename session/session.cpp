@@ -147,7 +147,7 @@ void Session::feed(Stage& stage, const Batch& batch) const {
     stage.values[*id].assign(batch.rows, 1 / float(batch.rows));
     stage.values[*id].resize(batch_size);
   }
-  const StepState state{.learning_rate = workload_.optimizer.learning_rate,
+  const StepState state{.learning_rate = workload_.optimizer.learning_rate(history_.updates),
                         .updates = history_.updates,
                         .loss_scale = loss_scaler_.scale()};
   for (const StepGraph::Scalar& scalar : step.scalars) {

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "base/error.h"
+#include "graph/ops/lookup.h"
 #include "graph/ops/ops.h"
 
 namespace wafersim::ops {
@@ -18,6 +19,7 @@ struct Site {
 
 /// Whether a small change in an op's input can change its output.
 bool passes_gradient(const Op& op, size_t input) {
+  if (op.kind == Op::Kind::lookup) return input == 1;
   if (op.kind != Op::Kind::elementwise) return true;
   switch (op.function) {
     case Function::not_finite:
@@ -135,21 +137,30 @@ class BackwardPass {
       return onto_tensor(custom->rule(gradient), custom->source->axes);
     }
     const std::vector<int>& axes = op.inputs[input].axes;
+    const Format format = builder_.graph().tensors[op.inputs[input].tensor].format;
+    const auto through_product = [&] {
+      const Site site = site_of(op, stored(cast(gradient, format)));
+      return input == 0 ? contract(site.gradient, site.inputs[1], axes)
+                        : contract(site.inputs[0], site.gradient, axes);
+    };
     switch (op.kind) {
-      case Op::Kind::contract: {
-        const Site site = site_of(op, stored(gradient));
-        return input == 0 ? contract(site.gradient, site.inputs[1], axes)
-                          : contract(site.inputs[0], site.gradient, axes);
-      }
+      case Op::Kind::contract: return through_product();
       case Op::Kind::elementwise:
+        // The products for a factor that repeats are summed as they are made, and never stored.
+        if (op.function == Function::multiply && axes.size() < op.space.size()) {
+          return through_product();
+        }
         return onto_tensor(through_function(op.function, site_of(op, gradient), input), axes);
       case Op::Kind::reduce: {
-        const Site site = site_of(op, gradient);
+        const Site site = site_of(op, cast(gradient, format));
         return op.combine == Combine::sum ? site.gradient : through_maximum(site, op.output.axes);
       }
       case Op::Kind::reshape:
         return reshape(gradient, builder_.value_of(op.inputs[input].tensor).shape);
-      case Op::Kind::lookup: break;
+      case Op::Kind::lookup: {
+        const Site site = site_of(op, stored(gradient));
+        return lookup(site.inputs[0], site.gradient, op.parameter, axes);
+      }
     }
     throw InternalError("an op of no known kind");
   }

@@ -148,13 +148,14 @@ Value reshape(const Value& x, const Shape& shape) {
                            x.format());
 }
 
-Value contract(const Value& a, const Value& b, const std::vector<int>& kept) {
+Value contract(const Value& a, const Value& b, const std::vector<int>& kept,
+               std::optional<Format> format) {
   ensure(a.shape == b.shape && a.format() == b.format(), "factors differ in shape or format");
   return a.builder->append({.kind = Op::Kind::contract,
                             .space = a.shape,
                             .inputs = {{a.id, a.axes}, {b.id, b.axes}},
                             .output = {.axes = kept}},
-                           a.format());
+                           format.value_or(a.format()));
 }
 
 Value matmul(const Value& x, const Value& matrix) {
@@ -168,15 +169,16 @@ Value matmul(const Value& x, const Value& matrix) {
   return contract(rows, columns, all_axes_but(inner, rows));
 }
 
-Value reduce(Combine how, const Value& x, const std::vector<int>& kept) {
-  if (kept == all_axes(x.shape)) return x;
+Value reduce(Combine how, const Value& x, const std::vector<int>& kept,
+             std::optional<Format> format) {
+  if (kept == all_axes(x.shape)) return format ? cast(x, *format) : x;
   const Value terms = stored(x);
   return x.builder->append({.kind = Op::Kind::reduce,
                             .space = terms.shape,
                             .inputs = {{terms.id, terms.axes}},
                             .output = {.axes = kept},
                             .combine = how},
-                           x.format());
+                           format.value_or(x.format()));
 }
 
 Value reduce_last(Combine how, const Value& x) { return reduce(how, x, all_axes_but(-1, x)); }

@@ -70,11 +70,14 @@ Value reshape(const Value& x, const Shape& shape);
 // Sums.
 
 /// Sums the products of two views of one shape. The result has the `kept` axes, in that order.
-Value contract(const Value& a, const Value& b, const std::vector<int>& kept);
+/// Here and in a `reduce` by sum, it may have another `format` than the operands.
+Value contract(const Value& a, const Value& b, const std::vector<int>& kept,
+               std::optional<Format> format = {});
 /// Multiplies the last axis of `x` into the first of a matrix.
 Value matmul(const Value& x, const Value& matrix);
 /// Joins all axes but the `kept`, which the result has in that order.
-Value reduce(Combine how, const Value& x, const std::vector<int>& kept);
+Value reduce(Combine how, const Value& x, const std::vector<int>& kept,
+             std::optional<Format> format = {});
 Value reduce_last(Combine how, const Value& x);
 /// Joins one axis, which stays with one element so that the result broadcasts against `x`.
 Value reduce_along(Combine how, const Value& x, int axis);

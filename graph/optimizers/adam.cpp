@@ -3,19 +3,15 @@
 #include "graph/limits.h"
 #include "graph/ops/ops.h"
 #include "graph/optimizers/update_rules.h"
+#include "graph/portable_math.h"
 
 namespace wafersim {
 
 namespace {
 
-/// The weight that an average which began at zero has gathered by the end of this step. It squares
-/// and multiplies, because std::pow differs from host to host.
+/// The weight that an average which began at zero has gathered by the end of this step.
 double bias_correction(double beta, const StepState& state) {
-  double power = 1;
-  for (int64_t exponent = state.updates + 1; exponent > 0; exponent /= 2, beta *= beta) {
-    if (exponent % 2 == 1) power *= beta;
-  }
-  return 1 - power;
+  return 1 - power(beta, static_cast<double>(state.updates + 1));
 }
 
 double read_beta(Section& arguments, std::string_view key, double fallback) {

@@ -39,11 +39,12 @@ Optimizer read_optimizer(const Setting& setting) {
   auto [arguments, name] =
       TypeWithArguments(setting.is_null() ? Setting::parse("sgd", "the default") : setting);
   const OptimizerType& type = choose(name, kOptimizers);
+  const auto rate = arguments.find("learning_rate");
   const auto convention = arguments.find("convention");
 
   Optimizer optimizer{
       .type = std::string(type.name),
-      .learning_rate = arguments.number("learning_rate", type.learning_rate, 0, kLargestFloat),
+      .learning_rate = rate ? read_schedule(*rate) : constant_schedule(type.learning_rate),
       .update = type.read(arguments, convention
                                          ? static_cast<Convention>(convention->choice(kConventions))
                                          : Convention::keras)};

@@ -6,6 +6,7 @@
 
 #include "base/setting.h"
 #include "graph/ops/builder.h"
+#include "graph/optimizers/schedule.h"
 
 namespace wafersim {
 
@@ -43,7 +44,7 @@ using UpdateRule =
 
 struct Optimizer {
   std::string type;
-  double learning_rate = 0;
+  Schedule learning_rate;
   UpdateRule update;
 };
 
