@@ -9,7 +9,7 @@ namespace wafersim {
 
 // The largest models. They are far beyond any chip, and keep every count within 64 bits.
 
-inline constexpr int64_t kMaxLayers = 10'000;
+inline constexpr int64_t kMaxLayers = 100'000;
 /// The batch and the summed axis of a product take the other two.
 inline constexpr int kMaxSampleAxes = kMaxAxes - 2;
 /// float32 holds every class number up to here.

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -14,18 +15,41 @@ namespace wafersim {
 /// The name of the pseudo-layer that follows a model's layers in training and evaluation.
 inline constexpr std::string_view kLossLayer = "loss";
 
-/// A network without its values. It knows nothing of batch, precision or chip.
+struct ModelInput {
+  std::string name;
+  Shape shape;         ///< Of one sample.
+  bool whole = false;  ///< It holds whole numbers, which reach the chip as float32.
+  /// If a layer reads it as ids or a mask, its numbers run from 0 to one less than this.
+  std::optional<int64_t> id_count;
+};
+
+struct ModelOutput {
+  int layer = 0;
+  std::optional<Loss> loss;
+  double loss_weight = 1;
+};
+
+/// A network without its values. It knows nothing of batch, precision or chip. ModelBuilder makes
+/// one, and sees to it that there is an output, and that every input and layer leads to one.
 struct Model {
   Origin origin;
-  Shape input_shape;          ///< Of one sample.
-  std::vector<Layer> layers;  ///< At least one. Each reads the one before it.
-  std::optional<Loss> loss;
+  std::vector<ModelInput> inputs;
+  std::vector<Layer> layers;  ///< Each after those that it reads.
+  std::vector<ModelOutput> outputs;
   std::optional<std::filesystem::path> weights_file;
 
-  const Shape& output_shape() const { return layers.back().output_shape; }
+  const Shape& shape_of(ModelNode node) const;
+  const Shape& shape_of(const ModelOutput& output) const;
+  /// The first output that has a loss, by which accuracy is judged; null if none has.
+  const ModelOutput* scored_output() const;
+  bool has_loss() const { return scored_output() != nullptr; }
+
   int64_t parameters() const;
   int64_t flops_per_sample() const;
 };
+
+/// How one of several inputs, labels or predictions is named: `input`, `input_1`, `input_2`.
+std::string numbered(std::string_view stem, size_t number);
 
 /// Reads a workload's `model`.
 Model read_model(const Setting& setting);

@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <map>
-#include <ranges>
 #include <utility>
 
+#include "graph/forward_pass.h"
 #include "graph/limits.h"
 #include "graph/ops/gradients.h"
 #include "graph/ops/ops.h"
+#include "graph/step_update.h"
 
 namespace wafersim {
 namespace {
@@ -24,21 +23,17 @@ std::vector<std::string> layer_names(const Model& model, Mode mode) {
 }
 
 void check_mode(const Model& model, Mode mode) {
-  if (mode != Mode::predict && !model.loss) {
+  if (mode != Mode::predict && !model.has_loss()) {
     throw InputError(model.origin,
                      fmt::format("run.mode is {}, but the model has no loss",
                                  kModeNames[static_cast<size_t>(mode)]),
                      "add model.loss, or set run.mode: predict");
   }
-  const auto learns = [](const Layer& layer) { return layer.trainable && !layer.weights.empty(); };
-  if (mode == Mode::train && std::ranges::none_of(model.layers, learns)) {
-    throw InputError(model.origin, "the model has no weights to train",
-                     "add a trainable dense layer, or set run.mode: eval");
-  }
 }
 
 void check_batch_size(const Model& model, int64_t batch_size) {
-  int64_t work = element_count(model.input_shape) + model.flops_per_sample();
+  int64_t work = model.flops_per_sample();
+  for (const ModelInput& input : model.inputs) work += element_count(input.shape);
   for (const Layer& layer : model.layers) work += element_count(layer.output_shape);
   if (const int64_t largest = kMaxStepWork / work; batch_size > largest) {
     throw InputError(
@@ -48,165 +43,95 @@ void check_batch_size(const Model& model, int64_t batch_size) {
   }
 }
 
-/// A weight that training changes.
-struct Trained {
-  int layer;
-  size_t variable;  ///< Its place among the step's variables.
-  Value master;
-  Value copy;  ///< In the format in which the layer computes. Gradients are taken of this.
-  Value gradient;
-};
-
-class StepBuilder final : UpdateScope {
+class StepBuilder {
  public:
   StepBuilder(const Model& model, const Precision& precision, Mode mode, int64_t batch_size)
       : model_(model),
         precision_(precision),
         mode_(mode),
         batch_size_(batch_size),
-        builder_(layer_names(model, mode)) {}
+        builder_(layer_names(model, mode)),
+        scalars_(builder_, step_) {}
 
   StepGraph build(const Optimizer& optimizer) && {
-    const LayerOutput output = forward();
-    if (mode_ != Mode::train) step_.predictions = builder_.output("predictions", output.value);
-    if (mode_ != Mode::predict) step_.losses = builder_.output("losses", losses(output));
-    if (mode_ == Mode::train) {
-      backward(builder_.value_of(*step_.losses));
-      if (scaled()) step_.overflow = builder_.output("overflow", any_overflow());
-      for (const Trained& weight : trained_ | std::views::reverse) update(weight, optimizer);
-    }
+    const ForwardPass forward =
+        append_forward_pass(model_, precision_, mode_, batch_size_, builder_, step_);
+    if (mode_ != Mode::train) give_predictions(forward);
+    if (mode_ != Mode::predict) step_.losses = builder_.output("losses", losses(forward));
+    if (mode_ == Mode::train)
+      append_update(backward(forward), optimizer, builder_, scalars_, step_);
     step_.graph = std::move(builder_).finish();
     return std::move(step_);
   }
 
  private:
-  bool scaled() const { return precision_.scaling != Precision::Scaling::none; }
+  int loss_layer() const { return static_cast<int>(model_.layers.size()); }
 
   Value batched_input(std::string name, Shape shape, Format format) {
     shape.insert(shape.begin(), batch_size_);
     return builder_.input(std::move(name), std::move(shape), format, /*batched=*/true);
   }
 
-  LayerOutput forward() {
-    // The host's rows can be read in any shape, so the work starts after the leading reshapes.
-    const int count = static_cast<int>(model_.layers.size());
-    int first = 0;
-    while (first < count && model_.layers[first].only_reshapes) ++first;
-    const int reader = std::min(first, count - 1);
-    builder_.enter(reader);
-    LayerOutput output{batched_input(
-        "input", first == 0 ? model_.input_shape : model_.layers[first - 1].output_shape,
-        precision_.policy_of(model_.layers[reader].name).compute)};
-    step_.input = output.value.id;
-
-    for (int layer = first; layer < count; ++layer) {
-      LayerOutput next = apply_layer(layer, output.value);
-      // A layer that does nothing leaves the logits within the loss's reach.
-      if (next.value.id != output.value.id) output = std::move(next);
+  void give_predictions(const ForwardPass& forward) {
+    for (size_t i = 0; i < model_.outputs.size(); ++i) {
+      builder_.enter(model_.outputs[i].layer);
+      step_.predictions.push_back(
+          builder_.output(numbered("predictions", i), forward.outputs[i].value));
     }
-    return output;
   }
 
-  LayerOutput apply_layer(int number, const Value& input) {
-    const Layer& layer = model_.layers[number];
-    const Policy& policy = precision_.policy_of(layer.name);
-    builder_.enter(number);
-    LayerCall call{.input = layer.only_reshapes ? input : cast(input, policy.compute),
-                   .policy = policy,
-                   .training = mode_ == Mode::train,
-                   .layer = number};
-    for (const auto& [name, shape, initializer] : layer.weights) {
-      const Value master = builder_.variable(name, shape, policy.master, MemoryKind::weights);
-      call.weights.push_back(cast(master, policy.compute));
-      if (layer.trainable) {
-        trained_.push_back({number, step_.variables.size(), master, call.weights.back()});
-      }
-      step_.variables.push_back({master.id, layer.name, name, "", initializer});
-    }
-    return layer.apply(call);
-  }
-
-  int loss_layer() const { return static_cast<int>(model_.layers.size()); }
-
-  Value losses(const LayerOutput& output) {
-    const Loss& loss = *model_.loss;
+  Value losses(const ForwardPass& forward) {
     const Format format = precision_.policy_of(kLossLayer).master;
     builder_.enter(loss_layer());
-    const Value labels = batched_input(
-        "labels", loss.label_shape, loss.labels == Loss::Labels::class_numbers ? kFloat32 : format);
-    step_.labels = labels.id;
-    return loss.per_sample(output, labels, format);
+    std::optional<Value> total;
+    for (size_t i = 0; i < model_.outputs.size(); ++i) {
+      const auto& [layer, loss, weight] = model_.outputs[i];
+      if (!loss) continue;
+      const Value labels =
+          batched_input(numbered("labels", step_.labels.size()), loss->label_shape,
+                        loss->labels == Loss::Labels::class_numbers ? kFloat32 : format);
+      step_.labels.push_back(labels.id);
+      Value part = loss->per_sample(forward.outputs[i], labels, format);
+      if (weight != 1) part = part * weight;
+      total = total ? *total + part : part;
+    }
+    for (const Value& term : forward.loss_terms) total = *total + cast(term, format);
+    return *total;
   }
 
-  void backward(const Value& losses) {
+  PendingChanges backward(const ForwardPass& forward) {
+    PendingChanges changes{.scaled = precision_.scaling != Precision::Scaling::none};
+    const Value losses = builder_.value_of(*step_.losses);
     Value seed = batched_input("sample_weights", {}, losses.format());
     step_.sample_weights = seed.id;
     builder_.enter(loss_layer(), MemoryKind::gradients);
-    if (scaled()) {
-      seed = seed * shared_scalar("loss_scale", seed.format(),
-                                  [](const StepState& state) { return state.loss_scale; });
+    if (changes.scaled) {
+      seed = seed * scalars_.get("loss_scale", seed.format(),
+                                 [](const StepState& state) { return state.loss_scale; });
     }
 
-    std::vector<Value> copies;
-    for (const Trained& weight : trained_) copies.push_back(weight.copy);
-    const auto found = gradients(losses, seed, copies);
-    for (size_t i = 0; i < trained_.size(); ++i) {
-      ensure(found[i].has_value(), "the loss does not depend on a weight");
-      trained_[i].gradient = *found[i];
+    // The gradients of a weight's several uses add up in the format in which it is kept.
+    std::vector<Value> sources;
+    for (const WeightInUse& weight : forward.weights) {
+      if (weight.trained)
+        sources.push_back(weight.copies.size() == 1 ? weight.copies[0] : weight.master);
     }
-  }
-
-  /// A running maximum, which travels from layer to layer as the activations do.
-  Value any_overflow() {
-    std::optional<Value> so_far;
-    for (const Trained& weight : trained_) {
-      builder_.enter(weight.layer, MemoryKind::gradients);
-      const Value here = cast(reduce(Combine::maximum, not_finite(weight.gradient), {}), kFloat32);
-      so_far = so_far ? maximum(*so_far, here) : here;
+    const auto found = gradients(losses, seed, sources);
+    auto next = found.begin();
+    for (const WeightInUse& weight : forward.weights) {
+      if (weight.latest.id != weight.master.id) {
+        changes.states.push_back({weight.layer, weight.master, weight.latest});
+      }
+      // As in Keras, a weight that leads to no loss stays as it is.
+      if (const auto gradient = weight.trained ? *next++ : std::nullopt) {
+        changes.gradients.push_back({weight.layer, weight.variable, weight.master, *gradient});
+      }
     }
-    return *so_far;
-  }
-
-  void update(const Trained& weight, const Optimizer& optimizer) {
-    builder_.enter(weight.layer, MemoryKind::optimizer);
-    updating_ = &weight;
-    Value gradient = cast(weight.gradient, weight.master.format());
-    if (scaled()) {
-      gradient = gradient * scalar("inverse_loss_scale",
-                                   [](const StepState& state) { return 1 / state.loss_scale; });
+    if (changes.gradients.empty()) {
+      throw InputError(model_.origin, "the model has no weights to train",
+                       "add a trainable dense layer before the loss, or set run.mode: eval");
     }
-    const Value next = optimizer.update(weight.master, gradient, *this);
-    pending_.emplace_back(weight.master, next);
-
-    // Time must not depend on values, so a step that overflowed does the work and discards it.
-    for (const auto& [variable, value] : std::exchange(pending_, {})) {
-      builder_.assign(variable, step_.overflow
-                                    ? select(builder_.value_of(*step_.overflow), variable, value)
-                                    : value);
-    }
-  }
-
-  Value advance(std::string_view slot, const std::function<Value(const Value&)>& next) override {
-    const StepGraph::Variable owner = step_.variables[updating_->variable];
-    const Value& weight = updating_->master;
-    const Value state = builder_.variable(fmt::format("{}/{}", owner.weight, slot), weight.shape,
-                                          weight.format(), MemoryKind::optimizer);
-    step_.variables.push_back({state.id, owner.layer, owner.weight, std::string(slot)});
-    return pending_.emplace_back(state, next(state)).second;
-  }
-
-  Value scalar(std::string_view name, StepScalar value) override {
-    return shared_scalar(name, updating_->master.format(), std::move(value));
-  }
-
-  Value shared_scalar(std::string_view name, Format format, StepScalar value) {
-    const std::string key =
-        format == kFloat32 ? std::string(name) : fmt::format("{}/{}", name, name_of(format));
-    if (!scalars_.contains(key)) {
-      scalars_[key] = builder_.input(key, {}, format, /*batched=*/false);
-      step_.scalars.push_back({scalars_[key].id, std::move(value)});
-    }
-    return scalars_[key];
+    return changes;
   }
 
   const Model& model_;
@@ -215,10 +140,7 @@ class StepBuilder final : UpdateScope {
   int64_t batch_size_;
   ops::Builder builder_;
   StepGraph step_;
-  std::vector<Trained> trained_;
-  std::map<std::string, Value> scalars_;
-  const Trained* updating_ = nullptr;
-  std::vector<std::pair<Value, Value>> pending_;  ///< Its variables, each with the next value.
+  StepScalars scalars_;
 };
 
 }  // namespace

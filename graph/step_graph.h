@@ -29,14 +29,14 @@ struct StepGraph {
   Graph graph;
   std::vector<Variable> variables;  ///< The weights in the model's order, then the slots.
 
-  /// The samples, in row-major order. Leading flatten layers have changed its shape.
-  TensorId input = 0;
-  std::optional<TensorId> labels;          ///< In train and eval.
+  /// For each of the model's inputs, in row-major order. Leading reshapes have changed its shape.
+  std::vector<TensorId> inputs;
+  std::vector<TensorId> labels;            ///< In train and eval: for each output with a loss.
   std::optional<TensorId> sample_weights;  ///< In train: 1 / rows for each row, and 0 for padding.
   std::vector<Scalar> scalars;             ///< In train.
 
-  std::optional<TensorId> losses;       ///< In train and eval: one for each sample, unscaled.
-  std::optional<TensorId> predictions;  ///< In eval and predict.
+  std::optional<TensorId> losses;     ///< In train and eval: one for each sample, unscaled.
+  std::vector<TensorId> predictions;  ///< In eval and predict: for each output.
   /// In train with loss scaling: 1 if a gradient was not finite, and then no variable has changed.
   std::optional<TensorId> overflow;
 

@@ -79,6 +79,17 @@ void pad_into(std::vector<float>& out, const Tensor& tensor, std::span<const flo
 
 }  // namespace
 
+void refuse_short_batch_if_mixed(const Model& model) {
+  for (const Layer& layer : model.layers) {
+    if (!layer.mixes_samples || !layer.trainable) continue;
+    throw InputError(model.origin,
+                     fmt::format("a batch is short, and the rows that pad it would enter the "
+                                 "statistics of '{}'",
+                                 layer.name),
+                     "set data.drop_remainder: true, or a batch size that divides the rows");
+  }
+}
+
 double StepOutput::mean_loss() const {
   return std::accumulate(losses.begin(), losses.end(), 0.0) / double(losses.size());
 }
@@ -139,11 +150,19 @@ void Session::feed(Stage& stage, const Batch& batch) const {
                      fmt::format("give from 1 to {}, the batch size", batch_size));
   }
   const StepGraph& step = stage.compiled->step;
-  pad_into(stage.values[step.input], step.graph.tensors[step.input], batch.inputs, batch.rows);
-  if (const auto id = step.labels) {
-    pad_into(stage.values[*id], step.graph.tensors[*id], batch.labels, batch.rows);
-  }
+  const auto fill = [&](const std::vector<TensorId>& ids, const auto& given, const char* what) {
+    if (given.size() != ids.size()) {
+      throw InputError({}, fmt::format("a batch has {} {}", given.size(), what),
+                       fmt::format("give the {} that the model takes", ids.size()));
+    }
+    for (size_t i = 0; i < ids.size(); ++i) {
+      pad_into(stage.values[ids[i]], step.graph.tensors[ids[i]], given[i], batch.rows);
+    }
+  };
+  fill(step.inputs, batch.inputs, "inputs");
+  if (step.losses) fill(step.labels, batch.labels, "sets of labels");
   if (const auto id = step.sample_weights) {
+    if (batch.rows < batch_size) refuse_short_batch_if_mixed(workload_.model);
     stage.values[*id].assign(batch.rows, 1 / float(batch.rows));
     stage.values[*id].resize(batch_size);
   }
@@ -170,7 +189,7 @@ StepOutput Session::execute(Mode mode, const Batch& batch, EngineCall call) {
     return std::vector(all.begin(), all.begin() + batch.rows * row_size);
   };
   if (step.losses) output.losses = unpadded(*step.losses);
-  if (step.predictions) output.predictions = unpadded(*step.predictions);
+  for (const TensorId id : step.predictions) output.predictions.push_back(unpadded(id));
   if (step.overflow) output.skipped = stage.values[*step.overflow].front() != 0;
   return output;
 }

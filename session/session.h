@@ -16,9 +16,9 @@ namespace wafersim {
 /// What one step gave, without its padding. Parts that its mode lacks are empty.
 struct StepOutput {
   std::vector<float> losses;  ///< One for each row, unscaled, and before any update.
-  std::vector<float> predictions;
-  bool skipped = false;               ///< A gradient overflowed, so no variable changed.
-  std::vector<NumericCounts> counts;  ///< For each layer.
+  std::vector<std::vector<float>> predictions;  ///< For each output of the model.
+  bool skipped = false;                         ///< A gradient overflowed, so no variable changed.
+  std::vector<NumericCounts> counts;            ///< For each layer.
 
   double mean_loss() const;
 };
@@ -32,11 +32,15 @@ struct History {
   std::vector<NumericCounts> counts;  ///< For each layer, and then for the loss.
 };
 
+/// Throws InputError if the model cannot be trained on a batch that is padded.
+void refuse_short_batch_if_mixed(const Model& model);
+
 /// A model on a chip, with its weights, driven one batch at a time. It reads no data and stores
 /// nothing but programs, so the loop around it may be anybody's.
 ///
 /// Each mode is compiled when it is first used, which may throw DoesNotFit, and all modes share the
-/// weights. A batch may have fewer rows than the workload's batch size.
+/// weights. A batch may have fewer rows than the workload's batch size, except in training
+/// a model that takes statistics over the batch.
 class Session {
  public:
   Session(Workload workload, int threads);

@@ -5,8 +5,10 @@ namespace wafersim {
 
 Layer read_flatten(Section&, const Shape& input) {
   const int64_t elements = element_count(input);
-  return {.output_shape = {elements}, .only_reshapes = true, .apply = [=](const LayerCall& call) {
-            return LayerOutput{reshape(call.input, {call.input.shape[0], elements})};
+  return {.output_shape = {elements},
+          .work = Layer::Work::reshapes,
+          .apply = [=](const LayerCall& call) {
+            return LayerOutput{reshape(call.input(), {call.input().shape[0], elements})};
           }};
 }
 

@@ -12,9 +12,20 @@
 namespace wafersim {
 
 struct LayerWeight {
+  enum class Use : uint8_t {
+    cast,    ///< Trained. The layer gets it in the policy's compute format.
+    master,  ///< Trained. The layer gets it as it is kept, as a normalization does its scale.
+    state,   ///< As it is kept, and changed only by LayerOutput::updates.
+  };
+
   std::string name;  ///< Keras's, such as `kernel`.
   Shape shape;
   Initializer initializer;
+  Use use = Use::cast;
+  /// If not empty, this is the weight of the same name and shape that an earlier layer has.
+  std::string owner;
+
+  bool borrowed() const { return !owner.empty(); }
 };
 
 /// What a softmax or sigmoid was given, from which a crossentropy is computed without clipping.
@@ -26,32 +37,69 @@ struct Logits {
 };
 
 struct LayerOutput {
+  struct Update {
+    size_t weight;  ///< Its place among the layer's weights.
+    ops::Value next;
+  };
+
   ops::Value value;
   std::optional<Logits> logits;
+  std::vector<Update> updates;  ///< Of state, in training.
+  /// Added to each sample's loss. Each is one number, or one for each sample, in any format.
+  std::vector<ops::Value> loss_terms;
 };
 
-/// One use of a layer. The input and weights have the policy's compute format, as will the output.
+/// One use of a layer. Inputs are stored tensors with the batch first. Unless the layer says
+/// otherwise, they and the weights have the policy's compute format, as will the output.
 struct LayerCall {
-  ops::Value input;
+  std::vector<ops::Value> inputs;
   std::vector<ops::Value> weights;
   Policy policy;
   bool training = false;
+  bool trainable = true;
   int layer = 0;  ///< Its place in the model.
+
+  const ops::Value& input() const { return inputs.front(); }
+};
+
+/// What a layer can read: one of the model's inputs, or an earlier layer.
+struct ModelNode {
+  enum class Kind : uint8_t { input, layer };
+
+  Kind kind = Kind::layer;
+  int number = 0;
+
+  bool is_input() const { return kind == Kind::input; }
 };
 
 /// A layer whose arguments have been read. Its shapes are those of one sample.
 struct Layer {
+  /// What happens to the elements. A layer that computes none takes any format, and keeps it.
+  enum class Work : uint8_t { computes, moves, reshapes };
+  /// An input that holds ids or a mask: whole numbers from 0 to `count` - 1. It is never cast.
+  struct Ids {
+    size_t input = 0;
+    int64_t count = 0;
+  };
+
   std::string name;
+  std::vector<ModelNode> inputs;  ///< ModelBuilder fills this in.
   Shape output_shape;
   std::vector<LayerWeight> weights;
   bool trainable = true;
   int64_t flops_per_sample = 0;  ///< Of the forward products, at two for a multiply-add.
-  bool only_reshapes = false;    ///< Then it takes any format, and is free on the model's input.
+  Work work = Work::computes;
+  std::vector<Ids> ids;
+  /// While it is trained, a sample's output depends on the rest of its batch.
+  bool mixes_samples = false;
   std::function<LayerOutput(const LayerCall&)> apply;
 
+  /// Without those that it borrows.
   int64_t parameters() const {
     int64_t count = 0;
-    for (const LayerWeight& weight : weights) count += element_count(weight.shape);
+    for (const LayerWeight& weight : weights) {
+      if (!weight.borrowed()) count += element_count(weight.shape);
+    }
     return count;
   }
 };

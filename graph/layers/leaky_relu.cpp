@@ -9,7 +9,7 @@ Layer read_leaky_relu(Section& arguments, const Shape& input) {
   const double alpha = arguments.number("alpha", 0.3, 0, kLargestFloat);
   const double slope = arguments.number("negative_slope", alpha, 0, kLargestFloat);
   return {.output_shape = input, .apply = [=](const LayerCall& call) {
-            return LayerOutput{leaky_relu(call.input, slope)};
+            return LayerOutput{leaky_relu(call.input(), slope)};
           }};
 }
 

@@ -10,7 +10,7 @@ Layer read_relu(Section& arguments, const Shape& input) {
   const double threshold = arguments.number("threshold", 0, 0, kLargestFloat);
 
   const auto apply = [=](const LayerCall& call) {
-    const ops::Value& x = call.input;
+    const ops::Value& x = call.input();
     const ops::Value y = slope == 0 && threshold == 0
                              ? maximum(x, 0)
                              : select(less(threshold, x), x, slope * (x - threshold));

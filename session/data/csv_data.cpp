@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/csv.h"
 #include "base/nearest.h"
@@ -70,31 +71,46 @@ bool has_distinct_names(const CsvTable& table) {
   return table.has_header() && names.size() == table.columns().size();
 }
 
+template <typename Spec>
+int64_t total_elements(const std::vector<Spec>& specs) {
+  int64_t total = 0;
+  for (const Spec& spec : specs) total += element_count(spec.shape);
+  return total;
+}
+
 void check_counts(const CsvTable& table, const Columns& features, const Columns& labels,
                   const SampleSpec& spec) {
   const Origin header = table.header_origin();
   if (table.rows() == 0)
     throw InputError(header, "the table has no rows", "add a row for each sample");
-  if (spec.label && labels.empty()) {
+  const int64_t label_count = total_elements(spec.labels);
+  if (label_count > 0 && labels.empty()) {
     throw InputError(
         header, "no column is named as the label",
         fmt::format("add a line such as `label: {}` under data", table.columns().back()));
   }
-  if (spec.label && std::ssize(labels) != element_count(spec.label->shape)) {
+  if (label_count > 0 && std::ssize(labels) != label_count) {
     throw InputError(
         header,
         fmt::format("the label is {}, but the loss takes {} for each row",
-                    some_of(names_of(table, labels)), element_count(spec.label->shape)),
+                    some_of(names_of(table, labels)), label_count),
         "list one column for each output, or one column of classes with softmax_cross_entropy");
   }
-  if (std::ssize(features) != element_count(spec.input)) {
-    throw InputError(header,
-                     fmt::format("{} columns are features ({}), but the model's input has shape {}",
-                                 features.size(), some_of(names_of(table, features)), spec.input),
-                     fmt::format("set model.input.shape to [{}], or list the columns to use as "
-                                 "data.features",
-                                 features.size()));
+  if (std::ssize(features) == total_elements(spec.inputs)) return;
+  if (spec.inputs.size() > 1) {
+    throw InputError(
+        header,
+        fmt::format("{} columns are features ({}), but the model's inputs take {}", features.size(),
+                    some_of(names_of(table, features)), total_elements(spec.inputs)),
+        "list the columns of each input in turn as data.features");
   }
+  throw InputError(
+      header,
+      fmt::format("{} columns are features ({}), but the model's input has shape {}",
+                  features.size(), some_of(names_of(table, features)), spec.inputs.front().shape),
+      fmt::format("set model.input.shape to [{}], or list the columns to use as "
+                  "data.features",
+                  features.size()));
 }
 
 std::vector<float> read_numbers(const CsvTable& table, const Columns& columns) {
@@ -164,10 +180,21 @@ std::vector<float> read_labels(const CsvTable& table, const Columns& columns, co
   } else {
     labels = read_numbers(table, columns);
   }
-  for (size_t i = 0; i < labels.size(); ++i) {
-    if (!spec.allows(labels[i])) spec.refuse(labels[i], table.origin(i / columns.size()));
-  }
   return labels;
+}
+
+template <typename Spec>
+void check_values(const CsvTable& table, const Spec& spec, const std::vector<float>& values) {
+  const size_t width = values.size() / table.rows();
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!spec.allows(values[i])) spec.refuse(values[i], table.origin(i / width));
+  }
+}
+
+/// The next columns: one for each element of a shape.
+Columns take(Columns::const_iterator& next, const Shape& shape) {
+  const auto first = std::exchange(next, next + element_count(shape));
+  return {first, next};
 }
 
 }  // namespace
@@ -175,17 +202,29 @@ std::vector<float> read_labels(const CsvTable& table, const Columns& columns, co
 Dataset read_csv_data(const CsvSource& source, const SampleSpec& spec, TableNames& names) {
   const CsvTable table = CsvTable::load(source.file);
   // Prediction takes a table with or without its labels.
-  const Columns labels = find_columns(table, source.label, spec.label.has_value());
+  const Columns labels = find_columns(table, source.label, !spec.labels.empty());
   const Columns features = find_features(table, source.features, names.features, labels);
   check_counts(table, features, labels, spec);
   if (names.features.empty() && has_distinct_names(table))
     names.features = names_of(table, features);
 
-  Dataset dataset{.rows = int64_t(table.rows()),
-                  .inputs = Field::of(read_numbers(table, features), std::ssize(features))};
-  if (spec.label) {
-    dataset.labels =
-        Field::of(read_labels(table, labels, *spec.label, names.classes), std::ssize(labels));
+  Dataset dataset{.rows = int64_t(table.rows())};
+  auto feature = features.begin();
+  for (const InputSpec& input : spec.inputs) {
+    const Columns own = take(feature, input.shape);
+    std::vector<float> values = read_numbers(table, own);
+    check_values(table, input, values);
+    dataset.inputs.push_back(Field::of(std::move(values), std::ssize(own)));
+  }
+  auto column = labels.begin();
+  for (const LabelSpec& label : spec.labels) {
+    const Columns own = take(column, label.shape);
+    // Weights remember one set of classes' names, so only the first label may use names.
+    std::vector<float> values = dataset.labels.empty()
+                                    ? read_labels(table, own, label, names.classes)
+                                    : read_numbers(table, own);
+    check_values(table, label, values);
+    dataset.labels.push_back(Field::of(std::move(values), std::ssize(own)));
   }
   return dataset;
 }

@@ -12,14 +12,18 @@ Field Field::of(std::vector<float> values, int64_t size) {
 
 Batch Dataset::gather(int64_t first, int64_t count,
                       const std::function<int64_t(int64_t)>& row_at) const {
-  Batch batch{count, std::vector<float>(count * inputs.size),
-              std::vector<float>(count * labels.size)};
-  for (int64_t i = 0; i < count; ++i) {
-    const int64_t row = row_at(first + i);
-    inputs.read(row, std::span(batch.inputs).subspan(i * inputs.size, inputs.size));
-    if (labels.size == 0) continue;
-    labels.read(row, std::span(batch.labels).subspan(i * labels.size, labels.size));
-  }
+  std::vector<int64_t> chosen;
+  for (int64_t i = 0; i < count; ++i) chosen.push_back(row_at(first + i));
+  const auto read = [&](const Field& field) {
+    std::vector<float> values(count * field.size);
+    for (int64_t i = 0; i < count; ++i) {
+      field.read(chosen[i], std::span(values).subspan(i * field.size, field.size));
+    }
+    return values;
+  };
+  Batch batch{count};
+  for (const Field& field : inputs) batch.inputs.push_back(read(field));
+  for (const Field& field : labels) batch.labels.push_back(read(field));
   return batch;
 }
 

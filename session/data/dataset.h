@@ -10,13 +10,13 @@ namespace wafersim {
 /// Some samples, each in row-major order, without padding.
 struct Batch {
   int64_t rows = 0;
-  std::vector<float> inputs;
-  std::vector<float> labels;  ///< Empty if the data has none.
+  std::vector<std::vector<float>> inputs;  ///< For each input of the model.
+  std::vector<std::vector<float>> labels;  ///< For each output with a loss; none in prediction.
 };
 
-/// One part of every row: its input or its label.
+/// One part of every row: an input or a label.
 struct Field {
-  int64_t size = 0;  ///< Elements in a row. With none, `read` is never called.
+  int64_t size = 0;  ///< Elements in a row.
   /// Rows become floats only as they are read, so a source can keep them smaller, or not at all.
   std::function<void(int64_t row, std::span<float> out)> read;
 
@@ -27,8 +27,8 @@ struct Field {
 /// Rows that have been checked against a model.
 struct Dataset {
   int64_t rows = 0;
-  Field inputs;
-  Field labels;
+  std::vector<Field> inputs;
+  std::vector<Field> labels;
 
   /// A batch of `count` rows, whose numbers are `row_at(first)` and so on.
   Batch gather(int64_t first, int64_t count, const std::function<int64_t(int64_t)>& row_at) const;

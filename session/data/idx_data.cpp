@@ -94,20 +94,28 @@ IdxArray read_array(const std::filesystem::path& file) {
 }  // namespace
 
 Dataset read_idx_data(const IdxSource& source, const SampleSpec& spec) {
-  if (spec.label && !source.labels) {
+  if (spec.inputs.size() > 1 || spec.labels.size() > 1) {
+    throw InputError({source.images}, "the model takes several inputs or labels, and IDX has one",
+                     "store them in an HDF5 file, and name it as data.hdf5");
+  }
+  if (!spec.labels.empty() && !source.labels) {
     throw InputError({source.images}, "the images have no labels",
                      "add `labels: FILE` under `idx`");
   }
+  const InputSpec& input = spec.inputs.front();
   IdxArray images = read_array(source.images);
-  spec.check_inputs(images.shape, {source.images}, "the file");
-  if (images.type.code == kUnsignedByte) images.type.convert = convert_pixels;
-  Dataset dataset{.rows = images.shape.front(), .inputs = std::move(images).into_field()};
-  if (!spec.label) return dataset;
+  input.check_shape(images.shape, {source.images}, "the file");
+  if (images.type.code == kUnsignedByte && !input.whole) images.type.convert = convert_pixels;
+  Dataset dataset{.rows = images.shape.front()};
+  dataset.inputs.push_back(std::move(images).into_field());
+  input.check(dataset.inputs.front(), dataset.rows, {source.images});
 
-  IdxArray labels = read_array(*source.labels);
-  spec.check_labels(labels.shape, dataset.rows, {*source.labels}, "the file");
-  dataset.labels = std::move(labels).into_field();
-  spec.label->check(dataset, {*source.labels});
+  for (const LabelSpec& label : spec.labels) {
+    IdxArray labels = read_array(*source.labels);
+    label.check_shape(labels.shape, dataset.rows, {*source.labels}, "the file");
+    dataset.labels.push_back(std::move(labels).into_field());
+    label.check(dataset.labels.back(), dataset.rows, {*source.labels});
+  }
   return dataset;
 }
 

@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "graph/limits.h"
+
 namespace wafersim {
 namespace {
 
@@ -19,6 +21,30 @@ Shape row_shape(const Shape& array, const Origin& origin, std::string_view name)
                      "give it a first axis that counts the samples");
   }
   return {array.begin() + 1, array.end()};
+}
+
+template <typename Spec>
+void check_values(const Spec& spec, const Field& field, int64_t rows, const Origin& origin) {
+  std::vector<float> values(field.size);
+  for (int64_t row = 0; row < rows; ++row) {
+    field.read(row, values);
+    for (const float value : values) {
+      if (spec.allows(value)) continue;
+      spec.refuse(value, origin, fmt::format("row {} (counting from 0): ", row));
+    }
+  }
+}
+
+LabelSpec labels_of(const Loss& loss) {
+  LabelSpec label{.shape = loss.label_shape, .classes = loss.classes};
+  if (loss.labels == Loss::Labels::class_numbers) {
+    label.kind = LabelSpec::Kind::class_number;
+  } else if (loss.accuracy == Loss::Accuracy::largest) {
+    label.kind = LabelSpec::Kind::one_hot;
+  } else if (loss.accuracy == Loss::Accuracy::threshold) {
+    label.kind = LabelSpec::Kind::binary;
+  }
+  return label;
 }
 
 }  // namespace
@@ -47,54 +73,63 @@ void LabelSpec::refuse(double label, const Origin& origin, std::string_view plac
                                       : "use labels from 0 to 1, as this loss needs");
 }
 
-void LabelSpec::check(const Dataset& dataset, const Origin& origin) const {
-  std::vector<float> labels(dataset.labels.size);
-  for (int64_t row = 0; row < dataset.rows; ++row) {
-    dataset.labels.read(row, labels);
-    for (const float label : labels) {
-      if (!allows(label)) refuse(label, origin, fmt::format("row {} (counting from 0): ", row));
-    }
-  }
+void LabelSpec::check(const Field& field, int64_t rows, const Origin& origin) const {
+  check_values(*this, field, rows, origin);
 }
 
-SampleSpec SampleSpec::of(const Model& model, Mode mode) {
-  if (mode == Mode::predict) return {.input = model.input_shape};
-  const Loss& loss = model.loss.value();
-  LabelSpec label{.shape = loss.label_shape, .classes = loss.classes};
-  if (loss.labels == Loss::Labels::class_numbers) {
-    label.kind = LabelSpec::Kind::class_number;
-  } else if (loss.accuracy == Loss::Accuracy::largest) {
-    label.kind = LabelSpec::Kind::one_hot;
-  } else if (loss.accuracy == Loss::Accuracy::threshold) {
-    label.kind = LabelSpec::Kind::binary;
-  }
-  return {model.input_shape, label};
-}
-
-void SampleSpec::check_inputs(const Shape& array, const Origin& origin,
-                              std::string_view name) const {
-  const Shape row = row_shape(array, origin, name);
-  if (same_elements(row, input)) return;
-  throw InputError(
-      origin, fmt::format("each row of {} has shape {}, but the model takes {}", name, row, input),
-      fmt::format("set model.input.shape to {}, or use other data", row.empty() ? Shape{1} : row));
-}
-
-void SampleSpec::check_labels(const Shape& array, int64_t rows, const Origin& origin,
-                              std::string_view name) const {
+void LabelSpec::check_shape(const Shape& array, int64_t rows, const Origin& origin,
+                            std::string_view name) const {
   const Shape row = row_shape(array, origin, name);
   if (array.front() != rows) {
     throw InputError(origin,
                      fmt::format("{} has {} labels for {} inputs", name, array.front(), rows),
                      "give one label for each input");
   }
-  if (same_elements(row, label->shape)) return;
+  if (same_elements(row, shape)) return;
   throw InputError(
-      origin,
-      fmt::format("each row of {} has shape {}, but the loss takes {}", name, row, label->shape),
-      label->kind == LabelSpec::Kind::class_number
+      origin, fmt::format("each row of {} has shape {}, but the loss takes {}", name, row, shape),
+      kind == Kind::class_number
           ? "give class numbers, or use categorical_crossentropy for one-hot labels"
           : "give labels of the output's shape, or use softmax_cross_entropy for class numbers");
+}
+
+bool InputSpec::allows(double value) const {
+  if (!whole) return true;
+  if (value != std::trunc(value)) return false;
+  return id_count ? value >= 0 && value < double(*id_count) : std::abs(value) < double(kMaxUnits);
+}
+
+void InputSpec::refuse(double value, const Origin& origin, std::string_view place) const {
+  throw InputError(
+      origin, fmt::format("{}the input '{}' cannot take {:.9g}", place, name, value),
+      id_count
+          ? fmt::format("use whole numbers from 0 to {}, as the layer that reads it needs",
+                        *id_count - 1)
+          : fmt::format("use whole numbers below {}, or give the input dtype: float32", kMaxUnits));
+}
+
+void InputSpec::check(const Field& field, int64_t rows, const Origin& origin) const {
+  if (whole) check_values(*this, field, rows, origin);
+}
+
+void InputSpec::check_shape(const Shape& array, const Origin& origin,
+                            std::string_view array_name) const {
+  const Shape row = row_shape(array, origin, array_name);
+  if (same_elements(row, shape)) return;
+  throw InputError(
+      origin,
+      fmt::format("each row of {} has shape {}, but the model takes {}", array_name, row, shape),
+      fmt::format("set the shape of the model's input to {}, or use other data",
+                  row.empty() ? Shape{1} : row));
+}
+
+SampleSpec SampleSpec::of(const Model& model, Mode mode) {
+  SampleSpec spec;
+  for (const ModelInput& input : model.inputs) spec.inputs.push_back({input});
+  for (const ModelOutput& output : model.outputs) {
+    if (output.loss && mode != Mode::predict) spec.labels.push_back(labels_of(*output.loss));
+  }
+  return spec;
 }
 
 }  // namespace wafersim

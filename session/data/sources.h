@@ -17,7 +17,7 @@ inline constexpr int64_t kMostDataBytes = int64_t{4} << 30;
 
 /// What a model's inputs and outputs are called, so that every table that it meets is read alike.
 struct TableNames {
-  std::vector<std::string> features;  ///< The column of each element of the input.
+  std::vector<std::string> features;  ///< The column of each element of the inputs.
   std::vector<std::string> classes;   ///< The name of each class, by its number.
 };
 
@@ -29,8 +29,8 @@ Dataset read_idx_data(const IdxSource& source, const SampleSpec& spec);
 
 Dataset read_hdf5_data(const Hdf5Source& source, const SampleSpec& spec);
 
-/// Inputs uniform in [-1, 1), and labels of the kind that the loss takes. Each `stream` gives other
-/// rows.
+/// Inputs uniform in [-1, 1) or among their ids, and labels of the kind that the loss takes. Each
+/// `stream` gives other rows.
 Dataset make_synthetic_data(int64_t rows, const SampleSpec& spec, uint64_t seed, int stream);
 
 }  // namespace wafersim

@@ -4,7 +4,7 @@
 namespace wafersim {
 namespace {
 
-// No step has this number, so the rows share no draws with dropout.
+// No step has this number or a lower one, so the rows share no draws with dropout.
 constexpr int64_t kStepOfData = -2;
 
 /// Makes each element from a random stream and the element's place among all rows.
@@ -17,6 +17,12 @@ Field drawn(const Shape& shape, Make make) {
 
 Field reals(const Shape& shape, RandomStream random) {
   return drawn(shape, [=](int64_t at) { return 2 * random.uniform(at, kFloat32) - 1; });
+}
+
+Field inputs(const InputSpec& spec, RandomStream random) {
+  if (!spec.whole) return reals(spec.shape, random);
+  const uint64_t count = spec.id_count.value_or(2);
+  return drawn(spec.shape, [=](int64_t at) { return float(random.bits(at) % count); });
 }
 
 Field labels(const LabelSpec& spec, RandomStream random) {
@@ -38,9 +44,16 @@ Field labels(const LabelSpec& spec, RandomStream random) {
 }  // namespace
 
 Dataset make_synthetic_data(int64_t rows, const SampleSpec& spec, uint64_t seed, int stream) {
-  const RandomKey key{seed, kStepOfData};
-  Dataset dataset{.rows = rows, .inputs = reals(spec.input, RandomStream(key, 2 * stream))};
-  if (spec.label) dataset.labels = labels(*spec.label, RandomStream(key, 2 * stream + 1));
+  const auto random = [&](size_t field, int part) {
+    return RandomStream({seed, kStepOfData - int64_t(field)}, 2 * stream + part);
+  };
+  Dataset dataset{.rows = rows};
+  for (const InputSpec& input : spec.inputs) {
+    dataset.inputs.push_back(inputs(input, random(dataset.inputs.size(), 0)));
+  }
+  for (const LabelSpec& label : spec.labels) {
+    dataset.labels.push_back(labels(label, random(dataset.labels.size(), 1)));
+  }
   return dataset;
 }
 

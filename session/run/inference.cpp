@@ -28,22 +28,32 @@ void run_passes(const Run& run, const std::function<void(const Batch&, const Ste
   }
 }
 
-int64_t predicted_values(const Run& run) {
+/// Refuses at once what would not fit.
+std::vector<Predictions> room_for_predictions(const Run& run) {
   const Workload& workload = run.session.workload();
   int64_t rows = run.data.data.rows;
   if (workload.run.steps) rows = std::min(rows, *workload.run.steps * workload.data.batch_size);
-  const double values = double(rows) * double(element_count(workload.model.output_shape()));
-  if (values * sizeof(float) <= kMostDataBytes) return int64_t(values);
-  throw InputError({},
-                   fmt::format("the predictions would take {}, and the limit is {}",
-                               format_bytes(values * sizeof(float)), format_bytes(kMostDataBytes)),
-                   "lower run.steps, split the data, or pass --timing-only");
+  std::vector<Predictions> all;
+  double values = 0;
+  for (const ModelOutput& output : workload.model.outputs) {
+    all.push_back({workload.model.shape_of(output)});
+    values += double(rows) * double(element_count(all.back().sample));
+  }
+  if (values * sizeof(float) > kMostDataBytes) {
+    throw InputError(
+        {},
+        fmt::format("the predictions would take {}, and the limit is {}",
+                    format_bytes(values * sizeof(float)), format_bytes(kMostDataBytes)),
+        "lower run.steps, split the data, or pass --timing-only");
+  }
+  for (Predictions& each : all) each.values.reserve(rows * element_count(each.sample));
+  return all;
 }
 
 }  // namespace
 
 void evaluate(const Run& run) {
-  Score score(*run.session.workload().model.loss);
+  Score score(run.session.workload().model);
   run_passes(run, [&](const Batch& batch, const StepOutput& output) {
     score.add(batch, output);
     check_loss(run.session, output, run.result);
@@ -57,21 +67,27 @@ void evaluate(const Run& run) {
 }
 
 void predict(const Run& run) {
-  std::vector<float> predictions;
-  predictions.reserve(predicted_values(run));
+  std::vector<Predictions> predictions = room_for_predictions(run);
   run_passes(run, [&](const Batch&, const StepOutput& output) {
-    predictions.insert(predictions.end(), output.predictions.begin(), output.predictions.end());
+    for (size_t i = 0; i < predictions.size(); ++i) {
+      std::vector<float>& values = predictions[i].values;
+      values.insert(values.end(), output.predictions[i].begin(), output.predictions[i].end());
+    }
   });
   if (run.result.status == Status::interrupted) return;
 
-  save_predictions(run.folder.results_h5(), predictions,
-                   run.session.workload().model.output_shape());
+  save_predictions(run.folder.results_h5(), predictions);
   run.result.files.results = run.folder.results_h5();
-  if (const auto spoilt =
-          std::ranges::count_if(predictions, [](float x) { return !std::isfinite(x); })) {
+  int64_t count = 0;
+  int64_t spoilt = 0;
+  for (const Predictions& each : predictions) {
+    count += std::ssize(each.values);
+    spoilt += std::ranges::count_if(each.values, [](float x) { return !std::isfinite(x); });
+  }
+  if (spoilt > 0) {
     run.result.warn("not-finite",
                     fmt::format("{} of the {} predicted values are not finite",
-                                format_exact(spoilt), format_exact(std::ssize(predictions))),
+                                format_exact(spoilt), format_exact(count)),
                     "look for overflows and NaNs among the layers' counts, and give the first such "
                     "layer a wider format");
   }

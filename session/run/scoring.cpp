@@ -2,11 +2,15 @@
 
 namespace wafersim {
 
+Score::Score(const Model& model)
+    : loss_(*model.scored_output()->loss), output_(model.scored_output() - model.outputs.data()) {}
+
 void Score::add(const Batch& batch, const StepOutput& output) {
   rows_ += batch.rows;
   total_loss_ += output.mean_loss() * double(batch.rows);
   if (loss_.accuracy == Loss::Accuracy::none) return;
-  correct_ += share_correct(loss_, output.predictions, batch.labels) * double(batch.rows);
+  correct_ +=
+      share_correct(loss_, output.predictions[output_], batch.labels.front()) * double(batch.rows);
 }
 
 void Score::complete(const Run& run, const Dataset& dataset) {
@@ -23,13 +27,14 @@ std::optional<double> Score::accuracy() const {
 }
 
 void score_final_weights(const Run& run, Score on_data) {
-  const Loss& loss = *run.session.workload().model.loss;
-  if (loss.accuracy != Loss::Accuracy::none) on_data.complete(run, run.data.data);
+  const Model& model = run.session.workload().model;
+  if (model.scored_output()->loss->accuracy != Loss::Accuracy::none)
+    on_data.complete(run, run.data.data);
   if (run.result.status != Status::ok) return;
   run.numerics.accuracy = on_data.accuracy();
 
   if (!run.data.eval_data) return;
-  Score on_eval_data(loss);
+  Score on_eval_data(model);
   on_eval_data.complete(run, *run.data.eval_data);
   if (run.result.status != Status::ok) return;
   run.numerics.eval_loss = on_eval_data.mean_loss();

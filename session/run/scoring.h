@@ -6,10 +6,11 @@
 
 namespace wafersim {
 
-/// Adds up losses and right answers over batches.
+/// Adds up losses and right answers over batches. Answers are those of the first output with a
+/// loss.
 class Score {
  public:
-  explicit Score(const Loss& loss) : loss_(loss) {}
+  explicit Score(const Model& model);
 
   void add(const Batch& batch, const StepOutput& output);
   /// Adds the dataset's rows after those that are in already, unless the run is interrupted.
@@ -21,6 +22,7 @@ class Score {
 
  private:
   const Loss& loss_;
+  size_t output_;
   int64_t rows_ = 0;
   double total_loss_ = 0;
   double correct_ = 0;

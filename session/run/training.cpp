@@ -63,6 +63,10 @@ void train(const Run& run, int64_t position) {
     result.files.checkpoint = file;
   };
 
+  // Better now than at the last step.
+  if (!workload.data.repeat && progress.total * workload.data.batch_size > run.data.data.rows) {
+    refuse_short_batch_if_mixed(workload.model);
+  }
   if (!run.options.resume) result.files.earlier_run = run.folder.set_aside_earlier_run();
   while (progress.done < progress.total && run.goes_on(progress)) {
     check_loss(session, session.train(batches.next()), result);
@@ -80,7 +84,7 @@ void train(const Run& run, int64_t position) {
   save_losses(run.folder.results_h5(), history.losses);
   result.files.results = run.folder.results_h5();
   if (!history.losses.empty()) run.numerics.final_loss = history.losses.back();
-  score_final_weights(run, Score(*workload.model.loss));
+  score_final_weights(run, Score(workload.model));
 }
 
 }  // namespace wafersim

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <span>
+#include <vector>
 
 #include "base/shape.h"
 
@@ -11,8 +12,12 @@ namespace wafersim {
 
 void save_losses(const std::filesystem::path& file, std::span<const float> losses);
 
-/// `shape` is that of one sample's prediction.
-void save_predictions(const std::filesystem::path& file, std::span<const float> predictions,
-                      Shape shape);
+/// What one output of a model gave, row after row.
+struct Predictions {
+  Shape sample;
+  std::vector<float> values;
+};
+
+void save_predictions(const std::filesystem::path& file, std::span<const Predictions> outputs);
 
 }  // namespace wafersim

@@ -26,9 +26,9 @@ std::filesystem::path default_model_dir(std::string name) {
 }
 
 Mode read_mode(const std::optional<Setting>& setting, const Model& model) {
-  if (!setting) return model.loss ? Mode::train : Mode::predict;
+  if (!setting) return model.has_loss() ? Mode::train : Mode::predict;
   const auto mode = Mode(setting->choice(kModeNames));
-  if (mode != Mode::predict && !model.loss) {
+  if (mode != Mode::predict && !model.has_loss()) {
     setting->refuse("the model has no loss", "add `loss:` under model, or use the mode predict");
   }
   return mode;

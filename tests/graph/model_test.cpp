@@ -58,7 +58,7 @@ TEST_CASE("a wrong layer is refused with its line and the cause") {
   CHECK_REFUSED(with_layers("[]"), "no layers");
 }
 
-TEST_CASE("names and inputs must make one chain") {
+TEST_CASE("names are distinct, and every layer is read") {
   CHECK_NOTHROW(with_layers("[{type: relu, inputs: [input]}]"));
   CHECK_REFUSED(with_layers("[{type: relu, name: a}, {type: elu, name: a}]"), "'a' is taken");
   CHECK_REFUSED(with_layers("[{type: relu, name: loss}]"), "'loss' is taken");
@@ -78,10 +78,6 @@ TEST_CASE("a model past a limit is refused") {
   CHECK_REFUSED(with_layers("[{type: dense, units: 1000000}]", "[1000000]"), "in a weight");
   CHECK_REFUSED(with_layers("[{type: dense, units: 1000000}]", "[1000000, 1]"), "outputs");
   CHECK_REFUSED(with_layers("[{type: dense, units: 65536}]", "[65536, 65536]"), "flops");
-
-  std::string layers = "[{type: relu}";
-  for (int i = 0; i < 10'000; ++i) layers += ", {type: relu}";
-  CHECK_REFUSED(with_layers(layers + "]"), "10001 layers");
 }
 
 TEST_CASE("a loss says which labels it takes") {

@@ -82,19 +82,20 @@ TEST_CASE("the step of any small model is well formed") {
 
 TEST_CASE("each mode has its own inputs and outputs") {
   const StepGraph train = StepRecipe{}.build();
-  CHECK((train.labels && train.sample_weights && train.losses));
-  CHECK_FALSE((train.predictions || train.overflow));
+  CHECK((train.labels.size() == 1 && train.sample_weights && train.losses));
+  CHECK_FALSE((!train.predictions.empty() || train.overflow));
   CHECK(train.graph.layers.back() == "loss");
   CHECK(train.graph.tensors[*train.losses].shape == Shape{8});
 
   const StepGraph eval = StepRecipe{.precision = "{loss_scale: 8}", .mode = Mode::eval}.build();
-  CHECK((eval.labels && eval.losses && eval.predictions && eval.scalars.empty()));
+  CHECK((eval.labels.size() == 1 && eval.losses && eval.predictions.size() == 1 &&
+         eval.scalars.empty()));
   CHECK_FALSE((eval.sample_weights || eval.overflow));
 
   const StepGraph predict = StepRecipe{.mode = Mode::predict}.build();
-  CHECK_FALSE((predict.labels || predict.losses));
+  CHECK_FALSE((!predict.labels.empty() || predict.losses));
   CHECK(predict.graph.layers.back() == "dense_2");
-  CHECK(predict.graph.tensors[*predict.predictions].shape == Shape{8, 3});
+  CHECK(predict.graph.tensors[predict.predictions.at(0)].shape == Shape{8, 3});
 }
 
 TEST_CASE("mixed precision multiplies in 16 bits and keeps the rest in float32") {
@@ -163,7 +164,7 @@ TEST_CASE("a flatten makes no op on the input, nor where it changes nothing") {
 
   const StepGraph bare =
       StepRecipe{.input = "[2, 3]", .layers = "[{type: flatten}]", .mode = Mode::predict}.build();
-  CHECK(bare.predictions != bare.input);
+  CHECK(bare.predictions != bare.inputs);
 }
 
 TEST_CASE("a model of 14 billion weights is built without its values") {

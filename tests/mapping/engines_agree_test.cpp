@@ -27,8 +27,9 @@ void feed(const StepGraph& step, TensorValues& values, int64_t updates) {
     values[*id].resize(element_count(step.graph.tensors[*id].shape));
     std::ranges::generate(values[*id], value);
   };
-  fill(step.input, [&] { return static_cast<float>(random() % 2001) / 1000 - 1; });
-  fill(step.labels, [&] { return static_cast<float>(random() % 2); });
+  for (const TensorId id : step.inputs)
+    fill(id, [&] { return static_cast<float>(random() % 2001) / 1000 - 1; });
+  for (const TensorId id : step.labels) fill(id, [&] { return static_cast<float>(random() % 2); });
   fill(step.sample_weights, [] { return 0.125F; });
   for (const StepGraph::Scalar& scalar : step.scalars) {
     const StepState state{.learning_rate = 0.01, .updates = updates, .loss_scale = 8};

@@ -137,8 +137,8 @@ TEST_CASE("a loss scale saves a gradient that would underflow in float16") {
       .batch = 1};
   for (const auto& [scale, weight] : {std::pair{1.0, 0.f}, std::pair{0x1p15, 0x1p-26f}}) {
     StepRunner runner(recipe, {.learning_rate = 1, .loss_scale = scale});
-    runner.values[runner.step.input] = {1};
-    runner.values[*runner.step.labels] = {0x1p-14};
+    runner.values[runner.step.inputs[0]] = {1};
+    runner.values[runner.step.labels[0]] = {0x1p-14};
     CHECK(runner.run()[runner.step.variables[0].tensor][0] == weight);
   }
 }
@@ -147,7 +147,7 @@ TEST_CASE("a row of padding does not move the weights") {
   StepRunner runner(StepRecipe{});
   runner.values[*runner.step.sample_weights].back() = 0;
   const TensorValues before = runner.run();
-  runner.values[runner.step.input].back() += 5;
+  runner.values[runner.step.inputs[0]].back() += 5;
   const TensorValues after = runner.run();
   CHECK(after[*runner.step.losses] != before[*runner.step.losses]);
   for (const auto& variable : runner.step.variables) {
@@ -162,8 +162,8 @@ TEST_CASE("a crossentropy clips probabilities, but not the logits of a last soft
                                  .loss = "sparse_categorical_crossentropy",
                                  .mode = Mode::eval,
                                  .batch = 1});
-    runner.values[runner.step.input] = {0, 100};
-    runner.values[*runner.step.labels] = {0};
+    runner.values[runner.step.inputs[0]] = {0, 100};
+    runner.values[runner.step.labels[0]] = {0};
     return runner.run()[*runner.step.losses][0];
   };
   CHECK(loss_after("{type: softmax}") == 100);
@@ -178,8 +178,8 @@ TEST_CASE("dropout keeps the mean, and draws afresh in each step of training alo
         .loss = "mean_absolute_error",
         .mode = mode,
         .batch = 1});
-    runner.values[runner.step.input].assign(10000, 1);
-    runner.values[*runner.step.labels].assign(10000, 0);
+    runner.values[runner.step.inputs[0]].assign(10000, 1);
+    runner.values[runner.step.labels[0]].assign(10000, 0);
     return runner.run({.step = step})[*runner.step.losses][0];
   };
   CHECK(std::abs(mean_output(Mode::train, 0) - 1) < 0.02);

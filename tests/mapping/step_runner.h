@@ -41,18 +41,33 @@ struct StepRunner : GraphRunner {
     for (const auto& [tensor, value] : step.scalars) {
       values[tensor] = {static_cast<float>(value(state))};
     }
-    values[step.input] = random_values(dataflow.tensors[step.input].shape, -2, 2, 1);
     if (step.sample_weights) values[*step.sample_weights].assign(recipe.batch, 1.f / recipe.batch);
-    if (!step.labels) return;
-    values[*step.labels] = random_values(dataflow.tensors[*step.labels].shape, 0, 1, 2);
-    if (const Loss loss = *recipe.model().loss; loss.labels == Loss::Labels::class_numbers) {
-      for (float& label : values[*step.labels]) label = static_cast<int>(label * loss.classes);
+    const Model model = recipe.model();
+    for (int i = 0; i < std::ssize(step.inputs); ++i) {
+      const ModelInput& input = model.inputs[i];
+      draw(step.inputs[i], input.whole ? input.id_count.value_or(2) : 0, -2, 2, 1 + 2 * i);
+    }
+    int labelled = 0;
+    for (const ModelOutput& output : model.outputs) {
+      if (!output.loss || step.labels.empty()) continue;
+      const bool numbers = output.loss->labels == Loss::Labels::class_numbers;
+      draw(step.labels[labelled], numbers ? output.loss->classes : 0, 0, 1, 2 + 2 * labelled);
+      ++labelled;
     }
   }
 
   StepGraph step;
 
  private:
+  /// Whole numbers below `count`, or if that is 0, any between the bounds.
+  void draw(TensorId id, int64_t count, float least, float most, int seed) {
+    const Shape& shape = dataflow.tensors[id].shape;
+    values[id] =
+        count ? random_values(shape, 0, count, seed) : random_values(shape, least, most, seed);
+    if (count == 0) return;
+    for (float& value : values[id]) value = std::min<int64_t>(value, count - 1);
+  }
+
   explicit StepRunner(StepGraph built) : GraphRunner(built.graph), step(std::move(built)) {}
 };
 

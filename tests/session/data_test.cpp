@@ -48,18 +48,18 @@ struct DataFiles : Scratch {
 
 TEST_CASE_FIXTURE(DataFiles, "a table's features are its other columns, or those listed") {
   const Batch batch = csv("a,y,b\n1,2,3\n4,0,6\n");
-  CHECK(batch.inputs == Floats{1, 3, 4, 6});
-  CHECK(batch.labels == Floats{2, 0});
-  CHECK(csv("id,a,y,b\nx,1,2,3\n", "{csv: a.csv, label: y, features: [b, a]}").inputs ==
+  CHECK(batch.inputs[0] == Floats{1, 3, 4, 6});
+  CHECK(batch.labels[0] == Floats{2, 0});
+  CHECK(csv("id,a,y,b\nx,1,2,3\n", "{csv: a.csv, label: y, features: [b, a]}").inputs[0] ==
         Floats{3, 1});
 }
 
 TEST_CASE_FIXTURE(DataFiles, "labels may be names, several numbers, or one of two") {
-  CHECK(csv("a,b,y\n0,0,pear\n0,0,apple\n0,0,pear\n").labels == Floats{1, 0, 1});
+  CHECK(csv("a,b,y\n0,0,pear\n0,0,apple\n0,0,pear\n").labels[0] == Floats{1, 0, 1});
   CHECK(csv("a,b,u,v\n0,0,-1.5,9\n", "{csv: a.csv, label: [v, u]}", "mean_squared_error", "2")
-            .labels == Floats{9, -1.5});
+            .labels[0] == Floats{9, -1.5});
   CHECK(csv("a,b,y\n0,0,yes\n0,0,no\n", "{csv: a.csv, label: y}", "binary_crossentropy", "1")
-            .labels == Floats{1, 0});
+            .labels[0] == Floats{1, 0});
 }
 
 TEST_CASE_FIXTURE(DataFiles, "data, eval_data and stored weights share one numbering of names") {
@@ -67,8 +67,8 @@ TEST_CASE_FIXTURE(DataFiles, "data, eval_data and stored weights share one numbe
   write("b.csv", "a,b,y\n0,0,pear\n0,0,apple\n");
   const Changes both{{"data", "{csv: a.csv, label: y}"}, {"eval_data.csv", "b.csv"}};
   CHECK(load(both).names.classes == std::vector<std::string>{"fig", "pear", "apple"});
-  CHECK(all_of(*load(both).eval_data).labels == Floats{1, 2});
-  CHECK(all_of(load(both, {.classes = {"apple", "fig", "pear"}}).data).labels == Floats{2, 1});
+  CHECK(all_of(*load(both).eval_data).labels[0] == Floats{1, 2});
+  CHECK(all_of(load(both, {.classes = {"apple", "fig", "pear"}}).data).labels[0] == Floats{2, 1});
 }
 
 TEST_CASE_FIXTURE(DataFiles, "a second table's features are found by name, or else by place") {
@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(DataFiles, "a second table's features are found by name, or el
   for (const auto text : {"y,b,id,a\n0,2,9,1\n", "c,d,y\n1,2,0\n"}) {
     write("b.csv", text);
     const Changes both{{"data", "{csv: a.csv, label: y}"}, {"eval_data.csv", "b.csv"}};
-    CHECK(all_of(*load(both).eval_data).inputs == Floats{1, 2});
+    CHECK(all_of(*load(both).eval_data).inputs[0] == Floats{1, 2});
   }
 }
 
@@ -84,7 +84,7 @@ TEST_CASE_FIXTURE(DataFiles, "prediction takes a table with or without its label
   for (const auto text : {"a,b,y\n1,2,?\n", "a,b\n1,2\n"}) {
     write("a.csv", text);
     const Changes predict{{"data", "{csv: a.csv, label: y}"}, {"run.mode", "predict"}};
-    CHECK(all_of(load(predict).data).inputs == Floats{1, 2});
+    CHECK(all_of(load(predict).data).inputs[0] == Floats{1, 2});
   }
 }
 
@@ -104,9 +104,9 @@ TEST_CASE_FIXTURE(DataFiles, "a fault in a table is refused at its line") {
 TEST_CASE_FIXTURE(DataFiles, "IDX bytes are scaled as images, but not as labels") {
   constexpr auto kLabel = "\0\0\x08\1\0\0\0\1\2"sv;
   const Batch bytes = idx("\0\0\x08\2\0\0\0\1\0\0\0\2\x33\xff"sv, kLabel);
-  CHECK(bytes.inputs == Floats{0.2f, 1});
-  CHECK(bytes.labels == Floats{2});
-  CHECK(idx("\0\0\x0b\2\0\0\0\1\0\0\0\2\1\0\xff\xfe"sv, kLabel).inputs == Floats{256, -2});
+  CHECK(bytes.inputs[0] == Floats{0.2f, 1});
+  CHECK(bytes.labels[0] == Floats{2});
+  CHECK(idx("\0\0\x0b\2\0\0\0\1\0\0\0\2\1\0\xff\xfe"sv, kLabel).inputs[0] == Floats{256, -2});
 }
 
 TEST_CASE_FIXTURE(DataFiles, "damaged or unsuitable IDX files are refused") {
@@ -122,8 +122,8 @@ TEST_CASE_FIXTURE(DataFiles, "damaged or unsuitable IDX files are refused") {
 }
 
 TEST_CASE_FIXTURE(DataFiles, "HDF5 rows may be flat, but not transposed") {
-  CHECK(hdf5({2, 6}, {2, 1}, {0, 2}, "[2, 3]").labels == Floats{0, 2});
-  CHECK(hdf5({1, 2, 3, 1}, {1}, {0}, "[2, 3]").inputs.size() == 6);
+  CHECK(hdf5({2, 6}, {2, 1}, {0, 2}, "[2, 3]").labels[0] == Floats{0, 2});
+  CHECK(hdf5({1, 2, 3, 1}, {1}, {0}, "[2, 3]").inputs[0].size() == 6);
   CHECK_REFUSED(hdf5({1, 3, 2}, {1}, {0}, "[2, 3]"), "[3, 2]");
   CHECK_REFUSED(hdf5({1, 2}, {1, 3}, {0, 1, 0}), "one-hot");
   CHECK_REFUSED(hdf5({2, 2}, {2}, {0, 7}), "row 1");
@@ -133,28 +133,28 @@ TEST_CASE_FIXTURE(DataFiles, "HDF5 rows may be flat, but not transposed") {
 TEST_CASE_FIXTURE(DataFiles, "synthetic rows follow the seed, and suit the loss") {
   const WorkloadData loaded = load({{"eval_data.synthetic", "true"}});
   const Batch batch = all_of(loaded.data);
-  CHECK(batch.inputs == all_of(load({}).data).inputs);
-  CHECK(batch.inputs != all_of(load({{"run.seed", "1"}}).data).inputs);
-  CHECK(batch.inputs != all_of(*loaded.eval_data).inputs);
-  CHECK(std::ranges::max(batch.labels) == 2);
+  CHECK(batch.inputs[0] == all_of(load({}).data).inputs[0]);
+  CHECK(batch.inputs[0] != all_of(load({{"run.seed", "1"}}).data).inputs[0]);
+  CHECK(batch.inputs[0] != all_of(*loaded.eval_data).inputs[0]);
+  CHECK(std::ranges::max(batch.labels[0]) == 2);
 
   const Batch one_hot = all_of(load({{"model.loss", "categorical_crossentropy"}}).data);
-  for (auto row = one_hot.labels.begin(); row != one_hot.labels.end(); row += 3) {
+  for (auto row = one_hot.labels[0].begin(); row != one_hot.labels[0].end(); row += 3) {
     REQUIRE(std::accumulate(row, row + 3, 0.0) == 1);
   }
 }
 
 TEST_CASE("batches run on into the next pass, or end with the data") {
-  const Dataset dataset{.rows = 5, .inputs = Field::of({0, 1, 2, 3, 4}, 1)};
+  const Dataset dataset{.rows = 5, .inputs = {Field::of({0, 1, 2, 3, 4}, 1)}};
   TrainingBatches endless(dataset, {.batch_size = 3}, 0, /*position=*/3);
   CHECK(!endless.count());
-  CHECK(endless.next().inputs == Floats{3, 4, 0});
+  CHECK(endless.next().inputs[0] == Floats{3, 4, 0});
   CHECK(endless.position() == 6);
 
   CHECK(TrainingBatches(dataset, {.batch_size = 3, .repeat = false}, 0).count() == 1);
   TrainingBatches whole(dataset, {.batch_size = 3, .repeat = false, .drop_remainder = false}, 0, 3);
   CHECK(whole.count() == 2);
-  CHECK(whole.next().inputs == Floats{3, 4});
+  CHECK(whole.next().inputs[0] == Floats{3, 4});
 }
 
 }  // namespace

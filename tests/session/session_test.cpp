@@ -13,10 +13,10 @@
 namespace wafersim {
 namespace {
 
-const Batch kFull{4, {1, 0, 0, 1, -1, 0, 0, -1}, {0, 1, 2, 0}};
-const Batch kHalf{2, {1, 0, 0, 1}, {0, 1}};
+const Batch kFull{4, {{1, 0, 0, 1, -1, 0, 0, -1}}, {{0, 1, 2, 0}}};
+const Batch kHalf{2, {{1, 0, 0, 1}}, {{0, 1}}};
 // One label at least is wrong, and its gradient overflows at the first loss scale.
-const Batch kHuge{2, {2000, 2000, 2000, 2000}, {0, 1}};
+const Batch kHuge{2, {{2000, 2000, 2000, 2000}}, {{0, 1}}};
 
 std::string digest(Session& session) { return weights_sha256(session.variables()); }
 
@@ -28,7 +28,7 @@ TEST_CASE_FIXTURE(Scratch, "the modes share the weights, and only training chang
 
   const std::string trained = digest(session);
   CHECK(session.evaluate(kFull).mean_loss() < before);
-  CHECK(session.predict(kHalf).predictions.size() == 2 * 3);
+  CHECK(session.predict(kHalf).predictions[0].size() == 2 * 3);
   CHECK(digest(session) == trained);
   CHECK(session.history().updates == 21);
 
@@ -94,8 +94,8 @@ TEST_CASE_FIXTURE(Scratch, "a step that overflows changes no weight, and halves 
 TEST_CASE_FIXTURE(Scratch, "a batch of the wrong size is refused") {
   Session session(small_workload(*this), 1);
   CHECK_REFUSED(session.train({}), "0 rows");
-  CHECK_REFUSED(session.train({5, std::vector<float>(10), std::vector<float>(5)}), "5 rows");
-  CHECK_REFUSED(session.train({1, {1, 2, 3}, {0}}), "3 values");
+  CHECK_REFUSED(session.train({5, {std::vector<float>(10)}, {std::vector<float>(5)}}), "5 rows");
+  CHECK_REFUSED(session.train({1, {{1, 2, 3}}, {{0}}}), "3 values");
 }
 
 TEST_CASE_FIXTURE(Scratch, "a checkpoint holds all of a session's state") {

@@ -22,8 +22,10 @@ struct StepRecipe {
   std::string optimizer = "sgd";
   Mode mode = Mode::train;
   int64_t batch = 8;
+  std::string whole_model;  ///< If given, it stands for the input, the layers and the loss.
 
   Model model() const {
+    if (!whole_model.empty()) return read_model(yaml(whole_model));
     return read_model(
         yaml("input: {shape: " + input + "}\nlayers: " + layers + "\nloss: " + loss + "\n"));
   }

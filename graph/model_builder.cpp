@@ -1,0 +1,154 @@
+#include "graph/model_builder.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "graph/limits.h"
+
+namespace wafersim {
+namespace {
+
+void refuse_above(int64_t limit, double count, std::string_view what, const Setting& where) {
+  if (count <= static_cast<double>(limit)) return;
+  where.refuse(fmt::format("{:.0f} {} are more than the limit of {}", count, what, limit),
+               "make the model smaller");
+}
+
+/// A count that cannot overflow.
+double size_of(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<>());
+}
+
+}  // namespace
+
+ModelBuilder::ModelBuilder(Setting where)
+    : where_(std::move(where)), model_{.origin = where_.origin()} {}
+
+ModelNode ModelBuilder::add_input(ModelInput input) {
+  refuse_above(kMaxSampleAxes, input.shape.size(), "axes", where_);
+  refuse_above(kMaxSampleElements, size_of(input.shape), "elements in a sample", where_);
+  const ModelNode node{ModelNode::Kind::input, static_cast<int>(model_.inputs.size())};
+  claim(input.name, node);
+  model_.inputs.push_back(std::move(input));
+  return node;
+}
+
+ModelNode ModelBuilder::add(std::string name, Layer layer, std::vector<ModelNode> inputs) {
+  ensure(!inputs.empty(), "a layer reads something");
+  check_size(layer);
+  for (LayerWeight& weight : layer.weights) {
+    if (weight.borrowed()) resolve_owner(weight);
+  }
+  const ModelNode node{ModelNode::Kind::layer, static_cast<int>(model_.layers.size())};
+  claim(name, node);
+  layer.name = std::move(name);
+  layer.inputs = std::move(inputs);
+  model_.layers.push_back(std::move(layer));
+  return node;
+}
+
+void ModelBuilder::add_output(ModelNode layer, std::optional<Loss> loss, double loss_weight) {
+  if (layer.is_input()) where_.refuse("an input cannot be an output", "name a layer");
+  model_.outputs.push_back({layer.number, std::move(loss), loss_weight});
+}
+
+std::optional<ModelNode> ModelBuilder::find(std::string_view name) const {
+  const auto found = entries_.find(name);
+  return found == entries_.end() ? std::nullopt : std::optional(found->second.node);
+}
+
+std::vector<std::string> ModelBuilder::names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : entries_) names.push_back(name);
+  return names;
+}
+
+Model ModelBuilder::finish() && {
+  ensure(!model_.outputs.empty(), "a model has an output");
+  refuse_loose_ends();
+  mark_ids();
+  return std::move(model_);
+}
+
+void ModelBuilder::claim(const std::string& name, ModelNode node) {
+  // A name is a group in HDF5 files and a part of dotted keys.
+  if (name.empty() || name.find_first_of("/.") != std::string::npos) {
+    where_.refuse(fmt::format("'{}' cannot be a name", name), "use a name without / or .");
+  }
+  if (name == kLossLayer || !entries_.try_emplace(name, Entry{node, where_}).second) {
+    where_.refuse(
+        fmt::format("the name '{}' is taken", name),
+        fmt::format("give each input and layer its own name, other than '{}'", kLossLayer));
+  }
+}
+
+void ModelBuilder::check_size(const Layer& layer) {
+  refuse_above(kMaxLayers, model_.layers.size() + 1, "layers", where_);
+  refuse_above(kMaxSampleAxes, layer.output_shape.size(), "axes", where_);
+  refuse_above(kMaxSampleElements, size_of(layer.output_shape), "outputs for a sample", where_);
+  for (const LayerWeight& weight : layer.weights) {
+    refuse_above(kMaxWeightElements, size_of(weight.shape), "elements in a weight", where_);
+  }
+  refuse_above(kMaxLayerFlopsPerSample, layer.flops_per_sample, "flops for a sample", where_);
+  total_work_ += static_cast<double>(layer.flops_per_sample);
+  refuse_above(kMaxStepWork, total_work_, "flops for a sample, in all layers,", where_);
+}
+
+void ModelBuilder::resolve_owner(LayerWeight& weight) const {
+  const std::optional<ModelNode> node = find(weight.owner);
+  if (!node || node->is_input()) {
+    where_.refuse(fmt::format("no earlier layer is named '{}'", weight.owner),
+                  "name the layer whose weights this one shares");
+  }
+  const std::vector<LayerWeight>& owned = model_.layers[node->number].weights;
+  const auto original = std::ranges::find(owned, weight.name, &LayerWeight::name);
+  if (original == owned.end()) {
+    where_.refuse(fmt::format("'{}' has no weight '{}' to share", weight.owner, weight.name),
+                  "name a layer that has one");
+  }
+  if (original->shape != weight.shape) {
+    where_.refuse(fmt::format("'{}' has a {} of shape {}, but here it would need {}", weight.owner,
+                              weight.name, original->shape, weight.shape),
+                  "share weights only between layers whose inputs are equally wide");
+  }
+  if (original->borrowed()) weight.owner = original->owner;
+}
+
+void ModelBuilder::refuse_loose_ends() const {
+  std::vector<bool> inputs_read(model_.inputs.size());
+  std::vector<bool> layers_read(model_.layers.size());
+  for (const ModelOutput& output : model_.outputs) layers_read[output.layer] = true;
+  for (const Layer& layer : model_.layers) {
+    for (const ModelNode& node : layer.inputs) {
+      (node.is_input() ? inputs_read : layers_read)[node.number] = true;
+    }
+  }
+  for (const auto& [name, entry] : entries_) {
+    const bool is_input = entry.node.is_input();
+    if ((is_input ? inputs_read : layers_read)[entry.node.number]) continue;
+    entry.where.refuse(fmt::format("nothing reads '{}'", name),
+                       fmt::format("give a later layer inputs: [{}], {}or remove it", name,
+                                   is_input ? "" : "list it in model.outputs, "));
+  }
+}
+
+/// Tells each input how many ids its readers know, looking through layers that only move them.
+void ModelBuilder::mark_ids() {
+  std::vector<std::optional<int64_t>> of_layers(model_.layers.size());
+  const auto limit = [&](ModelNode node, int64_t count) {
+    auto& known = node.is_input() ? model_.inputs[node.number].id_count : of_layers[node.number];
+    known = std::min(count, known.value_or(count));
+  };
+  for (size_t number = model_.layers.size(); number-- > 0;) {
+    const Layer& layer = model_.layers[number];
+    for (const auto& [input, count] : layer.ids) limit(layer.inputs.at(input), count);
+    if (layer.work == Layer::Work::computes || !of_layers[number]) continue;
+    for (const ModelNode& node : layer.inputs) limit(node, *of_layers[number]);
+  }
+  for (ModelInput& input : model_.inputs) input.whole |= input.id_count.has_value();
+}
+
+}  // namespace wafersim

@@ -1,0 +1,100 @@
+#include "graph/step_update.h"
+
+#include <fmt/core.h>
+
+#include <ranges>
+#include <utility>
+
+#include "graph/ops/ops.h"
+
+namespace wafersim {
+namespace {
+
+using ops::Value;
+
+class UpdateBuilder final : UpdateScope {
+ public:
+  UpdateBuilder(const PendingChanges& changes, ops::Builder& builder, StepScalars& scalars,
+                StepGraph& step)
+      : changes_(changes), builder_(builder), scalars_(scalars), step_(step) {}
+
+  void build(const Optimizer& optimizer) {
+    if (changes_.scaled) step_.overflow = builder_.output("overflow", any_overflow());
+    for (const auto& weight : changes_.gradients | std::views::reverse) update(weight, optimizer);
+    for (const auto& [layer, variable, next] : changes_.states) {
+      builder_.enter(layer, MemoryKind::optimizer);
+      commit(variable, next);
+    }
+  }
+
+ private:
+  /// A running maximum, which travels from layer to layer as the activations do.
+  Value any_overflow() {
+    std::optional<Value> so_far;
+    for (const auto& weight : changes_.gradients) {
+      builder_.enter(weight.layer, MemoryKind::gradients);
+      const Value here = cast(reduce(Combine::maximum, not_finite(weight.gradient), {}), kFloat32);
+      so_far = so_far ? maximum(*so_far, here) : here;
+    }
+    return *so_far;
+  }
+
+  void update(const PendingChanges::Gradient& weight, const Optimizer& optimizer) {
+    builder_.enter(weight.layer, MemoryKind::optimizer);
+    updating_ = &weight;
+    Value gradient = cast(weight.gradient, weight.master.format());
+    if (changes_.scaled) {
+      gradient = gradient * scalar("inverse_loss_scale",
+                                   [](const StepState& state) { return 1 / state.loss_scale; });
+    }
+    const Value next = optimizer.update(weight.master, gradient, *this);
+    pending_.emplace_back(weight.master, next);
+    for (const auto& [variable, value] : std::exchange(pending_, {})) commit(variable, value);
+  }
+
+  /// Time must not depend on values, so a step that overflowed does the work and discards it.
+  void commit(const Value& variable, const Value& next) {
+    builder_.assign(variable, step_.overflow
+                                  ? select(builder_.value_of(*step_.overflow), variable, next)
+                                  : next);
+  }
+
+  Value advance(std::string_view slot, const std::function<Value(const Value&)>& next) override {
+    const StepGraph::Variable owner = step_.variables[updating_->variable];
+    const Value& weight = updating_->master;
+    const Value state = builder_.variable(fmt::format("{}/{}", owner.weight, slot), weight.shape,
+                                          weight.format(), MemoryKind::optimizer);
+    step_.variables.push_back({state.id, owner.layer, owner.weight, std::string(slot)});
+    return pending_.emplace_back(state, next(state)).second;
+  }
+
+  Value scalar(std::string_view name, StepScalar value) override {
+    return scalars_.get(name, updating_->master.format(), std::move(value));
+  }
+
+  const PendingChanges& changes_;
+  ops::Builder& builder_;
+  StepScalars& scalars_;
+  StepGraph& step_;
+  const PendingChanges::Gradient* updating_ = nullptr;
+  std::vector<std::pair<Value, Value>> pending_;  ///< Its variables, each with the next value.
+};
+
+}  // namespace
+
+Value StepScalars::get(std::string_view name, Format format, StepScalar value) {
+  const std::string key =
+      format == kFloat32 ? std::string(name) : fmt::format("{}/{}", name, name_of(format));
+  if (!declared_.contains(key)) {
+    declared_[key] = builder_.input(key, {}, format, /*batched=*/false);
+    step_.scalars.push_back({declared_[key].id, std::move(value)});
+  }
+  return declared_[key];
+}
+
+void append_update(const PendingChanges& changes, const Optimizer& optimizer, ops::Builder& builder,
+                   StepScalars& scalars, StepGraph& step) {
+  UpdateBuilder(changes, builder, scalars, step).build(optimizer);
+}
+
+}  // namespace wafersim
