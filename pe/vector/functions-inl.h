@@ -12,6 +12,9 @@
 #include <limits>
 #include <numbers>
 
+// A loop over an array of vectors must be unrolled, or they would not stay in registers.
+#define WAFERSIM_UNROLLED _Pragma("GCC unroll 32")
+
 HWY_BEFORE_NAMESPACE();
 namespace wafersim::HWY_NAMESPACE {
 

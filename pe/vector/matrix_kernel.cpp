@@ -9,100 +9,186 @@
 #define HWY_TARGET_INCLUDE "pe/vector/matrix_kernel.cpp"
 #include <hwy/foreach_target.h>
 
-#include "pe/vector/functions-inl.h"
-
-// The loops over a tile must be unrolled, or its sums would not stay in registers.
-#define WAFERSIM_UNROLLED _Pragma("GCC unroll 32")
+#include "pe/vector/rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace wafersim::HWY_NAMESPACE {
 namespace {
 
 // 12 sums, 2 vectors of the right panel, 1 value of the left and 1 product fill 16 registers.
-constexpr int kRows = 6;
-constexpr int kVectors = 2;
-constexpr int kColumns = kVectors * kLanes;
+constexpr ProductTile kWide{6, 2 * kLanes};
+// 8 sums hide the latency of an addition, and more rows would run out of address registers.
+constexpr ProductTile kNarrow{8, kLanes};
 
-ProductTile tile() { return {kRows, kColumns}; }
+ProductTile tile_for(int64_t columns) { return columns > kNarrow.columns ? kWide : kNarrow; }
+
+bool side_by_side(std::span<const int64_t> offsets) {
+  const auto gap = [](int64_t offset, int64_t next) { return next != offset + 1; };
+  return std::ranges::adjacent_find(offsets, gap) == offsets.end();
+}
 
 template <int kWidth>
-void pack_lines(const float* operand, std::span<const int64_t> lines,
-                std::span<const int64_t> terms, float* HWY_RESTRICT panel) {
-  const bool full = lines.size() == kWidth;
-  const auto gap = [](int64_t line, int64_t next) { return next != line + 1; };
-  if (full && std::ranges::adjacent_find(lines, gap) == lines.end()) {
-    const float* const first = operand + lines[0];
-    for (const int64_t term : terms) {
-      std::memcpy(panel, first + term, kWidth * sizeof(float));
-      panel += kWidth;
+HWY_INLINE void pack_panel(const MatrixPart& part, float* HWY_RESTRICT panel) {
+  const auto [data, lines, terms] = part;
+  if (lines.size() < kWidth) {
+    std::fill_n(panel, terms.size() * kWidth, 0.0f);
+    for (const int64_t line : lines) {
+      for (size_t t = 0; t < terms.size(); ++t) panel[t * kWidth] = data[line + terms[t]];
+      ++panel;
     }
-  } else if (full) {
+  } else if (side_by_side(lines)) {
     for (const int64_t term : terms) {
-      WAFERSIM_UNROLLED
-      for (int line = 0; line < kWidth; ++line) *panel++ = operand[lines[line] + term];
+      std::memcpy(panel, data + lines[0] + term, kWidth * sizeof(float));
+      panel += kWidth;
     }
   } else {
     for (const int64_t term : terms) {
-      std::memset(panel, 0, kWidth * sizeof(float));
-      for (size_t line = 0; line < lines.size(); ++line) panel[line] = operand[lines[line] + term];
-      panel += kWidth;
+      WAFERSIM_UNROLLED
+      for (int line = 0; line < kWidth; ++line) *panel++ = data[lines[line] + term];
     }
   }
 }
 
-void pack(const float* operand, std::span<const int64_t> lines, std::span<const int64_t> terms,
-          int width, float* panel) {
-  (width == kRows ? pack_lines<kRows> : pack_lines<kColumns>)(operand, lines, terms, panel);
+template <int kWidth>
+void pack_lines(const MatrixPart& part, Panels<float> panels) {
+  // Neighbouring panels share cache lines, which a long stretch of terms would push out.
+  constexpr size_t kStretch = 32;
+  const auto piece = [](std::span<const int64_t> all, size_t first, size_t most) {
+    return all.subspan(first, std::min(most, all.size() - first));
+  };
+  for (size_t term = 0; term < part.terms.size(); term += kStretch) {
+    float* panel = panels.data + term * kWidth;
+    for (size_t line = 0; line < part.lines.size(); line += kWidth, panel += panels.stride) {
+      pack_panel<kWidth>(
+          {part.data, piece(part.lines, line, kWidth), piece(part.terms, term, kStretch)}, panel);
+    }
+  }
 }
 
-/// The sums of one block, in registers.
-struct BlockSums {
-  Floats sums[kRows][kVectors];
+void pack(const MatrixPart& part, int width, Panels<float> panels) {
+  if (width == kWide.rows) return pack_lines<kWide.rows>(part, panels);
+  if (width == kWide.columns) return pack_lines<kWide.columns>(part, panels);
+  if (width == kNarrow.rows) return pack_lines<kNarrow.rows>(part, panels);
+  pack_lines<kNarrow.columns>(part, panels);
+}
+
+/// The running sums of a tile, in registers.
+template <ProductTile kTile>
+struct TileSums {
+  Floats sums[kTile.rows][kTile.columns / kLanes];
 
   /// Calls `visit(sum, row, column)` on each vector.
   template <typename Visit>
   HWY_INLINE void for_each(Visit visit) {
     WAFERSIM_UNROLLED
-    for (int row = 0; row < kRows; ++row) {
+    for (int row = 0; row < kTile.rows; ++row) {
       WAFERSIM_UNROLLED
-      for (int i = 0; i < kVectors; ++i) visit(sums[row][i], row, i * kLanes);
+      for (int i = 0; i < kTile.columns / kLanes; ++i) visit(sums[row][i], row, i * kLanes);
     }
+  }
+
+  /// Calls `visit(sum, place)` on each vector and its place in a stored tile.
+  template <typename Visit>
+  HWY_INLINE void beside(float* tile, Visit visit) {
+    for_each([&](Floats& sum, int row, int column)
+                 HWY_ATTR { visit(sum, tile + row * kTile.columns + column); });
   }
 };
 
-template <bool kFused>
-void multiply_in_blocks(const float* left, const float* right, SumOrder order, float* totals,
-                        int64_t stride) {
-  HWY_ALIGN float running[kRows][kColumns] = {};
-  BlockSums block;
-  for (int64_t remaining = order.terms; remaining > 0; remaining -= order.block) {
-    const float* const end = left + std::min(order.block, remaining) * kRows;
-    // Not adding the first product to +0 can leave a sum at -0, but the total starts from +0.
-    block.for_each([&](Floats& sum, int row, int column)
-                       HWY_ATTR { sum = all(left[row]) * hn::LoadU(kFloats, right + column); });
-    for (left += kRows, right += kColumns; left != end; left += kRows, right += kColumns) {
-      block.for_each([&](Floats& sum, int row, int column) HWY_ATTR {
-        const Floats a = all(left[row]);
-        const Floats b = hn::LoadU(kFloats, right + column);
-        sum = kFused ? hn::MulAdd(a, b, sum) : sum + a * b;
+/// Returns the top of the stack.
+template <ProductTile kTile, bool kFused, typename Round>
+HWY_NOINLINE float* take_steps(const MatrixPart& left, const float* right,
+                               std::span<const SumStep> steps, TileStacks stack, Round round) {
+  const float* rows[kTile.rows];
+  WAFERSIM_UNROLLED
+  for (size_t row = 0; row < kTile.rows; ++row) {
+    rows[row] = left.data + left.lines[row < left.lines.size() ? row : 0];
+  }
+  const int64_t* term = left.terms.data();
+  float* top = stack.next - stack.stride;
+
+  TileSums<kTile> tile;
+  for (const SumStep& step : steps) {
+    const int64_t* const end = term + step.terms;
+    if (step.resumes) {
+      tile.beside(top, [](Floats& sum, float* at) HWY_ATTR { sum = hn::Load(kFloats, at); });
+    } else {
+      // Not adding the first product to +0 changes only the sign of a zero.
+      tile.for_each([&](Floats& sum, int row, int column) HWY_ATTR {
+        sum = round(all(rows[row][*term]) * hn::Load(kFloats, right + column));
+      });
+      top += stack.stride;
+      ++term;
+      right += kTile.columns;
+    }
+    for (; term != end; ++term, right += kTile.columns) {
+      tile.for_each([&](Floats& sum, int row, int column) HWY_ATTR {
+        const Floats a = all(rows[row][*term]);
+        const Floats b = hn::Load(kFloats, right + column);
+        sum = round(kFused ? hn::MulAdd(a, b, sum) : sum + a * b);
       });
     }
-    block.for_each([&](Floats& sum, int row, int column) HWY_ATTR {
-      float* const total = &running[row][column];
-      hn::Store(hn::Load(kFloats, total) + sum, kFloats, total);
-    });
+    for (int join = 0; join < step.joins; ++join) {
+      top -= stack.stride;
+      tile.beside(top, [](Floats& sum, float* at) HWY_ATTR { sum = hn::Load(kFloats, at) + sum; });
+    }
+    tile.beside(top, [](Floats& sum, float* at) HWY_ATTR { hn::Store(sum, kFloats, at); });
   }
-  for (int row = 0; row < kRows; ++row) {
-    std::memcpy(totals + row * stride, running[row], sizeof running[row]);
+  return top;
+}
+
+template <ProductTile kTile>
+void multiply_row(int64_t tiles, const MatrixPart& left, Panels<const float> right,
+                  const ProductSteps& steps, TileStacks stacks) {
+  const auto take = [&]<bool kFused>(auto round) HWY_ATTR {
+    for (int64_t i = 0; i < tiles; ++i, right.data += right.stride, stacks.next += kTile.size()) {
+      float* const top = take_steps<kTile, kFused>(left, right.data, steps.steps, stacks, round);
+      // The sign of a zero never reaches a number, so it is enough to clear it here.
+      WAFERSIM_UNROLLED
+      for (int at = 0; at < kTile.rows * kTile.columns; at += kLanes) {
+        hn::Store(hn::Load(kFloats, top + at) + all(0), kFloats, top + at);
+      }
+      std::fill(top + left.lines.size() * kTile.columns, top + kTile.size(), 0.0f);
+    }
+  };
+  if (steps.sum_format != kFloat32) {
+    with_rounding(steps.sum_format,
+                  [&](auto round) HWY_ATTR { take.template operator()<false>(round); });
+  } else if (steps.exact_products) {
+    take.template operator()<true>(NoRounding());
+  } else {
+    take.template operator()<false>(NoRounding());
   }
 }
 
-void multiply(const float* left, const float* right, SumOrder order, float* totals,
-              int64_t stride) {
-  // Blocks of one term are the same sum as a single block, which is faster.
-  if (order.block == 1) order.block = order.terms;
-  const auto kernel = order.exact_products ? multiply_in_blocks<true> : multiply_in_blocks<false>;
-  kernel(left, right, order, totals, stride);
+void multiply(ProductTile tile, int64_t tiles, const MatrixPart& left, Panels<const float> right,
+              const ProductSteps& steps, TileStacks stacks) {
+  (tile.rows == kWide.rows ? multiply_row<kWide> : multiply_row<kNarrow>)(tiles, left, right, steps,
+                                                                          stacks);
+}
+
+template <ProductTile kTile>
+void store_row(const float* totals, std::span<const int64_t> rows, std::span<const int64_t> columns,
+               float* output) {
+  for (size_t first = 0; first < columns.size(); first += kTile.columns, totals += kTile.size()) {
+    const auto own =
+        columns.subspan(first, std::min<size_t>(kTile.columns, columns.size() - first));
+    const bool whole = own.size() == kTile.columns && side_by_side(own);
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const float* const from = totals + row * kTile.columns;
+      float* const to = output + rows[row];
+      if (whole) {
+        std::memcpy(to + own[0], from, kTile.columns * sizeof(float));
+      } else {
+        for (size_t column = 0; column < own.size(); ++column) to[own[column]] = from[column];
+      }
+    }
+  }
+}
+
+void store(ProductTile tile, const float* totals, std::span<const int64_t> rows,
+           std::span<const int64_t> columns, float* output) {
+  (tile.rows == kWide.rows ? store_row<kWide> : store_row<kNarrow>)(totals, rows, columns, output);
 }
 
 }  // namespace
@@ -112,20 +198,25 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace wafersim {
 
-HWY_EXPORT(tile);
+HWY_EXPORT(tile_for);
 HWY_EXPORT(pack);
 HWY_EXPORT(multiply);
+HWY_EXPORT(store);
 
-ProductTile product_tile() { return HWY_DYNAMIC_DISPATCH(tile)(); }
+ProductTile product_tile(int64_t columns) { return HWY_DYNAMIC_DISPATCH(tile_for)(columns); }
 
-void pack_panel(const float* operand, std::span<const int64_t> lines,
-                std::span<const int64_t> terms, int width, float* panel) {
-  HWY_DYNAMIC_DISPATCH(pack)(operand, lines, terms, width, panel);
+void pack_panels(const MatrixPart& part, int width, Panels<float> panels) {
+  HWY_DYNAMIC_DISPATCH(pack)(part, width, panels);
 }
 
-void multiply_panels(const float* left, const float* right, const SumOrder& order, float* totals,
-                     int64_t stride) {
-  HWY_DYNAMIC_DISPATCH(multiply)(left, right, order, totals, stride);
+void multiply_tiles(ProductTile tile, int64_t tiles, const MatrixPart& left,
+                    Panels<const float> right, const ProductSteps& steps, TileStacks stacks) {
+  HWY_DYNAMIC_DISPATCH(multiply)(tile, tiles, left, right, steps, stacks);
+}
+
+void store_tiles(ProductTile tile, const float* totals, std::span<const int64_t> rows,
+                 std::span<const int64_t> columns, float* output) {
+  HWY_DYNAMIC_DISPATCH(store)(tile, totals, rows, columns, output);
 }
 
 }  // namespace wafersim

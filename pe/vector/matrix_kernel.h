@@ -3,33 +3,63 @@
 #include <cstdint>
 #include <span>
 
+#include "pe/format.h"
+#include "pe/vector/sum_step.h"
+
 namespace wafersim {
 
-// A matrix product is computed tile by tile. A tile's rows come from a panel of the left operand
-// and its columns from a panel of the right one. A panel holds a few lines (rows or columns) of
-// its operand, interleaved in the order in which their terms are summed.
+// A matrix product is computed tile by tile. A tile's rows are read from the left operand where it
+// lies, through tables of offsets. Its columns come from a panel of the right one. A panel holds a
+// few lines (rows or columns) of an operand, interleaved in the order in which they are summed.
 
-/// The totals that fit in the registers of the present vector target.
+/// The totals that fit in the registers of the present vector target. They are stored row by row.
 struct ProductTile {
   int rows = 0;
   int columns = 0;
-};
-ProductTile product_tile();
 
-/// The order of a sum of products. Each block is summed from zero, then added to the total.
-struct SumOrder {
-  int64_t terms = 0;
-  int64_t block = 0;            ///< Terms in each block but the last.
+  constexpr int size() const { return rows * columns; }
+};
+
+/// The tile that suits a product of so many columns.
+ProductTile product_tile(int64_t columns);
+
+/// Part of a matrix: term t of line l is `data[lines[l] + terms[t]]`.
+struct MatrixPart {
+  const float* data = nullptr;
+  std::span<const int64_t> lines;
+  std::span<const int64_t> terms;
+};
+
+/// Panels, each of which starts `stride` after the one before.
+template <typename T>
+struct Panels {
+  T* data = nullptr;
+  int64_t stride = 0;
+};
+
+/// Packs panels of `width` lines, which is a side of a tile. Zeros fill the last.
+void pack_panels(const MatrixPart& part, int width, Panels<float> panels);
+
+/// Some steps of the sums of a row of tiles.
+struct ProductSteps {
+  std::span<const SumStep> steps;
+  Format sum_format = kFloat32;
   bool exact_products = false;  ///< If so, fusing a product with its sum changes nothing.
 };
 
-/// Packs a panel of `width` lines, which is a side of the tile. Term t of line l is
-/// `operand[lines[l] + terms[t]]`. If there are fewer lines, the rest are zeros.
-void pack_panel(const float* operand, std::span<const int64_t> lines,
-                std::span<const int64_t> terms, int width, float* panel);
+/// The stacks of unfinished sums of a row of tiles, which lie one after another at each height.
+struct TileStacks {
+  float* next = nullptr;  ///< The first tile's first free place. It is aligned.
+  int64_t stride = 0;     ///< From one height to the next.
+};
 
-/// Writes a tile of totals, with its rows `stride` apart, exactly as multiply_add would give them.
-void multiply_panels(const float* left, const float* right, const SumOrder& order, float* totals,
-                     int64_t stride);
+/// Takes the steps on `tiles` tiles, exactly as multiply_add would. `left` has the lines of one
+/// tile or fewer, and zeros stand for the rest.
+void multiply_tiles(ProductTile tile, int64_t tiles, const MatrixPart& left,
+                    Panels<const float> right, const ProductSteps& steps, TileStacks stacks);
+
+/// Writes a row of tiles out: element (r, c) goes to `output[rows[r] + columns[c]]`.
+void store_tiles(ProductTile tile, const float* totals, std::span<const int64_t> rows,
+                 std::span<const int64_t> columns, float* output);
 
 }  // namespace wafersim

@@ -1,196 +1,301 @@
 // A contraction is a batch of matrix products. Tables of offsets hide which axes make up the
-// batch, the rows, the columns and the terms, and in what order they are stored.
+// batch, the rows, the columns and the terms, in what order they are stored, and any windows.
 
 #include <algorithm>
+#include <array>
 
-#include "base/error.h"
 #include "pe/vector/matrix_kernel.h"
 #include "sim/values/indexing.h"
+#include "sim/values/input_view.h"
 #include "sim/values/operation.h"
 #include "sim/values/sum_faults.h"
+#include "sim/values/sum_order.h"
 
 namespace wafersim {
 namespace {
 
 using Offsets = std::vector<int64_t>;
 
-/// The totals are computed in patches of tiles. A patch's right panels are used again for each of
-/// its left panels, so they should stay in the second-level cache. Every target's tile divides it.
+/// The totals are computed in patches of tiles, a stretch of terms at a time. What a patch uses in
+/// a stretch should stay in the second-level cache. Every target's tiles divide a patch.
 constexpr int64_t kPatchRows = 96;
-constexpr int64_t kPatchColumns = 64;
+constexpr int64_t kPatchColumns = 128;
+constexpr int64_t kStretchTerms = 256;
 
 /// A vector pass over one float takes about as long as this many products.
 constexpr int64_t kProductsPerPass = 8;
 
+/// At most `most` offsets, from the one at `first`.
+std::span<const int64_t> part_of(std::span<const int64_t> offsets, int64_t first, int64_t most) {
+  return offsets.subspan(first, std::min(most, std::ssize(offsets) - first));
+}
+
 /// One of the two operands.
 struct Factor {
-  TensorId tensor = 0;
+  size_t input = 0;
   Offsets matrices;
   Offsets lines;  ///< The left one's rows, or the right one's columns.
   Offsets terms;  ///< In the order of the sum.
 };
 
-/// A factor's matrices as the kernel reads them.
-struct PackedFactor {
-  PackedFactor(const Factor& source, int panel_width)
-      : factor(source),
-        width(panel_width),
-        lines(ceil_div(std::ssize(source.lines), width) * width),
-        terms(std::ssize(source.terms)) {}
-
-  int64_t size() const { return std::ssize(factor.matrices) * lines * terms; }
-  float* panel(int64_t matrix, int64_t line) const {
-    return data + (matrix * lines + line) * terms;
-  }
-
-  void pack(const StepContext& context) const {
-    const int64_t panels = lines / width;
-    const auto pack_range = [&](int64_t first, int64_t count) {
-      for (int64_t index = first; index < first + count; ++index) {
-        const int64_t matrix = index / panels;
-        const int64_t line = index % panels * width;
-        const int64_t present = std::min<int64_t>(width, std::ssize(factor.lines) - line);
-        pack_panel(context.tensors[factor.tensor] + factor.matrices[matrix],
-                   std::span(factor.lines).subspan(line, present), factor.terms, width,
-                   panel(matrix, line));
-      }
-    };
-    for_each_range(context.pool, std::ssize(factor.matrices) * panels, 2 * width * terms,
-                   pack_range);
-  }
-
-  const Factor& factor;
-  int width;
-  int64_t lines;  ///< With the zeros that fill the last panel.
-  int64_t terms;
-  float* data = nullptr;
+/// Steps of the sum that a patch takes in one go.
+struct Stretch {
+  int64_t first_term = 0;
+  int64_t terms = 0;
+  int height = 0;  ///< Of the stack of unfinished sums, beforehand.
+  std::vector<SumStep> steps;
 };
 
-/// Where a patch starts.
+/// The order of a sum, cut into stretches.
+class Stretches {
+ public:
+  explicit Stretches(Format sum_format) : rounds_(sum_format != kFloat32) {}
+
+  void add(SumStep step) {
+    // To join a block of one term is to go on with that term, which is faster.
+    if (step.terms == 1 && step.joins > 0 && !step.resumes && !rounds_) {
+      step = {.terms = 1, .joins = step.joins - 1, .resumes = true};
+    }
+    for (; step.terms > kStretchTerms; step.terms -= kStretchTerms) {
+      append({.terms = kStretchTerms, .resumes = step.resumes});
+      step.resumes = true;
+    }
+    append(step);
+  }
+
+  const std::vector<Stretch>& all() const { return stretches_; }
+  int greatest_height() const { return greatest_height_; }
+
+ private:
+  void append(SumStep step) {
+    if (stretches_.empty() || stretches_.back().terms + step.terms > kStretchTerms) {
+      stretches_.push_back({.first_term = terms_, .height = height_});
+    }
+    Stretch& stretch = stretches_.back();
+    if (step.resumes && !stretch.steps.empty() && stretch.steps.back().joins == 0) {
+      stretch.steps.back().terms += step.terms;
+      stretch.steps.back().joins = step.joins;
+    } else {
+      stretch.steps.push_back(step);
+    }
+    stretch.terms += step.terms;
+    terms_ += step.terms;
+    height_ += step.growth();
+    greatest_height_ = std::max(greatest_height_, height_);
+  }
+
+  bool rounds_;
+  std::vector<Stretch> stretches_;
+  int64_t terms_ = 0;
+  int height_ = 0;
+  int greatest_height_ = 0;
+};
+
+/// Where the operands and the output of one run are.
+struct Operands {
+  ProductTile tile;
+  const float* left = nullptr;
+  float* right = nullptr;  ///< Packed: the panels of each matrix in turn.
+  float* output = nullptr;
+};
+
 struct Patch {
   int64_t matrix = 0;
   int64_t row = 0;
+  int64_t rows = 0;
   int64_t column = 0;
 };
 
 class Contraction final : public Operation {
  public:
   Contraction(const Dataflow& dataflow, const Primitive& primitive)
-      : dataflow_(dataflow), primitive_(primitive), output_(primitive.outputs[0]) {
-    ensure(primitive.order.size() <= 1, "a contraction is spread over at most one line");
-    // Columns run along the output's last axis if they can, so that rows are stored in one piece.
-    const bool swap =
-        !output_.axes.empty() && !names_axis(primitive.inputs[1], output_.axes.back());
-    const Access& left = primitive.inputs[swap ? 1 : 0];
-    const Access& right = primitive.inputs[swap ? 0 : 1];
+      : primitive_(primitive),
+        views_(views_of_inputs(dataflow, primitive)),
+        stretches_(primitive.sum_format),
+        output_strides_(strides_in_space(dataflow, primitive.outputs[0])) {
+    const Access& output = primitive.outputs[0];
+    const auto format_of = [&](const Access& of) { return dataflow.tensors[of.tensor].format; };
+    format_ = format_of(output);
+    exact_ = products_are_exact(format_of(primitive.inputs[0]), format_of(primitive.inputs[1]));
 
+    right_.input = input_of_columns(primitive);
+    left_.input = 1 - right_.input;
     const auto kept_where = [&](auto condition) {
-      return subspace(primitive.space,
-                      [&](int axis) { return names_axis(output_, axis) && condition(axis); });
+      return subspace(primitive.space, [&](int axis) {
+        return output.varies_along(axis) &&
+               condition(primitive.inputs[left_.input].varies_along(axis),
+                         primitive.inputs[right_.input].varies_along(axis));
+      });
     };
-    const Box batch =
-        kept_where([&](int i) { return names_axis(right, i) && names_axis(left, i); });
+    const Box batch = kept_where([](bool in_left, bool in_right) { return in_right && in_left; });
     const Box columns =
-        kept_where([&](int i) { return names_axis(right, i) && !names_axis(left, i); });
-    const Box rows = kept_where([&](int i) { return !names_axis(right, i); });
-    const Box summed = summed_subspace(primitive);
-    const std::vector<Box> blocks = blocks_of(summed, primitive.order, 0);
+        kept_where([](bool in_left, bool in_right) { return in_right && !in_left; });
+    const Box rows = kept_where([](bool, bool in_right) { return !in_right; });
 
-    const auto factor_of = [&](const Access& access, const Box& lines) {
-      const PerAxis strides = strides_in_space(dataflow, access);
-      return Factor{access.tensor, offsets_in({batch}, strides), offsets_in({lines}, strides),
-                    offsets_in(blocks, strides)};
-    };
-    left_ = factor_of(left, rows);
-    right_ = factor_of(right, columns);
-    order_ = {.terms = summed.size(),
-              .block = blocks[0].size(),
-              .exact_products = products_are_exact(format_of(left), format_of(right))};
-
-    const PerAxis strides = strides_in_space(dataflow, output_);
-    output_matrices_ = offsets_in({batch}, strides);
-    output_rows_ = offsets_in({rows}, strides);
-    output_columns_ = offsets_in({columns}, strides);
-    dense_rows_ =
-        std::ranges::is_sorted(output_columns_) && output_columns_.back() == columns.size() - 1;
-
-    for (int64_t matrix = 0; matrix < batch.size(); ++matrix) {
-      for (int64_t column = 0; column < columns.size(); column += kPatchColumns) {
-        for (int64_t row = 0; row < rows.size(); row += kPatchRows) {
-          patches_.push_back({matrix, row, column});
-        }
-      }
+    output_matrices_ = offsets_in(batch, output_strides_);
+    output_rows_ = offsets_in(rows, output_strides_);
+    output_columns_ = offsets_in(columns, output_strides_);
+    for (Factor* factor : {&left_, &right_}) {
+      factor->matrices = offsets_in(batch, strides_of(*factor));
+      factor->lines = offsets_in(factor == &left_ ? rows : columns, strides_of(*factor));
     }
+    for_each_block(summed_subspace(primitive), primitive.order,
+                   [&](const Box& block, SumStep step) {
+                     for (Factor* factor : {&left_, &right_}) {
+                       append_offsets(block, strides_of(*factor), factor->terms);
+                     }
+                     stretches_.add(step);
+                   });
+
+    // Rows that are side by side have their terms far apart, in cache lines of which a tile would
+    // use little. That matters if it reads them again for many columns.
+    packs_left_ =
+        rows.size() > 1 && left_.lines[1] == left_.lines[0] + 1 && columns.size() > 2 * kMaxLanes;
   }
 
   NumericCounts run(const StepContext& context) override {
-    const ProductTile tile = product_tile();
-    PackedFactor left(left_, tile.rows);
-    PackedFactor right(right_, tile.columns);
-    right.data = context.scratch.reserve(right.size() + left.size());
-    left.data = right.data + right.size();
-    left.pack(context);
-    right.pack(context);
+    const std::array<Strided<const float>, 2> inputs{
+        {{views_[0].open(context), views_[0].strides()},
+         {views_[1].open(context), views_[1].strides()}}};
+    const int64_t matrices = std::ssize(output_matrices_);
+    Operands operands{.tile = product_tile(std::ssize(output_columns_)),
+                      .left = inputs[left_.input].data,
+                      .output = context.tensors[primitive_.outputs[0].tensor]};
+    operands.right = context.scratch.reserve(packed_offset(operands.tile, matrices, 0, 0));
+    pack_right(context.pool, inputs[right_.input].data, operands);
 
-    const int64_t patches = std::ssize(patches_);
+    const int64_t rows = patch_rows(operands.tile, context.pool.threads());
+    const int64_t down = ceil_div(std::ssize(output_rows_), rows);
+    const int64_t patches = matrices * patches_across() * down;
     const int64_t work = element_count(primitive_.space) / patches / kProductsPerPass;
     SharedTotal<RoundingReport> total;
     for_each_range(context.pool, patches, work, [&](int64_t first, int64_t count) {
-      for (const Patch& patch : std::span(patches_).subspan(first, count)) {
-        total.add(compute(patch, left, right, context.tensors[output_.tensor]));
+      RoundingReport report;
+      for (int64_t patch = first; patch < first + count; ++patch) {
+        const int64_t row = patch % down * rows;
+        report += compute({.matrix = patch / down / patches_across(),
+                           .row = row,
+                           .rows = std::min(rows, std::ssize(output_rows_) - row),
+                           .column = patch / down % patches_across() * kPatchColumns},
+                          operands);
       }
+      total.add(report);
     });
-    return faults_of_sum(dataflow_, primitive_, context.tensors, total.value());
+    return faults_of_sum(primitive_, inputs, {operands.output, output_strides_}, total.value());
   }
 
  private:
-  Format format_of(const Access& access) const { return dataflow_.tensors[access.tensor].format; }
+  /// Columns run along the output's last axis if they can, so that rows are stored in one piece.
+  /// Otherwise they are not of a window, which packing would unfold.
+  static size_t input_of_columns(const Primitive& primitive) {
+    const std::vector<int>& kept = primitive.outputs[0].axes;
+    const auto has_last = [&](int input) {
+      return !kept.empty() && primitive.inputs[input].varies_along(kept.back());
+    };
+    if (has_last(0) != has_last(1)) return has_last(0) ? 0 : 1;
+    return primitive.inputs[1].windows.empty() ? 1 : 0;
+  }
 
-  /// Goes through a patch one row of tiles at a time.
-  RoundingReport compute(const Patch& patch, const PackedFactor& left, const PackedFactor& right,
-                         float* output) const {
-    const int64_t end_row = std::min(patch.row + kPatchRows, std::ssize(output_rows_));
-    const int64_t stride = std::min(kPatchColumns, right.lines - patch.column);
+  const PerAxis& strides_of(const Factor& factor) const { return views_[factor.input].strides(); }
+  int64_t patches_across() const { return ceil_div(std::ssize(output_columns_), kPatchColumns); }
+
+  /// Fewer than usual if that leaves too few patches to share evenly.
+  int64_t patch_rows(ProductTile tile, int threads) const {
+    const int64_t wanted = threads == 1 ? 1 : 4 * threads;
+    const int64_t down = ceil_div(wanted, std::ssize(output_matrices_) * patches_across());
+    return std::min(kPatchRows, round_up(ceil_div(std::ssize(output_rows_), down), tile.rows));
+  }
+
+  /// Where a term of the panel that starts at `column` is, in the packed right operand.
+  int64_t packed_offset(ProductTile tile, int64_t matrix, int64_t column, int64_t term) const {
+    const int64_t columns = round_up(std::ssize(output_columns_), tile.columns);
+    return (matrix * columns + column) * std::ssize(right_.terms) + term * tile.columns;
+  }
+
+  void pack_right(ThreadPool& pool, const float* right, const Operands& operands) const {
+    const ProductTile tile = operands.tile;
+    const int64_t terms = std::ssize(right_.terms);
+    const Box parts =
+        Box::whole({std::ssize(right_.matrices), patches_across(), ceil_div(terms, kStretchTerms)});
+    const int64_t work = 2 * packed_offset(tile, parts.extent[0], 0, 0) / parts.size();
+    for_each_box(pool, parts, work, [&](const Box& box) {
+      PerAxis part = box.origin;
+      do {
+        const int64_t column = part[1] * kPatchColumns, term = part[2] * kStretchTerms;
+        pack_panels(
+            {right + right_.matrices[part[0]], part_of(right_.lines, column, kPatchColumns),
+             part_of(right_.terms, term, kStretchTerms)},
+            tile.columns,
+            {operands.right + packed_offset(tile, part[0], column, term), terms * tile.columns});
+      } while (box.advance(part));
+    });
+  }
+
+  RoundingReport compute(const Patch& patch, const Operands& operands) const {
+    const ProductTile tile = operands.tile;
+    const auto columns = part_of(output_columns_, patch.column, kPatchColumns);
+    const int64_t tiles = ceil_div(std::ssize(columns), tile.columns);
+    const int64_t width = tiles * tile.columns;
+    const int64_t size = round_up(patch.rows, tile.rows) * width;
+    const int64_t height_stride = round_up(size, kMaxLanes);
     thread_local AlignedFloats memory;
-    const std::span<float> totals(memory.reserve(left.width * stride), left.width * stride);
+    // The kernel points below an empty stack.
+    float* const totals =
+        memory.reserve((stretches_.greatest_height() + 1) * height_stride) + height_stride;
 
-    RoundingReport report;
-    for (int64_t row = patch.row; row < end_row; row += left.width) {
-      for (int64_t column = 0; column < stride; column += right.width) {
-        multiply_panels(left.panel(patch.matrix, row),
-                        right.panel(patch.matrix, patch.column + column), order_, &totals[column],
-                        stride);
+    for (const Stretch& stretch : stretches_.all()) {
+      const MatrixPart left = left_part(patch, stretch, operands);
+      const Panels<const float> right{
+          operands.right + packed_offset(tile, patch.matrix, patch.column, stretch.first_term),
+          std::ssize(right_.terms) * tile.columns};
+      for (int64_t row = 0; row < patch.rows; row += tile.rows) {
+        multiply_tiles(tile, tiles, {left.data, part_of(left.lines, row, tile.rows), left.terms},
+                       right, {stretch.steps, primitive_.sum_format, exact_},
+                       {totals + stretch.height * height_stride + row * width, height_stride});
       }
-      // Totals past the edges are 0 or NaN, and rounding counts neither.
-      report += round_in_place(format_of(output_), totals);
-      for (int64_t i = 0; i < std::min<int64_t>(left.width, end_row - row); ++i) {
-        store_row(&totals[i * stride], patch.column,
-                  output + output_matrices_[patch.matrix] + output_rows_[row + i]);
-      }
+    }
+
+    // Totals past the edges are 0 or NaN, and rounding counts neither.
+    const RoundingReport report = round_in_place(format_, {totals, static_cast<size_t>(size)});
+    const auto rows = part_of(output_rows_, patch.row, patch.rows);
+    for (int64_t row = 0; row < patch.rows; row += tile.rows) {
+      store_tiles(tile, totals + row * width, part_of(rows, row, tile.rows), columns,
+                  operands.output + output_matrices_[patch.matrix]);
     }
     return report;
   }
 
-  void store_row(const float* totals, int64_t first_column, float* row) const {
-    const int64_t count = std::min(kPatchColumns, std::ssize(output_columns_) - first_column);
-    if (dense_rows_) {
-      std::copy_n(totals, count, row + first_column);
-    } else {
-      for (int64_t i = 0; i < count; ++i) row[output_columns_[first_column + i]] = totals[i];
-    }
+  /// What a patch needs of the left operand in a stretch. It lasts until the thread's next call.
+  MatrixPart left_part(const Patch& patch, const Stretch& stretch, const Operands& operands) const {
+    const MatrixPart part{operands.left + left_.matrices[patch.matrix],
+                          part_of(left_.lines, patch.row, patch.rows),
+                          part_of(left_.terms, stretch.first_term, stretch.terms)};
+    if (!packs_left_) return part;
+
+    thread_local AlignedFloats memory;
+    thread_local Offsets lines, terms;
+    const int width = operands.tile.rows;
+    const Panels<float> panels{memory.reserve(kPatchRows * kStretchTerms), width * stretch.terms};
+    pack_panels(part, width, panels);
+    lines.resize(part.lines.size());
+    terms.resize(part.terms.size());
+    for (int i = 0; i < std::ssize(lines); ++i) lines[i] = i / width * panels.stride + i % width;
+    for (int64_t i = 0; i < std::ssize(terms); ++i) terms[i] = i * width;
+    return {panels.data, lines, terms};
   }
 
-  const Dataflow& dataflow_;
   const Primitive& primitive_;
-  const Access& output_;
+  std::vector<InputView> views_;
   Factor left_;
   Factor right_;
-  SumOrder order_;
+  bool packs_left_ = false;
+  bool exact_ = false;
+  Stretches stretches_;
+  Format format_;
+  PerAxis output_strides_;
   Offsets output_matrices_;
   Offsets output_rows_;
   Offsets output_columns_;
-  bool dense_rows_ = false;
-  std::vector<Patch> patches_;
 };
 
 }  // namespace

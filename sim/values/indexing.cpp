@@ -1,7 +1,5 @@
 #include "sim/values/indexing.h"
 
-#include <algorithm>
-
 #include "pe/walk.h"
 
 namespace wafersim {
@@ -13,41 +11,37 @@ PerAxis strides_in_space(const Dataflow& dataflow, const Access& access) {
   return strides;
 }
 
-bool names_axis(const Access& access, int axis) {
-  return std::ranges::find(access.axes, axis) != access.axes.end();
-}
-
 Box kept_subspace(const Primitive& primitive) {
   return subspace(primitive.space,
-                  [&](int axis) { return names_axis(primitive.outputs[0], axis); });
+                  [&](int axis) { return primitive.outputs[0].varies_along(axis); });
 }
 
 Box summed_subspace(const Primitive& primitive) {
   return subspace(primitive.space,
-                  [&](int axis) { return !names_axis(primitive.outputs[0], axis); });
+                  [&](int axis) { return !primitive.outputs[0].varies_along(axis); });
 }
 
-std::vector<Box> blocks_of(const Box& box, const std::vector<SumLevel>& order, size_t level) {
-  if (level >= order.size()) return {box};
-  const auto [axis, size] = order[level].cuts[0];
-  std::vector<Box> blocks;
-  for (int64_t first = 0; first < box.extent[axis]; first += size) {
-    Box& block = blocks.emplace_back(box);
-    block.origin[axis] += first;
-    block.extent[axis] = std::min(size, box.extent[axis] - first);
+PerAxis strides_within(const Box& box) {
+  PerAxis strides = row_major_strides({box.extent.begin(), box.extent.begin() + box.rank});
+  for (int axis = 0; axis < box.rank; ++axis) {
+    if (box.extent[axis] == 1) strides[axis] = 0;
   }
-  return blocks;
+  return strides;
 }
 
-std::vector<int64_t> offsets_in(const std::vector<Box>& boxes, const PerAxis& strides) {
+std::vector<int64_t> offsets_in(const Box& box, const PerAxis& strides) {
   std::vector<int64_t> offsets;
-  for (const Box& box : boxes) {
-    PerAxis index = box.origin;
-    do {
-      offsets.push_back(offset_of(index, strides));
-    } while (box.advance(index));
-  }
+  offsets.reserve(box.size());
+  append_offsets(box, strides, offsets);
   return offsets;
+}
+
+void append_offsets(const Box& box, const PerAxis& strides, std::vector<int64_t>& offsets) {
+  const int64_t first = offset_of(box.origin, strides);
+  Walk walk(box, strides);
+  walk.take(box.size(), [&](int64_t offset, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) offsets.push_back(first + offset + i * walk.stride());
+  });
 }
 
 }  // namespace wafersim

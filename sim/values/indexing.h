@@ -6,10 +6,8 @@
 
 namespace wafersim {
 
-/// A tensor's stride along each axis of the space: 0 along those that it does not name.
+/// The stride of an access without windows along each axis of the space.
 PerAxis strides_in_space(const Dataflow& dataflow, const Access& access);
-
-bool names_axis(const Access& access, int axis);
 
 /// The part of a space that lies along the axes for which `keep(axis)` holds, at index 0 of the
 /// rest.
@@ -26,10 +24,11 @@ Box subspace(const Shape& space, Keep keep) {
 Box kept_subspace(const Primitive& primitive);
 Box summed_subspace(const Primitive& primitive);
 
-/// Cuts a box by the entry of `order` at `level`. If there is none, the box is the only block.
-std::vector<Box> blocks_of(const Box& box, const std::vector<SumLevel>& order, size_t level);
+/// The strides that number a box's indices in row-major order: 0 along axes of one index.
+PerAxis strides_within(const Box& box);
 
-/// The offset of each index of the boxes: box after box, each in row-major order.
-std::vector<int64_t> offsets_in(const std::vector<Box>& boxes, const PerAxis& strides);
+/// The offset of each index of a box, in row-major order.
+std::vector<int64_t> offsets_in(const Box& box, const PerAxis& strides);
+void append_offsets(const Box& box, const PerAxis& strides, std::vector<int64_t>& offsets);
 
 }  // namespace wafersim

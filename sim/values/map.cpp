@@ -1,68 +1,54 @@
 #include "pe/walk.h"
 #include "sim/values/indexing.h"
+#include "sim/values/input_view.h"
 #include "sim/values/operation.h"
 
 namespace wafersim {
 namespace {
 
+/// Gives `moved` the views, each from its element at `origin`.
 template <typename T>
-std::vector<Strided<T>> views_of(const Dataflow& dataflow, const std::vector<Access>& accesses) {
-  std::vector<Strided<T>> views;
-  for (const Access& access : accesses) {
-    views.push_back({.strides = strides_in_space(dataflow, access)});
-  }
-  return views;
+void move_to(const PerAxis& origin, const std::vector<Strided<T>>& views,
+             std::vector<Strided<T>>& moved) {
+  moved = views;
+  for (Strided<T>& view : moved) view.data += offset_of(origin, view.strides);
 }
 
-/// Points `views` at the elements at `origin`.
-template <typename T>
-void aim(std::vector<Strided<T>>& views, const std::vector<Access>& accesses,
-         const StepContext& context, const PerAxis& origin) {
-  for (size_t i = 0; i < views.size(); ++i) {
-    views[i].data = context.tensors[accesses[i].tensor] + offset_of(origin, views[i].strides);
-  }
-}
-
-/// Evaluates an expression in slices of the first axis that can be cut.
 class Map final : public Operation {
  public:
   Map(const Dataflow& dataflow, const Primitive& primitive)
-      : primitive_(primitive),
-        inputs_(views_of<const float>(dataflow, primitive.inputs)),
-        outputs_(views_of<float>(dataflow, primitive.outputs)),
-        whole_(Box::whole(primitive.space)) {
-    while (axis_ + 1 < whole_.rank && whole_.extent[axis_] == 1) ++axis_;
+      : primitive_(primitive), views_(views_of_inputs(dataflow, primitive)) {
+    for (const InputView& view : views_) inputs_.push_back({.strides = view.strides()});
+    for (const Access& output : primitive.outputs) {
+      outputs_.push_back({.strides = strides_in_space(dataflow, output)});
+    }
   }
 
   NumericCounts run(const StepContext& context) override {
-    const int64_t slices = whole_.rank == 0 ? 1 : whole_.extent[axis_];
-    const int64_t work = whole_.size() / slices * std::ssize(primitive_.expression.steps);
+    for (size_t i = 0; i < inputs_.size(); ++i) inputs_[i].data = views_[i].open(context);
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      outputs_[i].data = context.tensors[primitive_.outputs[i].tensor];
+    }
     SharedTotal<NumericCounts> total;
-    for_each_range(context.pool, slices, work, [&](int64_t first, int64_t count) {
-      Box box = whole_;
-      box.origin[axis_] = first;
-      box.extent[axis_] = count;
-      total.add(run_box(context, box));
-    });
+    for_each_box(context.pool, Box::whole(primitive_.space),
+                 std::ssize(primitive_.expression.steps),
+                 [&](const Box& box) { total.add(run_box(box, context.key)); });
     return total.value();
   }
 
  private:
-  NumericCounts run_box(const StepContext& context, const Box& box) const {
+  NumericCounts run_box(const Box& box, RandomKey key) const {
     thread_local std::vector<Strided<const float>> inputs;
     thread_local std::vector<Strided<float>> outputs;
-    inputs = inputs_;
-    outputs = outputs_;
-    aim(inputs, primitive_.inputs, context, box.origin);
-    aim(outputs, primitive_.outputs, context, box.origin);
-    return evaluate(primitive_.expression, primitive_.space, box, inputs, outputs, context.key);
+    move_to(box.origin, inputs_, inputs);
+    move_to(box.origin, outputs_, outputs);
+    return evaluate(primitive_.expression, primitive_.space, box, inputs, outputs, key);
   }
 
   const Primitive& primitive_;
+  std::vector<InputView> views_;
   std::vector<Strided<const float>> inputs_;
   std::vector<Strided<float>> outputs_;
-  Box whole_;
-  int axis_ = 0;
 };
 
 }  // namespace

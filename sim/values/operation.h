@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <mutex>
 #include <span>
+#include <vector>
 
 #include "base/thread_pool.h"
 #include "pe/arithmetic.h"
@@ -16,7 +18,9 @@ struct StepContext {
   std::span<float* const> tensors;  ///< Where each tensor's values are, by id.
   RandomKey key;
   ThreadPool& pool;
-  AlignedFloats& scratch;  ///< Any operation may overwrite it.
+  // Any operation may overwrite these.
+  AlignedFloats& scratch;
+  std::vector<AlignedFloats>& padded_inputs;
 };
 
 /// A primitive, with all that can be worked out before its values are known.
@@ -28,6 +32,7 @@ class Operation {
 
 // The arguments must outlive the operation.
 std::unique_ptr<Operation> plan_contraction(const Dataflow& dataflow, const Primitive& primitive);
+std::unique_ptr<Operation> plan_lookup(const Dataflow& dataflow, const Primitive& primitive);
 std::unique_ptr<Operation> plan_map(const Dataflow& dataflow, const Primitive& primitive);
 std::unique_ptr<Operation> plan_reduction(const Dataflow& dataflow, const Primitive& primitive);
 
@@ -42,6 +47,36 @@ void for_each_range(ThreadPool& pool, int64_t items, int64_t work_per_item, cons
   pool.for_each(static_cast<int>(ceil_div(items, size)), [&](int task) {
     const int64_t first = task * size;
     body(first, std::min(size, items - first));
+  });
+}
+
+/// Calls `body(box)` on boxes that cover `whole`, whose origin is 0. Each is worth a task, and is
+/// one piece of the row-major order.
+template <typename Body>
+void for_each_box(ThreadPool& pool, const Box& whole, int64_t work_per_index, const Body& body) {
+  int axis = whole.rank - 1;
+  int64_t work = std::max<int64_t>(work_per_index, 1);
+  for (; axis >= 0 && work * whole.extent[axis] <= kTaskWork; --axis) work *= whole.extent[axis];
+  if (axis < 0) return body(whole);
+
+  // Axes before this one are taken an index at a time, and those after it whole.
+  const int64_t extent = whole.extent[axis];
+  int64_t size = ceil_div(extent, std::max<int64_t>(extent * work / kTaskWork, 1));
+  if (size > kMaxLanes) size = round_up(size, kMaxLanes);
+  const int64_t pieces = ceil_div(extent, size);
+  int64_t tasks = pieces;
+  for (int outer = 0; outer < axis; ++outer) tasks *= whole.extent[outer];
+
+  pool.for_each(static_cast<int>(tasks), [&](int task) {
+    Box box = whole;
+    box.origin[axis] = task % pieces * size;
+    box.extent[axis] = std::min(size, extent - box.origin[axis]);
+    int64_t rest = task / pieces;
+    for (int outer = axis - 1; outer >= 0; rest /= whole.extent[outer--]) {
+      box.origin[outer] = rest % whole.extent[outer];
+      box.extent[outer] = 1;
+    }
+    body(box);
   });
 }
 

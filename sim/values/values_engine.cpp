@@ -32,7 +32,7 @@ std::unique_ptr<Operation> plan(const Dataflow& dataflow, const Primitive& primi
     case Primitive::Kind::map: return plan_map(dataflow, primitive);
     case Primitive::Kind::reduce: return plan_reduction(dataflow, primitive);
     case Primitive::Kind::move: return std::make_unique<Move>(primitive);
-    case Primitive::Kind::lookup: break;
+    case Primitive::Kind::lookup: return plan_lookup(dataflow, primitive);
   }
   throw InternalError("a primitive is of no known kind");
 }
@@ -76,7 +76,7 @@ struct ValuesEngine::State {
     for (const Access& output : primitive.outputs) bind(output.tensor, true);
 
     if (!operations[index]) operations[index] = plan(dataflow, primitive);
-    return operations[index]->run({tensors, key, pool, scratch});
+    return operations[index]->run({tensors, key, pool, scratch, padded_inputs});
   }
 
   const Dataflow& dataflow;
@@ -85,6 +85,7 @@ struct ValuesEngine::State {
   std::vector<float*> tensors;
   std::optional<Temporaries> temporaries;
   AlignedFloats scratch;
+  std::vector<AlignedFloats> padded_inputs;
 };
 
 ValuesEngine::ValuesEngine(const Dataflow& dataflow, int threads)
