@@ -58,6 +58,9 @@ class Hdf5Writer {
  public:
   Hdf5Writer();
 
+  /// Has the datasets that follow compressed, in a way that every HDF5 library reads.
+  void compress() { compresses_ = true; }
+
   void write(const std::string& path, const Shape& shape, std::span<const float> values);
   void write(const std::string& path, const Shape& shape, std::span<const double> values);
   void write(const std::string& path, const Shape& shape, std::span<const int64_t> values);
@@ -73,6 +76,7 @@ class Hdf5Writer {
 
  private:
   std::shared_ptr<const Hdf5Handle> handle_;
+  bool compresses_ = false;
 };
 
 }  // namespace wafersim

@@ -16,7 +16,7 @@ void packet_hops(benchmark::State& state) {
   const Traffic traffic{.grid = {side, side}, .rate = 1.5 / side, .cycles = 300'000 / side};
   double hops = 0;
   for (auto _ : state) {
-    hops += static_cast<double>(simulate_traffic(traffic, chip, threads).flit_hops);
+    hops += static_cast<double>(simulate_traffic(traffic, chip, {threads}).flit_hops);
   }
   state.counters["hops"] = {hops, benchmark::Counter::kIsRate};
 }

@@ -32,7 +32,11 @@ std::string entry(std::string_view label, const Lines& lines) {
 /// What was asked of the chip.
 std::string task(const Result& result) {
   if (const auto& kernel = result.kernel) {
-    return fmt::format("{}, {}", kKernelTypeNames[size_t(kernel->type)], name_of(kernel->format));
+    const std::string by =
+        kernel->algorithm ? fmt::format(" by {}", kReduceAlgorithmNames[size_t(*kernel->algorithm)])
+                          : "";
+    return fmt::format("{}{}, {}", kKernelTypeNames[size_t(kernel->type)], by,
+                       name_of(kernel->format));
   }
   if (const auto& traffic = result.traffic) {
     return fmt::format("{} traffic on {} x {} nodes, {} a packet",

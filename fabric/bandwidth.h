@@ -15,6 +15,7 @@ class Throttle {
  public:
   /// The first cycle in which a use may start.
   Cycle free_cycle() const { return static_cast<Cycle>(free_at_); }
+  double free_at() const { return free_at_; }
   bool is_free(Cycle now) const { return free_cycle() <= now; }
 
   /// Books a use behind all earlier ones, and returns the cycle in which it starts.
@@ -43,14 +44,17 @@ class FabricRates {
         host_cycles(kWaveletBytes * chip.clock_hz / chip.io.bytes_per_second),
         chip_(&chip) {}
 
+  int latency_from_core() const { return chip_->pe.result_latency + chip_->fabric.ramp_latency; }
+  int latency_to_core() const { return chip_->fabric.ramp_latency; }
+
   /// From a core through its output queue into its router.
   QueueSpec from_core(const Route& route) const {
-    return queue(chip_->pe.result_latency + chip_->fabric.ramp_latency,
+    return queue(latency_from_core(),
                  depth(chip_->pe.output_queue_words, route) + chip_->fabric.buffer_flits);
   }
   QueueSpec hop() const { return queue(chip_->fabric.hop_latency, chip_->fabric.buffer_flits); }
   QueueSpec to_core(const Route& route) const {
-    return queue(chip_->fabric.ramp_latency, depth(chip_->pe.input_queue_words, route));
+    return queue(latency_to_core(), depth(chip_->pe.input_queue_words, route));
   }
 
   double link_cycles;  ///< For one wavelet on a link or a ramp.

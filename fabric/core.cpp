@@ -1,14 +1,19 @@
 #include "fabric/core.h"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "fabric/turns.h"
 
 namespace wafersim {
 
 Core::Core(const Code& code, std::span<const Loop> loops, const PeSpec& pe, Point tile, Mesh& mesh,
            Memory* memory, RandomKey key)
-    : code_(code), sequencer_(code, loops, pe, tile), mesh_(mesh), memory_(memory), key_(key) {}
+    : memory_(memory), code_(code), sequencer_(code, loops, pe, tile), mesh_(mesh), key_(key) {}
 
 Cycle Core::tick(Cycle now) {
+  count_stall(now, waits_to_send_);
   wanted_ = kNever;
   run_main(now);
   run_background(now);
@@ -19,41 +24,41 @@ Cycle Core::tick(Cycle now) {
 }
 
 void Core::run_main(Cycle now) {
-  while (static_cast<Cycle>(busy_until_) <= now) {
+  while (may_issue_ && static_cast<Cycle>(busy_until_) <= now) {
     if (!main_) {
       const std::optional<Job> job = sequencer_.issue();
+      may_issue_ = job.has_value();
       if (!job) return;
       main_ = start(*job);
       occupy(now, job->cost.setup + (main_->elements_left == 0 ? job->cost.arithmetic : 0));
     } else if (sequencer_.instruction(main_->job).in_background()) {
-      background_.push_back(std::move(*main_));
-      main_.reset();
+      background_.push_back(std::move(main_));
     } else if (main_->elements_left > 0) {
-      if (!fill(main_->in, now)) return;
+      if (!fill(main_->in)) return;
       compute_element(*main_);
       occupy(now, main_->element_cycles);
     } else {
-      if (main_->datapath) main_->datapath->finish(key_);
+      if (memory_ != nullptr) datapath_of(*main_).finish(key_);
       main_.reset();
     }
   }
 }
 
-Core::Thread Core::start(const Job& job) const {
+std::unique_ptr<Core::Thread> Core::start(const Job& job) const {
   const Instruction& instruction = sequencer_.instruction(job);
   const Point tile = sequencer_.tile();
-  Thread thread{.job = job, .elements_left = job.cost.stream_elements};
+  auto thread =
+      std::make_unique<Thread>(Thread{.elements_left = job.cost.stream_elements, .job = job});
   if (const Operand* in = instruction.stream_in()) {
-    thread.in = {.operand = in, .queue = mesh_.input_queue(tile, in->id)};
+    thread->in = {mesh_.input_queue(tile, in->id), in->format, in->per_wavelet()};
   }
   if (const Operand* out = instruction.stream_out()) {
-    thread.out = {.operand = out, .queue = mesh_.output_queue(tile, out->id)};
+    thread->out = {mesh_.output_queue(tile, out->id), out->format, out->per_wavelet()};
   }
-  if (thread.elements_left > 0) {
-    thread.element_cycles =
-        (job.cost.arithmetic + job.cost.dispatch) / static_cast<double>(thread.elements_left);
+  if (thread->elements_left > 0) {
+    thread->element_cycles =
+        (job.cost.arithmetic + job.cost.dispatch) / static_cast<double>(thread->elements_left);
   }
-  if (memory_ != nullptr) thread.datapath = std::make_unique<Datapath>(code_, job, tile, *memory_);
   return thread;
 }
 
@@ -62,67 +67,87 @@ void Core::occupy(Cycle now, double cycles) {
 }
 
 void Core::run_background(Cycle now) {
-  auto next = background_.begin();
-  for (size_t left = background_.size(); left > 0; --left) {
+  bool some_ended = false;
+  waits_to_send_ = false;
+  serve_in_turn(std::span(background_), [&](const std::unique_ptr<Thread>& thread) {
     bool moved = false;
-    while (next->elements_left > 0 && move_element(*next, now)) moved = true;
-    if (next->elements_left == 0) {
-      sequencer_.retire(next->job.instruction);
-      busy_until_ = std::max(busy_until_, static_cast<double>(now + 1));
-      next = background_.erase(next);
-    } else if (moved) {
-      std::rotate(next, next + 1, background_.end());
-    } else {
-      ++next;
+    while (thread->elements_left > 0 && move_element(*thread, now)) moved = true;
+    if (thread->elements_left == 0) {
+      retire(*thread, now);
+      some_ended = true;
+    } else if (thread->has_data_to_send()) {
+      waits_to_send_ = true;
     }
-  }
+    return moved;
+  });
+  if (some_ended)
+    std::erase_if(background_, [](const auto& thread) { return thread->elements_left == 0; });
+}
+
+void Core::retire(const Thread& thread, Cycle now) {
+  sequencer_.retire(thread.job.instruction);
+  may_issue_ = true;
+  count_stall(now + 1, thread.out.exists());
+  busy_until_ = std::max(busy_until_, static_cast<double>(now + 1));
 }
 
 bool Core::move_element(Thread& thread, Cycle now) {
-  StreamEnd& out = thread.out;
-  const bool sends = out.operand != nullptr &&
-                     (out.elements + 1 == out.operand->per_wavelet() || thread.elements_left == 1);
-  if (sends && !mesh_.can_send(out.queue, now)) return false;
+  StreamEnd<OutputQueue>& out = thread.out;
+  const bool sends =
+      out.exists() && (out.elements + 1 == out.per_wavelet || thread.elements_left == 1);
+  if (sends && !out.queue.can_send()) return false;
   if (thread.element_cycles > 0 && !background_arithmetic_.is_free(now)) {
     wanted_ = std::min(wanted_, background_arithmetic_.free_cycle());
     return false;
   }
-  if (thread.in.operand != nullptr && !fill(thread.in, now)) return false;
+  if (thread.in.exists() && !fill(thread.in)) return false;
 
   background_arithmetic_.book(now, thread.element_cycles);
   if (busy_until_ > static_cast<double>(now)) busy_until_ += thread.element_cycles;
   const float value = compute_element(thread);
-  if (out.operand == nullptr) return true;
+  if (!out.exists()) return true;
 
-  const Format format = out.operand->format;
-  if (thread.datapath) out.wavelet |= encode(format, value) << (out.elements * format.bits());
+  if (memory_ != nullptr)
+    out.wavelet |= encode(out.format, value) << (out.elements * out.format.bits());
   ++out.elements;
   if (sends) {
-    mesh_.send(out.queue, std::exchange(out.wavelet, 0), now);
+    out.queue.send(std::exchange(out.wavelet, 0));
     out.elements = 0;
   }
   return true;
 }
 
-bool Core::fill(StreamEnd& in, Cycle now) {
+bool Core::fill(StreamEnd<InputQueue>& in) {
   if (in.elements > 0) return true;
-  if (!mesh_.can_receive(in.queue, now)) return false;
-  in.wavelet = mesh_.receive(in.queue, now);
-  in.elements = in.operand->per_wavelet();
+  if (!in.queue.can_receive()) return false;
+  in.wavelet = in.queue.receive();
+  in.elements = in.per_wavelet;
   return true;
 }
 
-float Core::compute_element(Thread& thread) {
+float Core::compute_element(Thread& thread) const {
   --thread.elements_left;
-  StreamEnd& in = thread.in;
-  float arrived = 0;
-  if (in.operand != nullptr) {
-    const Format format = in.operand->format;
-    const int place = in.operand->per_wavelet() - in.elements--;
-    const uint64_t mask = (uint64_t{1} << format.bits()) - 1;
-    if (thread.datapath) arrived = decode(format, in.wavelet >> (place * format.bits()) & mask);
+  StreamEnd<InputQueue>& in = thread.in;
+  const int place = in.exists() ? in.per_wavelet - in.elements-- : 0;
+  if (memory_ == nullptr) return 0;
+  const uint64_t mask = (uint64_t{1} << in.format.bits()) - 1;
+  const float arrived =
+      in.exists() ? decode(in.format, in.wavelet >> (place * in.format.bits()) & mask) : 0;
+  return datapath_of(thread).stream_element(arrived);
+}
+
+Datapath& Core::datapath_of(Thread& thread) const {
+  if (!thread.datapath) {
+    thread.datapath = std::make_unique<Datapath>(code_, thread.job, sequencer_.tile(), *memory_);
   }
-  return thread.datapath ? thread.datapath->stream_element(arrived) : 0;
+  return *thread.datapath;
+}
+
+void Core::count_stall(Cycle until, bool on_send) {
+  const auto since = static_cast<double>(std::exchange(counted_until_, until));
+  if (!on_send) return;
+  const double stalled_from = std::max({since, busy_until_, background_arithmetic_.free_at()});
+  stalled_on_send_ += std::max(static_cast<double>(until) - stalled_from, 0.0);
 }
 
 void Core::add_waits(std::span<const Route> routes, std::vector<Wait>& waits) const {
@@ -130,16 +155,15 @@ void Core::add_waits(std::span<const Route> routes, std::vector<Wait>& waits) co
   const auto add = [&](const Thread& thread) {
     const int instruction = thread.job.instruction;
     const std::optional<Point> blocker =
-        thread.out.operand == nullptr ? std::nullopt : mesh_.blocker_of(thread.out.queue);
+        thread.out.exists() ? mesh_.blocker_of(thread.out.queue) : std::nullopt;
     if (blocker) {
       waits.push_back({tile, instruction, true, *blocker});
-    } else if (thread.in.operand != nullptr) {
-      const Point source = routes[thread.in.operand->id].source_of(tile).value();
-      waits.push_back({tile, instruction, false, source});
+    } else if (const Operand* in = sequencer_.instruction(thread.job).stream_in()) {
+      waits.push_back({tile, instruction, false, routes[in->id].source_of(tile).value()});
     }
   };
   if (main_) add(*main_);
-  std::ranges::for_each(background_, add);
+  for (const std::unique_ptr<Thread>& thread : background_) add(*thread);
 }
 
 }  // namespace wafersim

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -24,50 +23,69 @@ class Core final : public Clocked {
 
   Cycle tick(Cycle now) override;
 
+  Point tile() const { return sequencer_.tile(); }
   bool finished() const { return sequencer_.finished() && !main_; }
   /// When it last had something to do.
   double active_until() const { return busy_until_; }
   const Spent& spent() const { return sequencer_.spent(); }
+  /// Cycles in which it did no work, while a stream had data and waited to send it.
+  double stalled_on_send() const { return stalled_on_send_; }
   void add_waits(std::span<const Route> routes, std::vector<Wait>& waits) const;
 
  private:
   /// One end of a stream, and the wavelet that is being unpacked or packed there.
+  template <typename Queue>
   struct StreamEnd {
-    const Operand* operand = nullptr;
-    Mesh::QueueId queue = 0;
+    Queue queue;
+    Format format;
+    int per_wavelet = 0;  ///< 0 if the instruction has no such stream.
     Wavelet wavelet = 0;
     int elements = 0;  ///< Still in the wavelet, or already in it.
+
+    bool exists() const { return per_wavelet > 0; }
   };
 
   struct Thread {
-    Job job;
-    StreamEnd in;
-    StreamEnd out;
+    StreamEnd<InputQueue> in;
+    StreamEnd<OutputQueue> out;
     int64_t elements_left = 0;  ///< Of its streams.
     double element_cycles = 0;
-    std::unique_ptr<Datapath> datapath;
+    std::unique_ptr<Datapath> datapath;  ///< Made at its first use, as most threads mostly wait.
+    Job job;
+
+    bool has_data_to_send() const {
+      return out.exists() && (!in.exists() || in.elements > 0 || in.queue.has_arrived());
+    }
   };
 
   void run_main(Cycle now);
-  Thread start(const Job& job) const;
+  std::unique_ptr<Thread> start(const Job& job) const;
   void occupy(Cycle now, double cycles);
   void run_background(Cycle now);
+  void retire(const Thread& thread, Cycle now);
   bool move_element(Thread& thread, Cycle now);
-  bool fill(StreamEnd& in, Cycle now);
-  static float compute_element(Thread& thread);
+  static bool fill(StreamEnd<InputQueue>& in);
+  float compute_element(Thread& thread) const;
+  Datapath& datapath_of(Thread& thread) const;
+  void count_stall(Cycle until, bool on_send);
+
+  // What every tick reads comes first, to share cache lines.
+  double busy_until_ = 0;
+  Cycle wanted_ = kNever;  ///< The next tick that this one found a need for.
+  Cycle promised_ = 0;     ///< A tick that was asked for earlier.
+  std::unique_ptr<Thread> main_;
+  std::vector<std::unique_ptr<Thread>> background_;  ///< The one that has waited longest is first.
+  Throttle background_arithmetic_;
+  Memory* memory_;
+  Cycle counted_until_ = 0;
+  double stalled_on_send_ = 0;
+  bool waits_to_send_ = false;
+  bool may_issue_ = true;  ///< False from a refusal by the sequencer until a thread ends.
 
   const Code& code_;
   Sequencer sequencer_;
   Mesh& mesh_;
-  Memory* memory_;
   RandomKey key_;
-
-  std::optional<Thread> main_;
-  double busy_until_ = 0;
-  std::vector<Thread> background_;  ///< The one that has waited longest comes first.
-  Throttle background_arithmetic_;
-  Cycle wanted_ = kNever;  ///< The next tick that this one found a need for.
-  Cycle promised_ = 0;     ///< A tick that was asked for earlier.
 };
 
 }  // namespace wafersim

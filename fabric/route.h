@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -13,9 +14,22 @@ namespace wafersim {
 enum class Port : uint8_t { east, west, south, north, ramp };
 inline constexpr int kPorts = 5;
 
+/// A tile's sides, by number: its router's ports, and then its core, which faces the ramp and so
+/// has credits like any neighbour.
+inline constexpr int kRampSide = static_cast<int>(Port::ramp);
+inline constexpr int kCoreSide = kPorts;
+inline constexpr int kSides = kPorts + 1;
+/// The side at the other end of a link.
+constexpr int facing(int side) { return side ^ 1; }
+
 /// A set of ports.
 using PortMask = uint8_t;
 constexpr PortMask mask_of(Port port) { return static_cast<PortMask>(1 << static_cast<int>(port)); }
+
+template <typename Visit>
+void for_each_port(unsigned ports, Visit visit) {
+  for (; ports != 0; ports &= ports - 1) visit(std::countr_zero(ports));
+}
 
 /// From a tile to its neighbour beyond a port.
 constexpr Point step_through(Port port) {

@@ -98,10 +98,10 @@ struct Simulate {
     simulate(workload, options, folder, result);
   }
   void operator()(const KernelWorkload& workload, Result& result) const {
-    run_kernel(workload, result);
+    run_kernel(workload, options.threads, folder, result);
   }
   void operator()(const TrafficWorkload& workload, Result& result) const {
-    run_traffic(workload, options.threads, result);
+    run_traffic(workload, options.threads, folder, result);
   }
 };
 

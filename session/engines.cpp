@@ -36,12 +36,12 @@ std::vector<NumericCounts> Engines::run_untimed(TensorValues& values, RandomKey 
 }
 
 void Engines::run_on_cycle_engine(TensorValues& values, RandomKey key) {
-  cycle_timing_ = run_by_cycle(program_, chip_, values, key);
+  cycle_timing_ = run_by_cycle(program_, chip_, values, key, {threads_});
 }
 
 const StepTiming& Engines::timing() {
   if (!uses_cycle_engine()) return stream_timing();
-  if (!cycle_timing_) cycle_timing_ = time_by_cycle(program_, chip_);
+  if (!cycle_timing_) cycle_timing_ = time_by_cycle(program_, chip_, {threads_});
   return *cycle_timing_;
 }
 

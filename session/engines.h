@@ -41,6 +41,9 @@ class Engines {
   /// The time of a step: the cycle engine's, if that is used. It needs no values. Throws Deadlock.
   const StepTiming& timing();
 
+  /// The same if the cycle engine has run, or else null.
+  const StepTiming* cycle_timing() const { return cycle_timing_ ? &*cycle_timing_ : nullptr; }
+
   EngineReport report() const;
 
  private:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <stdexcept>
 #include <string_view>
 #include <vector>
@@ -21,6 +22,8 @@ struct PeCycles {
   double idle = 0;     ///< It had finished.
 };
 
+struct StepCounters;
+
 /// The time of one step. Time never depends on values, so every step of a program takes this.
 struct StepTiming {
   int64_t cycles = 0;
@@ -30,6 +33,7 @@ struct StepTiming {
   double bottleneck_share = 0;       ///< Of the step, from 0 to 1.
   int busiest_layer = 0;             ///< The layer with the most `layer_cycles`.
   std::vector<double> layer_cycles;  ///< Each layer's arithmetic and set-up on its busiest PE.
+  std::shared_ptr<const StepCounters> counters;  ///< From the cycle engine only.
 };
 
 /// Tiles wait for each other for ever. The message says who waits for whom.

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/error.h"
@@ -31,9 +32,19 @@ Hdf5Handle string_type() {
   return type;
 }
 
+/// In chunks of whole rows, which fit a reader's default cache.
+void ask_for_compression(hid_t creation, std::vector<hsize_t> extents, hsize_t values) {
+  constexpr hsize_t kChunkValues = 1 << 16;
+  constexpr unsigned kFastestLevel = 1;
+  extents[0] = std::clamp<hsize_t>(kChunkValues * extents[0] / values, 1, extents[0]);
+  H5Pset_chunk(creation, static_cast<int>(extents.size()), extents.data());
+  H5Pset_shuffle(creation);
+  H5Pset_deflate(creation, kFastestLevel);
+}
+
 template <typename T>
 void write_dataset(hid_t file, const std::string& path, const Shape& shape, hid_t type,
-                   std::span<const T> values) {
+                   std::span<const T> values, bool compresses = false) {
   ensure(element_count(shape) == std::ssize(values), "the values do not fill " + path);
   const std::vector<hsize_t> extents(shape.begin(), shape.end());
   const Hdf5Handle space(
@@ -42,6 +53,7 @@ void write_dataset(hid_t file, const std::string& path, const Shape& shape, hid_
   H5Pset_create_intermediate_group(*link, 1);
   const Hdf5Handle creation(H5Pcreate(H5P_DATASET_CREATE));
   H5Pset_obj_track_times(*creation, false);
+  if (compresses && values.size() > 1) ask_for_compression(*creation, extents, values.size());
 
   const Hdf5Handle dataset(
       H5Dcreate2(file, path.c_str(), type, *space, *link, *creation, H5P_DEFAULT));
@@ -65,17 +77,17 @@ void write_attribute(hid_t file, const std::string& path, const std::string& nam
 Hdf5Writer::Hdf5Writer() : handle_(std::make_shared<Hdf5Handle>(create_in_memory())) {}
 
 void Hdf5Writer::write(const std::string& path, const Shape& shape, std::span<const float> values) {
-  write_dataset(**handle_, path, shape, H5T_NATIVE_FLOAT, values);
+  write_dataset(**handle_, path, shape, H5T_NATIVE_FLOAT, values, compresses_);
 }
 
 void Hdf5Writer::write(const std::string& path, const Shape& shape,
                        std::span<const double> values) {
-  write_dataset(**handle_, path, shape, H5T_NATIVE_DOUBLE, values);
+  write_dataset(**handle_, path, shape, H5T_NATIVE_DOUBLE, values, compresses_);
 }
 
 void Hdf5Writer::write(const std::string& path, const Shape& shape,
                        std::span<const int64_t> values) {
-  write_dataset(**handle_, path, shape, H5T_NATIVE_INT64, values);
+  write_dataset(**handle_, path, shape, H5T_NATIVE_INT64, values, compresses_);
 }
 
 void Hdf5Writer::write(const std::string& path, const Shape& shape,

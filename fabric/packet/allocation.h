@@ -38,6 +38,7 @@ class RoundRobin {
 class Contest {
  public:
   void enter(unsigned rank) { best_ = std::min<unsigned>(best_, rank); }
+  bool is_empty() const { return best_ == kNobody; }
 
   bool is_won_by(unsigned rank) {
     if (rank != best_) return false;

@@ -6,26 +6,21 @@
 #include <utility>
 #include <vector>
 
-#include "fabric/delay_line.h"
 #include "fabric/packet/allocation.h"
+#include "fabric/wires.h"
 
 namespace wafersim {
 namespace {
 
-// A node's source and sink are a sixth port, linked to the router's ramp, so that they have lanes
-// and credits like any neighbour. Below, a `port` is the number of one node's port, its `side` says
-// which of the six it is, and a `channel` is the number of one of its lanes.
-constexpr unsigned kRamp = static_cast<unsigned>(Port::ramp);
-constexpr unsigned kTerminal = kPorts;
-constexpr unsigned kSides = kPorts + 1;
+// A node's source and sink are its core, with lanes and credits like any neighbour. Below, a `port`
+// is the number of one node's side, and a `channel` is the number of one of its lanes.
 
 /// What to add to a port on each side to get the one at the other end of its link.
 std::array<int, kSides> far_ends(int width) {
   std::array<int, kSides> offsets{};
-  for (int side = 0; side < int{kSides}; ++side) {
-    const Point step = step_through(static_cast<Port>(std::min<int>(side, kRamp)));
-    const int facing_side = side ^ 1;
-    offsets[side] = (step.y * width + step.x) * int{kSides} + facing_side - side;
+  for (int side = 0; side < kSides; ++side) {
+    const Point step = step_through(static_cast<Port>(std::min(side, kRampSide)));
+    offsets[side] = (step.y * width + step.x) * kSides + facing(side) - side;
   }
   return offsets;
 }
@@ -52,14 +47,6 @@ struct Transfer {
   Flit flit;
 };
 
-/// The wires that end in one band and start in one band: the same, or a neighbour.
-struct Wires {
-  explicit Wires(const FabricSpec& spec) : flits(spec.hop_latency), credits(spec.credit_latency) {}
-
-  DelayLine<Transfer> flits;
-  DelayLine<unsigned> credits;  ///< Their output channels.
-};
-
 /// There is no router object. A cycle is a few passes over flat arrays, each of which does one
 /// stage for every flit that waits in the band. Ports have room for `kLanes` virtual channels.
 template <unsigned kLanes>
@@ -77,23 +64,21 @@ class FlatRouters final : public PacketRouters {
         rings_(std::make_unique_for_overwrite<Flit[]>(channels_ * (ring_mask_ + 1))),
         occupied_((channels_ + 63) / 64),
         held_by_source_(size.area()),
-        inner_(spec),
-        from_north_(spec),
-        from_south_(spec),
+        stalls_(outputs_.size()),
+        wires_(spec.hop_latency, spec.credit_latency),
         injected_(spec.injection_latency),
         ejected_(spec.ejection_latency),
         bids_(std::make_unique_for_overwrite<Bid[]>(channels_)) {}
 
   void join_south(PacketRouters& neighbour) override {
-    south_ = &dynamic_cast<FlatRouters&>(neighbour);
-    south_->north_ = this;
+    auto& south = dynamic_cast<FlatRouters&>(neighbour);
+    wires_.join_south(south.wires_);
+    south.northern_channels_ = channels_;
   }
 
   std::span<const Delivery> receive(Cycle now) override {
-    for (Wires* wires : {&from_north_, &inner_, &from_south_}) {
-      const std::span<const Transfer> flits = wires->flits.arrivals(now);
-      hops_ += std::ssize(flits);
-      push(flits);
+    for (Wires<Transfer>* wires : wires_.incoming()) {
+      push(wires->flits.arrivals(now));
       for (const unsigned channel : wires->credits.arrivals(now)) {
         outputs_[channel / kLanes].lanes.return_credit(channel % kLanes);
       }
@@ -103,19 +88,19 @@ class FlatRouters final : public PacketRouters {
     deliveries_.clear();
     for (const auto& [channel, flit] : ejected_.arrivals(now)) {
       deliveries_.push_back({static_cast<int>(channel / kLanes / kSides), flit});
-      inner_.credits.entrance(now).send(far_end(channel, kTerminal));
+      wires_.inner().credits.entrance(now).send(far_end(channel, kCoreSide));
       note_sending(now);
     }
     return deliveries_;
   }
 
   bool inject(int node, Flit flit, Cycle now) override {
-    const unsigned port = node * kSides + kTerminal;
+    const unsigned port = node * kSides + kCoreSide;
     OutputLanes<kLanes>& lanes = outputs_[port].lanes;
     LaneMask& held = held_by_source_[node];
     if (!lanes.can_send(held)) return false;
     const unsigned channel = port * kLanes + lanes.send(held, flit.is_tail);
-    injected_.entrance(now).send(far_end(channel, kTerminal), flit);
+    injected_.entrance(now).send(far_end(channel, kCoreSide), flit);
     note_sending(now);
     return true;
   }
@@ -125,13 +110,23 @@ class FlatRouters final : public PacketRouters {
   Cycle forward(Cycle now) override {
     std::span<Bid> bids = collect_bids();
     if constexpr (kLanes > 1) bids = pick_at_inputs(bids);
+    count_stalls(now);
     cross_switches(bids, now);
+    load_ = static_cast<int>(bids.size());
     // Dimension order cannot deadlock, so while a flit waits, some band has something under way.
     if (!bids.empty()) note_sending(now);
     return now < busy_until_ ? now + 1 : kNever;
   }
 
-  int64_t hops() const override { return hops_; }
+  int load() const override { return load_; }
+
+  void append_counters(LinkCounters& links) const override {
+    for (size_t port = 0; port < outputs_.size(); ++port) {
+      if (port % kSides >= kLinksPerRouter) continue;
+      links.flits.push_back(outputs_[port].flits);
+      links.stalled.push_back(stalls_[port].cycles);
+    }
+  }
 
  private:
   static constexpr unsigned kTurns = RoundRobin::kTurns;
@@ -147,6 +142,12 @@ class FlatRouters final : public PacketRouters {
     OutputLanes<kLanes> lanes;
     RoundRobin inputs;
     Contest contest;
+    uint32_t flits = 0;
+  };
+
+  struct Stalls {
+    uint32_t cycles = 0;
+    Cycle latest = -1;
   };
 
   static unsigned output_side(const Bid& bid) {
@@ -195,7 +196,10 @@ class FlatRouters final : public PacketRouters {
         const unsigned input_side = input % kSides;
         const auto wanted = static_cast<unsigned>(buffer.front.way.output());
         Bid bid{channel, input - input_side + wanted, input_side};
-        if (!outputs_[bid.output].lanes.can_send(buffer.held)) continue;
+        if (!outputs_[bid.output].lanes.can_send(buffer.held)) {
+          held_up_.push_back(bid.output);
+          continue;
+        }
         if constexpr (kLanes > 1) {
           enter_at_input(bid, buffer.held == 0);
         } else {
@@ -232,16 +236,27 @@ class FlatRouters final : public PacketRouters {
     return bids.first(winners);
   }
 
+  /// An output stalls if a flit is held up at it, and no other is about to take it.
+  void count_stalls(Cycle now) {
+    for (const unsigned port : held_up_) {
+      Stalls& stalls = stalls_[port];
+      if (outputs_[port].contest.is_empty())
+        stalls.cycles += std::exchange(stalls.latest, now) != now;
+    }
+    held_up_.clear();
+  }
+
   /// Sends on each flit that won its output, and a credit for its place back.
   void cross_switches(std::span<const Bid> bids, Cycle now) {
-    auto& to_routers = inner_.flits.entrance(now);
+    auto& to_routers = wires_.inner().flits.entrance(now);
     auto& to_sinks = ejected_.entrance(now);
-    auto& credits = inner_.credits.entrance(now);
+    auto& credits = wires_.inner().credits.entrance(now);
     for (const Bid bid : bids) {
       Output& output = outputs_[bid.output];
       if (!output.contest.is_won_by(bid.rank)) continue;
       const unsigned side = output_side(bid);
       output.inputs.pass(bid.input_side);
+      ++output.flits;
       if constexpr (kLanes > 1) {
         Input& input = inputs_[bid.channel / kLanes];
         input.outputs.pass(side);
@@ -253,7 +268,7 @@ class FlatRouters final : public PacketRouters {
       const unsigned lane = output.lanes.send(buffers_[bid.channel].held, flit.is_tail);
       const unsigned downstream = far_end(bid.output * kLanes + lane, side);
       if (downstream < channels_) [[likely]] {
-        (side == kRamp ? to_sinks : to_routers).send(downstream, flit);
+        (side == kRampSide ? to_sinks : to_routers).send(downstream, flit);
       } else {
         const auto [wires, channel] = beyond_band(downstream);
         wires.flits.entrance(now).send(channel, flit);
@@ -270,17 +285,16 @@ class FlatRouters final : public PacketRouters {
   }
 
   /// The wires to a channel that lies north or south of this band, and its number there.
-  std::pair<Wires&, unsigned> beyond_band(unsigned channel) {
-    if (static_cast<int>(channel) < 0) return {north_->from_south_, channel + north_->channels_};
-    return {south_->from_north_, channel - channels_};
+  std::pair<Wires<Transfer>&, unsigned> beyond_band(unsigned channel) {
+    if (static_cast<int>(channel) < 0) return {wires_.to_north(), channel + northern_channels_};
+    return {wires_.to_south(), channel - channels_};
   }
 
   size_t channels_;
   size_t ring_mask_;
   int longest_latency_;
   std::array<int, kSides> far_ends_;
-  FlatRouters* north_ = nullptr;
-  FlatRouters* south_ = nullptr;
+  size_t northern_channels_ = 0;
 
   std::vector<Input> inputs_;
   std::vector<Output> outputs_;
@@ -288,17 +302,17 @@ class FlatRouters final : public PacketRouters {
   std::unique_ptr<Flit[]> rings_;   ///< Uninitialized, so that unused ones take no memory.
   std::vector<uint64_t> occupied_;  ///< A bit for each buffer that holds a flit.
   std::vector<LaneMask> held_by_source_;
+  std::vector<Stalls> stalls_;  ///< Of each output.
 
-  Wires inner_;
-  Wires from_north_;
-  Wires from_south_;
+  BandWires<Transfer> wires_;
   DelayLine<Transfer> injected_;
   DelayLine<Transfer> ejected_;
 
   std::unique_ptr<Bid[]> bids_;
+  std::vector<unsigned> held_up_;  ///< The outputs of the flits that could not bid.
   std::vector<Delivery> deliveries_;
   Cycle busy_until_ = 0;
-  int64_t hops_ = 0;
+  int load_ = 0;
 };
 
 template <unsigned kLanes>

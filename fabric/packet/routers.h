@@ -1,12 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <span>
 
 #include "base/chip.h"
 #include "base/geometry.h"
 #include "fabric/clock.h"
+#include "fabric/link_counters.h"
 #include "fabric/packet/flit.h"
 
 namespace wafersim {
@@ -35,8 +35,10 @@ class PacketRouters {
   /// way, or else kNever.
   virtual Cycle forward(Cycle now) = 0;
 
-  /// Flits that have come in over a link between two routers.
-  virtual int64_t hops() const = 0;
+  /// The flits that bid for an output in the last cycle.
+  virtual int load() const = 0;
+  /// Adds the band's links to those of the bands north of it.
+  virtual void append_counters(LinkCounters& links) const = 0;
 };
 
 }  // namespace wafersim

@@ -71,7 +71,8 @@ class TrafficBand {
   }
 
   const Tally& tally() const { return tally_; }
-  int64_t hops() const { return routers_->hops(); }
+  int load() const { return routers_->load(); }
+  const PacketRouters& routers() const { return *routers_; }
 
  private:
   void wake_source(int node, Cycle when) {
@@ -121,14 +122,14 @@ Cycle drain_cycles(const Traffic& traffic, const FabricSpec& spec) {
 /// Warms up, measures, and follows the measured packets to their ends while traffic goes on.
 class TrafficRun final : public Clocked {
  public:
-  TrafficRun(const Traffic& traffic, const FabricSpec& spec, int band_rows, int threads)
+  TrafficRun(const Traffic& traffic, const FabricSpec& spec, int band_rows, Parallelism parallelism)
       : traffic_(traffic),
         window_(traffic),
         deadline_(window_.end + drain_cycles(traffic, spec)),
-        bands_(traffic.grid, band_rows, threads, traffic, spec) {}
+        bands_(traffic.grid, band_rows, parallelism, traffic, spec) {}
 
   Cycle tick(Cycle now) override {
-    const Cycle next = bands_.tick(now);
+    const Cycle next = bands_.run(now, /*most_cycles=*/1);
     cycles_ = now + 1;
     if (cycles_ < window_.end) return std::min(next, window_.end - 1);
     return tally().all_arrived() || cycles_ >= deadline_ ? kNever : next;
@@ -137,8 +138,9 @@ class TrafficRun final : public Clocked {
   TrafficResult result() const {
     const auto ratio = [](double dividend, double divisor) { return dividend / divisor; };
     const Tally total = tally();
-    TrafficResult result{.cycles = cycles_};
-    for (const TrafficBand& band : bands_) result.flit_hops += band.hops();
+    TrafficResult result{.cycles = cycles_, .links = {.routers = traffic_.grid}};
+    for (const TrafficBand& band : bands_) band.routers().append_counters(result.links);
+    result.flit_hops = result.links.hops();
     if (total.all_arrived() && total.packets_arrived > 0) {
       result.mean_packet_latency = ratio(total.total_latency, total.packets_arrived);
     }
@@ -193,11 +195,10 @@ void check(const Traffic& traffic, const FabricSpec& spec) {
 
 }  // namespace
 
-TrafficResult simulate_traffic(const Traffic& traffic, const Chip& chip, int threads,
-                               std::optional<int> band_rows) {
+TrafficResult simulate_traffic(const Traffic& traffic, const Chip& chip, Parallelism parallelism) {
   check(traffic, chip.fabric);
-  const int rows = band_rows.value_or(rows_per_band(traffic.grid, threads));
-  TrafficRun run(traffic, chip.fabric, rows, threads);
+  TrafficRun run(traffic, chip.fabric, rows_per_band(traffic.grid, parallelism.threads),
+                 parallelism);
   Clock clock;
   clock.attach("packet_mesh", run);
   clock.run();

@@ -7,6 +7,8 @@
 
 #include "base/chip.h"
 #include "base/geometry.h"
+#include "fabric/link_counters.h"
+#include "fabric/parallelism.h"
 
 namespace wafersim {
 
@@ -41,13 +43,13 @@ struct TrafficResult {
   /// Nothing if there were none, or if the fabric is so saturated that some never arrived.
   std::optional<double> mean_packet_latency;
   double accepted_rate = 0;  ///< Flits that arrived in the measured cycles, per node and cycle.
+  LinkCounters links;        ///< Over all the cycles.
 
   bool operator==(const TrafficResult&) const = default;
 };
 
-/// The chip must have packet routers. Threads share out bands of rows, whose height suits the grid
-/// unless it is given. Neither changes a result.
-TrafficResult simulate_traffic(const Traffic& traffic, const Chip& chip, int threads,
-                               std::optional<int> band_rows = std::nullopt);
+/// The chip must have packet routers.
+TrafficResult simulate_traffic(const Traffic& traffic, const Chip& chip,
+                               Parallelism parallelism = {});
 
 }  // namespace wafersim

@@ -11,12 +11,9 @@
 namespace wafersim {
 namespace {
 
-std::vector<ReduceAlgorithm> algorithms_for(const Kernel& kernel) {
-  using enum Kernel::Type;
-  const bool sums_between_pes =
-      kernel.type == reduce || kernel.type == allreduce || kernel.type == gemv;
-  if (kernel.algorithm || !sums_between_pes)
-    return {kernel.algorithm.value_or(ReduceAlgorithm::chain)};
+std::vector<std::optional<ReduceAlgorithm>> algorithms_for(const Kernel& kernel) {
+  if (!kernel.sums_between_pes()) return {std::nullopt};
+  if (kernel.algorithm) return {kernel.algorithm};
   return {ReduceAlgorithm::chain, ReduceAlgorithm::two_phase, ReduceAlgorithm::tree};
 }
 
@@ -46,23 +43,23 @@ double Kernel::flops() const {
          static_cast<double>(k);
 }
 
-Program compile_kernel(const Kernel& kernel, const Chip& chip) {
-  std::vector<Program> programs;
+CompiledKernel compile_kernel(const Kernel& kernel, const Chip& chip) {
+  std::vector<CompiledKernel> candidates;
   std::optional<DoesNotFit> lack;
-  for (const ReduceAlgorithm algorithm : algorithms_for(kernel)) {
-    Program program = lower_kernel(kernel, algorithm, chip.pe);
+  for (const std::optional<ReduceAlgorithm> algorithm : algorithms_for(kernel)) {
+    Program program = lower_kernel(kernel, algorithm.value_or(ReduceAlgorithm::chain), chip.pe);
     require_sram(program, chip);
     lack = claim_fabric_resources(program, chip);
-    if (!lack) programs.push_back(std::move(program));
+    if (!lack) candidates.push_back({std::move(program), algorithm});
   }
-  if (programs.empty()) throw DoesNotFit(lack.value());
+  if (candidates.empty()) throw DoesNotFit(lack.value());
 
   std::vector<int64_t> cycles;
-  for (const Program& program : programs) {
-    ensure_runnable(program, chip);
-    cycles.push_back(programs.size() > 1 ? time_by_stream(program, chip).cycles : 0);
+  for (const CompiledKernel& candidate : candidates) {
+    ensure_runnable(candidate.program, chip);
+    cycles.push_back(candidates.size() > 1 ? time_by_stream(candidate.program, chip).cycles : 0);
   }
-  return std::move(programs[std::ranges::min_element(cycles) - cycles.begin()]);
+  return std::move(candidates[std::ranges::min_element(cycles) - cycles.begin()]);
 }
 
 }  // namespace wafersim

@@ -32,6 +32,9 @@ struct Kernel {
   int64_t k = 1;
   std::optional<ReduceAlgorithm> algorithm;  ///< Of sums between PEs; if not given, the best.
 
+  bool sums_between_pes() const {
+    return type == Type::reduce || type == Type::allreduce || type == Type::gemv;
+  }
   /// Two for each multiply-add, and one for each addition of a reduce.
   double flops() const;
 };
@@ -39,8 +42,13 @@ struct Kernel {
 inline constexpr std::array<std::string_view, 6> kKernelTypeNames{
     "broadcast", "reduce", "allreduce", "axpy", "gemv", "gemm"};
 
-/// A checked program, in which one step is the whole kernel. Throws DoesNotFit.
-Program compile_kernel(const Kernel& kernel, const Chip& chip);
+struct CompiledKernel {
+  Program program;  ///< A checked one, in which one step is the whole kernel.
+  std::optional<ReduceAlgorithm> algorithm;  ///< The one in use, if the kernel sums between PEs.
+};
+
+/// Throws DoesNotFit.
+CompiledKernel compile_kernel(const Kernel& kernel, const Chip& chip);
 
 /// Small whole numbers for the program's operands, whose sums are exact in any order.
 TensorValues kernel_operands(const Kernel& kernel, const Program& program, uint64_t seed);

@@ -46,6 +46,7 @@ Json findings(const Result& result) {
 Json kernel(const Result& result) {
   const Kernel& kernel = *result.kernel;
   Json json{{"type", kKernelTypeNames[size_t(kernel.type)]}, {"flops", kernel.flops()}};
+  if (kernel.algorithm) json["algorithm"] = kReduceAlgorithmNames[size_t(*kernel.algorithm)];
   if (result.performance) json["values_checked"] = result.performance->engines.matches_arithmetic;
   return json;
 }

@@ -60,7 +60,7 @@ void evaluate(const Run& run) {
   });
   if (run.result.status == Status::interrupted) return;
 
-  save_losses(run.folder.results_h5(), run.session.history().losses);
+  save_losses(run.folder.results_h5(), run.session.history().losses, run.cycle_timing());
   run.result.files.results = run.folder.results_h5();
   run.numerics.final_loss = score.mean_loss();
   score_final_weights(run, score);
@@ -76,7 +76,7 @@ void predict(const Run& run) {
   });
   if (run.result.status == Status::interrupted) return;
 
-  save_predictions(run.folder.results_h5(), predictions);
+  save_predictions(run.folder.results_h5(), predictions, run.cycle_timing());
   run.result.files.results = run.folder.results_h5();
   int64_t count = 0;
   int64_t spoilt = 0;

@@ -2,20 +2,25 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "session/result/figures.h"
+#include "session/storage/results_file.h"
 
 namespace wafersim {
 
 Program map_kernel(const KernelWorkload& workload, Result& result) {
-  Program program = compile_kernel(workload.kernel, workload.chip);
+  auto [program, algorithm] = compile_kernel(workload.kernel, workload.chip);
+  result.kernel->algorithm = algorithm;
   describe_mapping(program, workload.chip, result);
-  return program;
+  return std::move(program);
 }
 
-void run_kernel(const KernelWorkload& workload, Result& result) {
+void run_kernel(const KernelWorkload& workload, int threads, const ModelDir& folder,
+                Result& result) {
   const auto& [name, chip, kernel, run] = workload;
   const Program program = map_kernel(workload, result);
-  Engines engines(program, chip, run.fidelity, /*threads=*/1);
+  Engines engines(program, chip, run.fidelity, threads);
 
   const bool with_values = !run.timing_only && engines.uses_cycle_engine();
   if (with_values) {
@@ -28,6 +33,10 @@ void run_kernel(const KernelWorkload& workload, Result& result) {
   if (with_values) {
     result.performance->engines.values = "cycle";
     result.performance->engines.matches_arithmetic = true;
+  }
+  if (const StepTiming* step = engines.cycle_timing()) {
+    save_counters(folder.results_h5(), *step);
+    result.files.results = folder.results_h5();
   }
 }
 

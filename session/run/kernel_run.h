@@ -1,6 +1,7 @@
 #pragma once
 
 #include "session/result/result.h"
+#include "session/storage/model_dir.h"
 #include "session/workload/workload.h"
 
 namespace wafersim {
@@ -8,8 +9,9 @@ namespace wafersim {
 /// Compiles the kernel, and describes its mapping. Throws DoesNotFit.
 Program map_kernel(const KernelWorkload& workload, Result& result);
 
-/// Maps and times the kernel. Where the cycle engine runs, it checks the values too, unless the run
-/// is for timing only.
-void run_kernel(const KernelWorkload& workload, Result& result);
+/// Maps and times the kernel. Where the cycle engine runs, it stores the counters, and checks the
+/// values unless the run is for timing only.
+void run_kernel(const KernelWorkload& workload, int threads, const ModelDir& folder,
+                Result& result);
 
 }  // namespace wafersim

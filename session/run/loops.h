@@ -17,6 +17,11 @@ struct Run {
   Result& result;
   Result::Numerics& numerics;  ///< Joins the result once it is whole.
 
+  /// A step as the cycle engine ran it, or null if that has run none.
+  const StepTiming* cycle_timing() const {
+    return session.compiled(session.workload().run.mode).engines.cycle_timing();
+  }
+
   /// Tells the caller how far the loop is, and says whether it should take another step.
   bool goes_on(const Progress& progress) const {
     if (options.interrupted()) result.status = Status::interrupted;

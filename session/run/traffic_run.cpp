@@ -1,9 +1,14 @@
 #include "session/run/traffic_run.h"
 
+#include "session/storage/results_file.h"
+
 namespace wafersim {
 
-void run_traffic(const TrafficWorkload& workload, int threads, Result& result) {
-  const TrafficResult figures = simulate_traffic(workload.traffic, workload.chip, threads);
+void run_traffic(const TrafficWorkload& workload, int threads, const ModelDir& folder,
+                 Result& result) {
+  const TrafficResult figures = simulate_traffic(workload.traffic, workload.chip, {threads});
+  save_counters(folder.results_h5(), figures);
+  result.files.results = folder.results_h5();
   result.delivery = {figures, double(figures.cycles) / workload.chip.clock_hz};
   if (figures.mean_packet_latency) return;
   result.warn("no-latency",

@@ -81,7 +81,7 @@ void train(const Run& run, int64_t position) {
   // A diverged run leaves its last sound checkpoint as the newest, to resume from with a cure.
   if (result.status != Status::diverged) save();
 
-  save_losses(run.folder.results_h5(), history.losses);
+  save_losses(run.folder.results_h5(), history.losses, run.cycle_timing());
   result.files.results = run.folder.results_h5();
   if (!history.losses.empty()) run.numerics.final_loss = history.losses.back();
   score_final_weights(run, Score(workload.model));

@@ -30,7 +30,7 @@ Kernel read_kernel(const Setting& setting, const Chip& chip) {
   Kernel kernel{.type = Kernel::Type(section.require("type").choice(kKernelTypeNames))};
   if (const auto grid = section.find("grid")) kernel.grid = read_grid(*grid, chip);
   if (const auto dtype = section.find("dtype")) kernel.format = read_format(*dtype);
-  if (kernel.type == reduce || kernel.type == allreduce || kernel.type == gemv) {
+  if (kernel.sums_between_pes()) {
     kernel.algorithm = read_algorithm(section.find("algorithm"));
   }
 

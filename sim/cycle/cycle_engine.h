@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/chip.h"
+#include "fabric/parallelism.h"
 #include "pe/arithmetic.h"
 #include "sim/program.h"
 #include "sim/timing.h"
@@ -10,9 +11,9 @@ namespace wafersim {
 /// Runs one step cycle by cycle: every wavelet through every router, and every instruction.
 /// `values` is read and written as by ValuesEngine::run. Throws Deadlock.
 StepTiming run_by_cycle(const Program& program, const Chip& chip, TensorValues& values,
-                        RandomKey key);
+                        RandomKey key, Parallelism parallelism = {});
 
 /// The same without values: no tensor and no SRAM is allocated.
-StepTiming time_by_cycle(const Program& program, const Chip& chip);
+StepTiming time_by_cycle(const Program& program, const Chip& chip, Parallelism parallelism = {});
 
 }  // namespace wafersim

@@ -64,6 +64,22 @@ TEST_CASE("a core that does not read backs up its own colour, and no other") {
   CHECK(drain.last < 1050);
 }
 
+TEST_CASE("a link is stalled for as long as a full queue holds up its wavelets") {
+  const auto stalls_with_drain_from = [](Cycle start) {
+    Bench bench({3, 1}, {eastward({0, 0}, 2)});
+    Source source(bench.mesh, {0, 0}, 0, 100);
+    Drain drain(bench.mesh, {2, 0}, 0, start);
+    bench.clock.run();
+    const LinkCounters links = bench.mesh.take_link_counters();
+    CHECK(links.flits[kLinksPerRouter] == 100);
+    return links.stalled[kLinksPerRouter];
+  };
+  CHECK(stalls_with_drain_from(0) == 0);
+  // Wavelets reach the second link from cycle 4, and eleven fit beyond it. The room that the
+  // reader makes takes two cycles to come back.
+  CHECK(stalls_with_drain_from(500) == 500 + 2 - (4 + 11));
+}
+
 TEST_CASE("colours share a link evenly") {
   Bench bench({6, 1}, {eastward({0, 0}, 4, 0), eastward({1, 0}, 4, 1)});
   Source first(bench.mesh, {0, 0}, 0, 1000);

@@ -59,7 +59,9 @@ Outcome send(Size grid, const FabricSpec& spec, const std::vector<Packet>& packe
       if (!queue.empty() && routers->inject(node, queue.front(), now)) queue.pop_front();
     }
   }
-  outcome.hops = routers->hops();
+  LinkCounters links;
+  routers->append_counters(links);
+  outcome.hops = links.hops();
   return outcome;
 }
 

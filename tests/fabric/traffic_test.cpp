@@ -10,7 +10,7 @@ namespace {
 
 using enum TrafficPattern;
 
-TrafficResult run(const Traffic& traffic) { return simulate_traffic(traffic, mesh_with(), 1); }
+TrafficResult run(const Traffic& traffic) { return simulate_traffic(traffic, mesh_with()); }
 
 Point destination(const Traffic& traffic, Point node) {
   for (Way way = PacketSource(traffic, node).front().way; way.output() != Port::ramp;
@@ -62,13 +62,34 @@ TEST_CASE("a saturated run ends, with the rate of its bottleneck and no latency"
   CHECK_FALSE(result.mean_packet_latency);
 }
 
+TEST_CASE("links count their flits, and the cycles in which a full queue holds them up") {
+  // Two nodes flood the third. The link between the two gets half of what the last one carries.
+  const TrafficResult result = run({.pattern = hotspot,
+                                    .grid = {3, 1},
+                                    .rate = 1,
+                                    .cycles = 3000,
+                                    .hotspot_share = 1,
+                                    .hotspot_node = {2, 0}});
+  const auto share = [&](const auto& counts, int x, Port port) {
+    const double count = counts[x * kLinksPerRouter + static_cast<int>(port)];
+    return doctest::Approx(count / static_cast<double>(result.cycles)).epsilon(0.01);
+  };
+  // The hot spot's own packets take half of its sink.
+  CHECK(share(result.links.flits, 1, Port::east) == 0.5);
+  CHECK(share(result.links.stalled, 1, Port::east) == 0.5);
+  CHECK(share(result.links.flits, 0, Port::east) == 0.25);
+  CHECK(share(result.links.stalled, 0, Port::east) == 0.75);
+  CHECK(share(result.links.flits, 1, Port::west) == 0);
+  CHECK(share(result.links.stalled, 1, Port::west) == 0);
+}
+
 TEST_CASE("the seed chooses the packets") {
   CHECK(run({.cycles = 300, .seed = 1}) == run({.cycles = 300, .seed = 1}));
   CHECK(run({.cycles = 300, .seed = 1}) != run({.cycles = 300, .seed = 2}));
 }
 
 TEST_CASE("buffers that no host could hold are refused") {
-  CHECK_REFUSED(simulate_traffic({.grid = {1024, 1024}}, mesh_with("{buffer_flits: 4096}"), 1),
+  CHECK_REFUSED(simulate_traffic({.grid = {1024, 1024}}, mesh_with("{buffer_flits: 4096}")),
                 "lower traffic.grid");
 }
 
@@ -84,8 +105,9 @@ TEST_CASE("bands and threads change no result") {
                           .rate = 1.0 / (1 << pick(0, 7)),
                           .packet_flits = pick(1, 5),
                           .cycles = pick(1, 200)};
-    const TrafficResult whole = simulate_traffic(traffic, chip, 1, traffic.grid.height);
-    const TrafficResult cut = simulate_traffic(traffic, chip, pick(1, 3), pick(1, 3));
+    const TrafficResult whole = simulate_traffic(traffic, chip, {.band_rows = traffic.grid.height});
+    const TrafficResult cut = simulate_traffic(
+        traffic, chip, {.threads = pick(1, 3), .band_rows = pick(1, 3), .least_shared_load = 0});
     RC_ASSERT(cut == whole);
   }));
 }

@@ -1,30 +1,44 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
+#include <string>
+#include <vector>
+
 #include "sim/cycle/cycle_engine.h"
 #include "sim/stream/stream_engine.h"
+#include "tests/support/pick.h"
 #include "tests/support/probes.h"
 
 namespace wafersim::testing {
 namespace {
 
-/// Two PEs that each send a vector to the other, and then receive the other's in its place.
-Program swap_in_place(int64_t elements) {
-  Program program{.dataflow = {.layers = {"swap"}}, .grid = {2, 1}};
-  program.code.buffers = {
-      {.shape = {elements}, .layout = {{0, 0, 2, 1}}, .slot_bytes = 4 * elements}};
+/// PEs that each send a vector to the next, round a circle, and then receive one in its place.
+Program rotate_in_place(Size grid, const std::vector<Point>& tiles, int64_t elements) {
+  Program program{.dataflow = {.layers = {"swap"}}, .grid = grid};
+  program.code.buffers = {{.shape = {elements},
+                           .layout = {{0, 0, grid.width, grid.height}},
+                           .slot_bytes = 4 * elements}};
   const Operand vector{.axes = {0}};
-  for (const int x : {0, 1}) {
-    const Point step{1 - 2 * x, 0};
-    program.routes.push_back(
-        {.sources = Rect::at({x, 0}), .path = {step}, .readers = Rect::at(step), .colours = {x}});
-    const auto on = [](int route) { return Operand{Operand::Kind::packed, route, kFloat32, {0}}; };
+  const auto on = [](int route) { return Operand{Operand::Kind::packed, route, kFloat32, {0}}; };
+  const int count = static_cast<int>(tiles.size());
+  for (int i = 0; i < count; ++i) {
+    const Point step = tiles[(i + 1) % count] - tiles[i];
+    program.routes.push_back({.sources = Rect::at(tiles[i]),
+                              .path = {{step.x, 0}, step},
+                              .readers = Rect::at(step),
+                              .colours = {i}});
     program.code.instructions.push_back(
-        {.space = {elements}, .inputs = {vector}, .outputs = {on(x)}});
+        {.space = {elements}, .inputs = {vector}, .outputs = {on(i)}});
     program.code.instructions.push_back(
-        {.space = {elements}, .inputs = {on(1 - x)}, .outputs = {vector}});
-    program.classes.push_back({.area = Rect::at({x, 0}), .loops = {{.body = {2 * x, 2 * x + 1}}}});
+        {.space = {elements}, .inputs = {on((i + count - 1) % count)}, .outputs = {vector}});
+    program.classes.push_back(
+        {.area = Rect::at(tiles[i]), .loops = {{.body = {2 * i, 2 * i + 1}}}});
   }
   return program;
+}
+
+Program swap_in_place(int64_t elements) {
+  return rotate_in_place({2, 1}, {{0, 0}, {1, 0}}, elements);
 }
 
 void check_both_engines_report(const Program& program, const char* report) {
@@ -44,6 +58,35 @@ TEST_CASE("a swap works while the queues can hold it, and one wavelet more is a 
       "deadlock: 2 tiles cannot go on\n"
       "  PE (0, 0) waits for PE (1, 0) to receive on colour 0, in layer swap\n"
       "  PE (1, 0) waits for PE (0, 0) to receive on colour 1, in layer swap");
+}
+
+TEST_CASE("any circle of waits is reported whole, and never hangs") {
+  const Chip chip = cs2_with();
+  CHECK(rc::check([&] {
+    const Size grid{pick(2, 5), pick(3, 12)};
+    std::vector<Point> tiles;
+    for (const int count = pick(2, 6); std::ssize(tiles) < count;) {
+      const Point tile{pick(0, grid.width - 1), pick(0, grid.height - 1)};
+      if (std::ranges::count(tiles, tile) == 0) tiles.push_back(tile);
+    }
+    const Parallelism parallelism{
+        .threads = pick(1, 3), .band_rows = pick(1, 4), .least_shared_load = 0};
+    RC_ASSERT(time_by_cycle(rotate_in_place(grid, tiles, 4), chip, parallelism).flit_hops > 0);
+
+    std::string report;
+    try {
+      time_by_cycle(rotate_in_place(grid, tiles, pick(100, 200)), chip, parallelism);
+    } catch (const Deadlock& deadlock) {
+      report = deadlock.what();
+    }
+    const auto name = [](Point tile) {
+      return "PE (" + std::to_string(tile.x) + ", " + std::to_string(tile.y) + ")";
+    };
+    for (size_t i = 0; i < tiles.size(); ++i) {
+      const Point next = tiles[(i + 1) % tiles.size()];
+      RC_ASSERT(report.find(name(tiles[i]) + " waits for " + name(next)) != std::string::npos);
+    }
+  }));
 }
 
 TEST_CASE("a wait for a tile that has ended is a deadlock too") {

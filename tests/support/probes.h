@@ -13,41 +13,39 @@ inline Chip cs2_with(std::string_view changes = "{}") {
 
 /// Sends 0, 1, 2 and so on as fast as the mesh lets it.
 struct Source final : Clocked {
-  Source(Mesh& on, Point tile, int route, Wavelet wavelets)
-      : mesh(on), queue(on.output_queue(tile, route)), count(wavelets) {
+  Source(Mesh& mesh, Point tile, int route, Wavelet wavelets)
+      : queue(mesh.output_queue(tile, route)), count(wavelets) {
     mesh.attach(tile, *this);
   }
 
-  Cycle tick(Cycle now) override {
-    while (sent < count && mesh.can_send(queue, now)) mesh.send(queue, sent++, now);
+  Cycle tick(Cycle /*now*/) override {
+    while (sent < count && queue.can_send()) queue.send(sent++);
     return kNever;
   }
 
-  Mesh& mesh;
-  Mesh::QueueId queue;
+  OutputQueue queue;
   Wavelet count;
   Wavelet sent = 0;
 };
 
 /// Takes wavelets from a cycle on, and notes when each came.
 struct Drain final : Clocked {
-  Drain(Mesh& on, Point tile, int route, Cycle from = 0)
-      : mesh(on), queue(on.input_queue(tile, route)), start(from) {
+  Drain(Mesh& mesh, Point tile, int route, Cycle from = 0)
+      : queue(mesh.input_queue(tile, route)), start(from) {
     mesh.attach(tile, *this);
   }
 
   Cycle tick(Cycle now) override {
     if (now < start) return start;
-    while (mesh.can_receive(queue, now)) {
-      in_order = mesh.receive(queue, now) == received && in_order;
+    while (queue.can_receive()) {
+      in_order = queue.receive() == received && in_order;
       first = received++ == 0 ? now : first;
       last = now;
     }
     return kNever;
   }
 
-  Mesh& mesh;
-  Mesh::QueueId queue;
+  InputQueue queue;
   Cycle start;
   Wavelet received = 0;
   bool in_order = true;
