@@ -39,6 +39,14 @@ def test_each_kernel_runs_with_checked_values(wafersim, kernel):
     assert kernel["type"] in text
 
 
+def test_the_result_names_the_algorithm_that_was_chosen(wafersim):
+    row = {"kernel.grid": [128, 1], "kernel.elements": 1}
+    assert wafersim.result("run", "reduce", settings=row)["kernel"]["algorithm"] == "tree"
+    assert "reduce by tree" in wafersim("run", "reduce", settings=row).stdout
+    broadcast = workload(wafersim, {**REDUCE, "type": "broadcast"})
+    assert "algorithm" not in wafersim.result("run", broadcast)["kernel"]
+
+
 def test_only_data_wavelets_are_hops(wafersim):
     file = workload(wafersim, {**REDUCE, "algorithm": "chain"})
     assert wafersim.result("run", file)["fabric"]["flit_hops"] == 7 * 16

@@ -12,6 +12,12 @@ using enum TrafficPattern;
 
 TrafficResult run(const Traffic& traffic) { return simulate_traffic(traffic, mesh_with()); }
 
+LinkCounters unused_links(Size grid) {
+  const int64_t links = grid.area() * kLinksPerRouter;
+  return {
+      .routers = grid, .flits = std::vector<int64_t>(links), .stalled = std::vector<double>(links)};
+}
+
 Point destination(const Traffic& traffic, Point node) {
   for (Way way = PacketSource(traffic, node).front().way; way.output() != Port::ramp;
        way.cross_link()) {
@@ -48,11 +54,15 @@ TEST_CASE("a light load is all accepted, at the latency of the mean distance") {
 
 TEST_CASE("a lone node at the full rate never queues") {
   const TrafficResult result = run({.grid = {1, 1}, .rate = 1, .packet_flits = 1, .cycles = 300});
-  CHECK(result == TrafficResult{.cycles = 405, .mean_packet_latency = 5, .accepted_rate = 1});
+  CHECK(result == TrafficResult{.cycles = 405,
+                                .mean_packet_latency = 5,
+                                .accepted_rate = 1,
+                                .links = unused_links({1, 1})});
 }
 
 TEST_CASE("without packets there is no latency") {
-  CHECK(run({.rate = 0, .cycles = 300}) == TrafficResult{.cycles = 400});
+  CHECK(run({.rate = 0, .cycles = 300}) ==
+        TrafficResult{.cycles = 400, .links = unused_links({8, 8})});
 }
 
 TEST_CASE("a saturated run ends, with the rate of its bottleneck and no latency") {
