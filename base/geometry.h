@@ -22,6 +22,8 @@ struct Size {
 
   bool operator==(const Size&) const = default;
   int64_t area() const { return int64_t{width} * height; }
+  /// Counts tiles row by row.
+  int64_t number_of(Point tile) const { return int64_t{tile.y} * width + tile.x; }
 };
 
 /// A rectangle of tiles.
@@ -32,6 +34,7 @@ struct Rect {
   int height = 0;
 
   static Rect at(Point tile) { return {tile.x, tile.y, 1, 1}; }
+  static Rect of(Size grid) { return {0, 0, grid.width, grid.height}; }
 
   /// The smallest rectangle that holds both tiles.
   static Rect between(Point a, Point b) {

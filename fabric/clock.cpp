@@ -1,10 +1,14 @@
 #include "fabric/clock.h"
 
+#include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <systemc>
 #include <vector>
+
+#include "base/error.h"
 
 // The SystemC library refers to this from a `main` of its own, which no program here uses.
 extern "C" __attribute__((weak)) int sc_main(int /*argc*/, char* /*argv*/[]) {
@@ -25,7 +29,9 @@ class PartModule : public sc_core::sc_module {
   }
 
   /// An event keeps only the earliest of its notifications.
-  void wake(Cycle when) { due_.notify(sc_core::sc_time::from_value(when - now())); }
+  void wake(Cycle when) {
+    due_.notify(sc_core::sc_time::from_value(std::max<Cycle>(when - now(), 0)));
+  }
 
  private:
   static Cycle now() { return static_cast<Cycle>(sc_core::sc_time_stamp().value()); }
@@ -49,6 +55,14 @@ class PartModule : public sc_core::sc_module {
 std::mutex kernel_in_use;
 
 }  // namespace
+
+Cycle whole_cycles(double cycles) {
+  // Leaves room for a hundred such spans in a row.
+  constexpr double kLongest = 0x1p56;
+  if (cycles <= kLongest) return static_cast<Cycle>(std::ceil(cycles));
+  throw InputError({}, "a step would take more than 2^56 cycles, which is too long to simulate",
+                   "check the rates under arch.io, and arch.clock_hz");
+}
 
 struct Clock::Kernel {
   Kernel() {

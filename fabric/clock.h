@@ -10,6 +10,9 @@ namespace wafersim {
 using Cycle = int64_t;
 inline constexpr Cycle kNever = std::numeric_limits<Cycle>::max();
 
+/// Rounds up. A span too long to simulate, as absurdly slow hardware gives, is an InputError.
+Cycle whole_cycles(double cycles);
+
 /// A part of the chip that works only in the cycles it asks for.
 class Clocked {
  public:
@@ -27,7 +30,7 @@ class Clock {
 
   /// Makes the part a SystemC module that first ticks in cycle 0. Returns its number.
   int attach(const std::string& name, Clocked& part);
-  /// Has a part tick in a later cycle, at the latest.
+  /// Has a part tick in that cycle at the latest, or at once if it has passed.
   void wake(int part, Cycle when);
   /// Runs until no part has work. What a part throws comes out of here.
   void run();

@@ -160,8 +160,8 @@ class RoutineChecker {
     faults_.require((routine_.repeats.width == 1 || cell.width <= routine_.pitch.x) &&
                         (routine_.repeats.height == 1 || cell.height <= routine_.pitch.y),
                     "the cells overlap");
-    faults_.require(routine_.zones.size() == 1 || routine_.zones.size() == 2,
-                    "there are {} zones", routine_.zones.size());
+    faults_.require(routine_.zones.size() == 1 || routine_.zones.size() == 2, "there are {} zones",
+                    routine_.zones.size());
     for_each_pair(classes, [&](size_t a, size_t b) {
       faults_.require(!classes[a].area.overlaps(classes[b].area), "classes {} and {} overlap", a,
                       b);
@@ -174,7 +174,8 @@ class RoutineChecker {
     faults_.require(grid_and_ports().contains(all), "class {} lies outside the grid", i);
     if (program_.is_host_port(tiles)) return;
     int64_t inside = 0;
-    for (const int zone : routine_.zones) inside += program_.zones[zone].area.intersection(all).area();
+    for (const int zone : routine_.zones)
+      inside += program_.zones[zone].area.intersection(all).area();
     faults_.require(inside == all.area(), "class {} lies outside its zones", i);
   }
 

@@ -54,7 +54,8 @@ std::string text_of(const Instruction& instruction) {
     text += fmt::format(", sums in {}", name_of(instruction.sum_format));
   }
   if (instruction.gathers_shares) text += ", gathering shares";
-  if (instruction.turns_carried > 1) text += fmt::format(", for {} turns", instruction.turns_carried);
+  if (instruction.turns_carried > 1)
+    text += fmt::format(", for {} turns", instruction.turns_carried);
   if (instruction.in_background()) text += ", in the background";
   if (!instruction.prologue.empty())
     text += fmt::format(", after {} scalar steps", instruction.prologue.size());

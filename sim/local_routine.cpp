@@ -33,7 +33,8 @@ Spent run_alone(const Code& code, std::span<const Loop> loops, const PeSpec& pe,
 RoutineTiming time_local_routine(const Cell& cell, const Chip& chip, bool skip_repeats) {
   RoutineAccount::Measured slowest;
   for (const TileClass& tiles : cell.classes) {
-    const Spent spent = run_alone(cell.code(), tiles.loops, cell.spec_of(tiles, chip), skip_repeats);
+    const Spent spent =
+        run_alone(cell.code(), tiles.loops, cell.spec_of(tiles, chip), skip_repeats);
     const double cycles = spent.arithmetic + spent.setup;
     if (cycles <= slowest.cycles) continue;
     slowest = {.cycles = cycles, .busiest_spent = spent, .busiest_active_until = cycles};

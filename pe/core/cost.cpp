@@ -162,8 +162,8 @@ class DatapathTime {
   }
 
   double transfer() const {
-    const int additions = (instruction_.opcode == Opcode::join ? 1 : 0) +
-                          (instruction_.gathers_shares ? 1 : 0);
+    const int additions =
+        (instruction_.opcode == Opcode::join ? 1 : 0) + (instruction_.gathers_shares ? 1 : 0);
     // Otherwise wavelets pass between the ramp and memory without the datapath.
     if (instruction_.in_background()) return additions * elements_ / joins();
     const Format from = instruction_.inputs[0].format;

@@ -25,8 +25,8 @@ Descriptor::Descriptor(const Buffer& buffer, const Operand& operand, const Shape
     room_ = own.padded;
     valid_ = own.valid;
     // Through windows, a block with no element may still give padding.
-    is_absent_ = !buffer.layout.area.contains(place.tile) ||
-                 (valid_.size() == 0 && operand.windows.empty());
+    is_absent_ =
+        !buffer.layout.area.contains(place.tile) || (valid_.size() == 0 && operand.windows.empty());
   }
   if (reads_straight_through()) {
     room_ = buffer.off_wafer ? Box::whole(space) : work;

@@ -1,124 +1,136 @@
 #include "sim/cycle/cycle_engine.h"
 
-#include <deque>
-#include <map>
+#include <algorithm>
+#include <memory>
+#include <utility>
+#include <vector>
 
-#include "fabric/core.h"
-#include "sim/deadlock.h"
-#include "sim/memory_use.h"
-#include "sim/step_account.h"
+#include "sim/conductor/conductor.h"
+#include "sim/cycle/cell_run.h"
+#include "sim/cycle/memories.h"
 #include "sim/values/values_engine.h"
 
 namespace wafersim {
 namespace {
 
-/// The SRAM of every PE that has code, and the host's memory.
-class Memories {
+/// Gathers the time of each routine's first cell, and counts it for all its cells and launches.
+class Timekeeper {
  public:
-  Memories(const Program& program, TensorValues& values)
-      : program_(program), values_(values), host_(values) {
-    for (const TileClass& tiles : program.classes) {
-      if (program.is_host_port(tiles)) continue;
-      const int64_t end = highest_address(program, tiles);
-      tiles.area.for_each_tile(
-          [&](Point tile) { srams_.try_emplace(tile, tiles.code_bytes, end); });
-    }
-    for (const Buffer& buffer : program.code.buffers) {
-      if (buffer.off_wafer) values[buffer.tensor].resize(element_count(buffer.shape));
-    }
+  Timekeeper(const Program& program, const Chip& chip)
+      : program_(program),
+        chip_(chip),
+        timings_(program.routines.size()),
+        counters_(StepCounters::zero(program.grid, FabricRates(chip).link_cycles)) {}
+
+  void note(const Cell& cell, const Sweep& sweep, const CellRecord& record) {
+    const Routine& routine = cell.routine;
+    timings_[&routine - program_.routines.data()] = record.timing;
+    Rect::of(routine.repeats).for_each_tile([&](Point repeat) {
+      counters_.add(record.counters, cell.origin + routine.shift_to(repeat),
+                    program_.micro_batches_of(sweep));
+    });
   }
 
-  Memory& of(Point tile) {
-    if (program_.is_host_port(tile)) return host_;
-    return srams_.at(tile);
-  }
-
-  /// Variables that live on the wafer come with the program and leave with a checkpoint. Neither
-  /// is part of a step, so they do not go through the fabric.
-  void load_variables() {
-    for_each_resident_element([](Sram& sram, const Descriptor& where, const PerAxis& index,
-                                 float& value) { sram.store(where, index, value); });
-  }
-  void save_variables() {
-    for_each_resident_element([](Sram& sram, const Descriptor& where, const PerAxis& index,
-                                 float& value) { value = sram.load(where, index); });
+  StepTiming finish() && {
+    StepTiming step = conduct(program_, chip_, timings_);
+    counters_.count_rest_as_idle(static_cast<double>(step.cycles));
+    step.counters = std::make_shared<StepCounters>(std::move(counters_));
+    return step;
   }
 
  private:
-  template <typename Visit>
-  void for_each_resident_element(Visit visit) {
-    for (const Buffer& buffer : program_.code.buffers) {
-      if (!buffer.is_resident) continue;
-      const std::vector<int> axes = all_axes(buffer.shape);
-      const Box whole = Box::whole(buffer.shape);
-      buffer.layout.area.for_each_tile([&](Point tile) {
-        const Descriptor where(buffer, axes, whole, tile, 0);
-        PerAxis index = where.held().origin;
-        do {
-          visit(srams_.at(tile), where, index, values_[buffer.tensor].at(whole.place_of(index)));
-        } while (where.held().advance(index));
-      });
+  const Program& program_;
+  const Chip& chip_;
+  std::vector<RoutineTiming> timings_;
+  StepCounters counters_;
+};
+
+/// Goes through every cell of every launch, in the order that defines a program's values.
+class StepWithValues {
+ public:
+  StepWithValues(const Program& program, const Chip& chip, TensorValues& values, RandomKey key,
+                 Parallelism parallelism)
+      : program_(program),
+        chip_(chip),
+        values_(values),
+        key_(key),
+        parallelism_(parallelism),
+        memories_(program, values),
+        timekeeper_(program, chip) {}
+
+  StepTiming run() && {
+    ValuesEngine weight_store(program_.dataflow, /*threads=*/1);
+    for (const Sweep& sweep : program_.sweeps) {
+      weight_store.run_only(sweep.store, values_, key_);
+      run_sweep(sweep);
+      memories_.round_sums_of(sweep);
+    }
+    memories_.save_variables();
+    return std::move(timekeeper_).finish();
+  }
+
+ private:
+  void run_sweep(const Sweep& sweep) {
+    std::vector<Cell> cells;
+    int longest_lag = 0;
+    for (int id = sweep.first_routine; id < sweep.first_routine + sweep.routines; ++id) {
+      cells.emplace_back(program_, program_.routines[id]);
+      longest_lag = std::max(longest_lag, program_.routines[id].lag);
+    }
+    const int64_t micro_batches = program_.micro_batches_of(sweep);
+    const int replicas = sweep.over_samples ? program_.sharing.replicas() : 1;
+    for (int64_t round = 0; round < micro_batches + longest_lag; ++round) {
+      for (const Cell& cell : cells) {
+        const int64_t micro_batch = round - cell.routine.lag;
+        if (micro_batch < 0 || micro_batch >= micro_batches) continue;
+        for (int replica = 0; replica < replicas; ++replica) {
+          launch(cell, sweep, replica, micro_batch * replicas + replica);
+        }
+      }
     }
   }
 
-  const Program& program_;
-  TensorValues& values_;
-  HostMemory host_;
-  std::map<Point, Sram> srams_;
-};
-
-StepTiming run_tiles(const Program& program, const Chip& chip, Memories* memories, RandomKey key) {
-  const StepAccount account(program, chip);
-  Clock clock;
-  Mesh mesh(program.grid, program.routes, FabricRates(chip), clock);
-  std::deque<Core> cores;
-  const Core* busiest = nullptr;
-  for (const TileClass& tiles : program.classes) {
-    tiles.area.for_each_tile([&](Point tile) {
-      Memory* memory = memories == nullptr ? nullptr : &memories->of(tile);
-      mesh.attach(tile, cores.emplace_back(program.code, tiles.loops, spec_of(program, tiles, chip),
-                                           tile, mesh, memory, key));
-      if (tile == account.busiest_tile()) busiest = &cores.back();
+  void launch(const Cell& cell, const Sweep& sweep, int replica, int64_t share) {
+    Rect::of(cell.routine.repeats).for_each_tile([&](Point repeat) {
+      const Point corner = cell.origin + cell.routine.shift_to(repeat);
+      const WorkplaceOf workplace_of = [&](Point tile) {
+        return Workplace{&memories_.of(replica, tile + corner), tile + corner, share, key_};
+      };
+      if (share == 0 && repeat == Point{}) {
+        timekeeper_.note(cell, sweep, time_cell(cell, chip_, workplace_of, parallelism_));
+      } else {
+        compute_cell(cell, chip_, workplace_of, parallelism_);
+      }
     });
   }
-  clock.run();
 
-  if (!std::ranges::all_of(cores, &Core::finished)) {
-    std::vector<Wait> waits;
-    for (const Core& core : cores) core.add_waits(program.routes, waits);
-    throw explain_deadlock(program, waits);
-  }
-  return account.explain({
-      .cycles = std::ranges::max_element(cores, {}, &Core::active_until)->active_until(),
-      .flit_hops = mesh.hops(),
-      .busiest_spent = busiest->spent(),
-      .busiest_active_until = busiest->active_until(),
-  });
-}
+  const Program& program_;
+  const Chip& chip_;
+  TensorValues& values_;
+  RandomKey key_;
+  Parallelism parallelism_;
+  Memories memories_;
+  Timekeeper timekeeper_;
+};
 
 }  // namespace
 
 StepTiming run_by_cycle(const Program& program, const Chip& chip, TensorValues& values,
-                        RandomKey key) {
+                        RandomKey key, Parallelism parallelism) {
   for (size_t id = 0; id < program.dataflow.tensors.size(); ++id) {
     const Tensor& tensor = program.dataflow.tensors[id];
-    if (tensor.lifetime != Lifetime::input) continue;
-    for (float& value : values[id]) value = round_to(tensor.format, value);
+    if (tensor.lifetime == Lifetime::input) round_in_place(tensor.format, values[id]);
   }
-  ValuesEngine weight_store(program.dataflow, /*threads=*/1);
-  weight_store.run_only(program.store.before, values, key);
-
-  Memories memories(program, values);
-  memories.load_variables();
-  StepTiming timing = run_tiles(program, chip, &memories, key);
-  memories.save_variables();
-
-  weight_store.run_only(program.store.after, values, key);
-  return timing;
+  return StepWithValues(program, chip, values, key, parallelism).run();
 }
 
-StepTiming time_by_cycle(const Program& program, const Chip& chip) {
-  return run_tiles(program, chip, nullptr, {});
+StepTiming time_by_cycle(const Program& program, const Chip& chip, Parallelism parallelism) {
+  Timekeeper timekeeper(program, chip);
+  program.for_each_routine([&](const Routine& routine, const Sweep& sweep) {
+    const Cell cell(program, routine);
+    timekeeper.note(cell, sweep, time_cell(cell, chip, {}, parallelism));
+  });
+  return std::move(timekeeper).finish();
 }
 
 }  // namespace wafersim

@@ -24,8 +24,7 @@ Code buffers_at(std::initializer_list<int64_t> addresses) {
 
 double elements_per_cycle(const Code& code, const Instruction& instruction, std::string_view chip) {
   const Box block = Box::whole(instruction.space);
-  return static_cast<double>(block.size()) /
-         cost_of(code, instruction, block, pe_of(chip)).arithmetic;
+  return static_cast<double>(block.size()) / cost_of(code, instruction, pe_of(chip)).arithmetic;
 }
 
 // The figures that these are held against were measured on silicon; configs/ names the sources.

@@ -1,0 +1,111 @@
+#include "sim/cycle/cell_run.h"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "fabric/core.h"
+#include "sim/deadlock.h"
+#include "sim/local_routine.h"
+#include "sim/routine_account.h"
+
+namespace wafersim {
+namespace {
+
+PeCounters counters_of(const Core& core, double cycles) {
+  const auto [arithmetic, setup] = core.spent();
+  const double stalled = std::max(std::min(core.active_until(), cycles) - arithmetic - setup, 0.0);
+  const double on_send = std::min(core.stalled_on_send(), stalled);
+  return {arithmetic, setup, stalled - on_send, on_send};
+}
+
+/// A cell's routers and cores, which have run to their end.
+class FabricRun {
+ public:
+  FabricRun(const Cell& cell, const Chip& chip, const WorkplaceOf& workplace_of,
+            Parallelism parallelism)
+      : cell_(cell), mesh_(cell.grid, cell.routes, cell.rates(chip), clock_, parallelism) {
+    // The mesh points to them, so they must never move.
+    cores_.reserve(cell.grid.area() + cell.grid.width);
+    for (const TileClass& tiles : cell.classes) {
+      tiles.area.for_each_tile([&](Point tile) {
+        mesh_.attach(tile,
+                     cores_.emplace_back(cell.code(), tiles.loops, cell.spec_of(tiles, chip), tile,
+                                         mesh_, workplace_of ? workplace_of(tile) : Workplace{}));
+      });
+    }
+    clock_.run();
+
+    if (std::ranges::all_of(cores_, &Core::finished)) return;
+    std::vector<Wait> waits;
+    for (const Core& core : cores_) core.add_waits(cell.routes, waits);
+    throw explain_deadlock(cell, waits);
+  }
+
+  CellRecord record(const RoutineAccount& account) && {
+    const Core& busiest = *std::ranges::find(cores_, account.busiest_tile(), &Core::tile);
+    const RoutineTiming timing = account.explain({
+        .cycles = std::ranges::max_element(cores_, {}, &Core::active_until)->active_until(),
+        .flit_hops = mesh_.hops(),
+        .busiest_spent = busiest.spent(),
+        .busiest_active_until = busiest.active_until(),
+    });
+    std::vector<PeCounters> pes(cell_.grid.area());
+    for (const Core& core : cores_) {
+      if (cell_.is_host_port(core.tile())) continue;
+      pes[cell_.grid.number_of(core.tile())] =
+          counters_of(core, static_cast<double>(timing.cycles));
+    }
+    return {timing, {cell_.grid, std::move(pes), mesh_.take_link_counters()}};
+  }
+
+ private:
+  const Cell& cell_;
+  Clock clock_;
+  Mesh mesh_;
+  std::vector<Core> cores_;
+};
+
+/// Without routes, each tile can run to its end alone.
+void compute_locally(const Cell& cell, const Chip& chip, const WorkplaceOf& workplace_of) {
+  for (const TileClass& tiles : cell.classes) {
+    tiles.area.for_each_tile([&](Point tile) {
+      const Workplace workplace = workplace_of(tile);
+      Sequencer sequencer(cell.code(), tiles.loops, cell.spec_of(tiles, chip), tile);
+      while (const std::optional<Job> job = sequencer.issue()) {
+        Datapath(cell.code(), *job, workplace).finish();
+      }
+    });
+  }
+}
+
+StepCounters count_locally(const Cell& cell, const Chip& chip) {
+  StepCounters counters{cell.grid, std::vector<PeCounters>(cell.grid.area())};
+  for (const TileClass& tiles : cell.classes) {
+    if (cell.is_host_port(tiles.area.first())) continue;
+    const Spent spent = run_alone(cell.code(), tiles.loops, chip.pe, /*skip_repeats=*/false);
+    tiles.area.for_each_tile([&](Point tile) {
+      counters.pes[cell.grid.number_of(tile)] = {spent.arithmetic, spent.setup};
+    });
+  }
+  return counters;
+}
+
+}  // namespace
+
+CellRecord time_cell(const Cell& cell, const Chip& chip, const WorkplaceOf& workplace_of,
+                     Parallelism parallelism) {
+  if (!cell.routes.empty()) {
+    return FabricRun(cell, chip, workplace_of, parallelism).record(RoutineAccount(cell, chip));
+  }
+  if (workplace_of) compute_locally(cell, chip, workplace_of);
+  return {time_local_routine(cell, chip, /*skip_repeats=*/false), count_locally(cell, chip)};
+}
+
+void compute_cell(const Cell& cell, const Chip& chip, const WorkplaceOf& workplace_of,
+                  Parallelism parallelism) {
+  if (cell.routes.empty()) return compute_locally(cell, chip, workplace_of);
+  const FabricRun run(cell, chip, workplace_of, parallelism);
+}
+
+}  // namespace wafersim
