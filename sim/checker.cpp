@@ -69,7 +69,7 @@ void check_zones(const Program& program, const Chip& chip, Faults& faults) {
   const std::vector<int64_t> bytes = highest_addresses(program);
   for (size_t i = 0; i < bytes.size(); ++i) {
     const Rect& area = program.zones[i].area;
-    faults.require(Rect{0, 0, grid.width, grid.height}.contains(area),
+    faults.require(Rect::of(grid).contains(area),
                    "zone {} lies outside the grid", i);
     faults.require(bytes[i] <= chip.pe.sram_bytes, "PE ({}, {}) needs {} bytes of SRAM and has {}",
                    area.x, area.y, bytes[i], chip.pe.sram_bytes);

@@ -57,6 +57,27 @@ TEST_CASE("a block product fills half the lanes with its float32 sums") {
   CHECK(elements_per_cycle({}, product, "cs3") == 4);
 }
 
+TEST_CASE("16-bit sums use all the lanes, and taps that meet no element are not issued") {
+  Instruction product{.opcode = Opcode::contract,
+                      .space = {32, 32, 32},
+                      .inputs = {memory(0, kFloat16, {0}), memory(1, kFloat16, {2, 1})},
+                      .outputs = {memory(2, kFloat32, {0, 1})},
+                      .sum_format = kFloat16};
+  product.inputs[0].windows = {{.tap = 2}};
+  CHECK(elements_per_cycle({}, product, "cs2") == 4);
+  product.inputs[0].windows[0].divisor = 2;
+  CHECK(elements_per_cycle({}, product, "cs2") == 8);
+}
+
+TEST_CASE("a lookup compares each index with each place, and adds one row for it") {
+  const Instruction gather{.opcode = Opcode::lookup,
+                           .space = {10, 50, 8},
+                           .inputs = {memory(0, kFloat32), memory(1, kFloat16, {1, 2})},
+                           .outputs = {memory(2, kFloat32, {0, 2})},
+                           .index_axis = 1};
+  CHECK(cost_of({}, gather, pe_of("cs2")).arithmetic == 10 * 50 + 10 * 8 / 2);
+}
+
 TEST_CASE("the terms of a single sum wait for each other") {
   const Instruction sum{.opcode = Opcode::reduce,
                         .space = {100},

@@ -18,12 +18,15 @@ Program rotate_in_place(Size grid, const std::vector<Point>& tiles, int64_t elem
   program.code.buffers = {{.shape = {elements},
                            .layout = {{0, 0, grid.width, grid.height}},
                            .slot_bytes = 4 * elements}};
+  program.zones = {{.area = Rect::of(program.grid)}};
+  program.sweeps = {{.routines = 1}};
+  Routine& routine = program.routines.emplace_back(Routine{.zones = {0}});
   const Operand vector{.axes = {0}};
   const auto on = [](int route) { return Operand{Operand::Kind::packed, route, kFloat32, {0}}; };
   const int count = static_cast<int>(tiles.size());
   for (int i = 0; i < count; ++i) {
     const Point step = tiles[(i + 1) % count] - tiles[i];
-    program.routes.push_back({.sources = Rect::at(tiles[i]),
+    routine.routes.push_back({.sources = Rect::at(tiles[i]),
                               .path = {{step.x, 0}, step},
                               .readers = Rect::at(step),
                               .colours = {i}});
@@ -31,7 +34,7 @@ Program rotate_in_place(Size grid, const std::vector<Point>& tiles, int64_t elem
         {.space = {elements}, .inputs = {vector}, .outputs = {on(i)}});
     program.code.instructions.push_back(
         {.space = {elements}, .inputs = {on((i + count - 1) % count)}, .outputs = {vector}});
-    program.classes.push_back(
+    routine.classes.push_back(
         {.area = Rect::at(tiles[i]), .loops = {{.body = {2 * i, 2 * i + 1}}}});
   }
   return program;
@@ -91,7 +94,7 @@ TEST_CASE("any circle of waits is reported whole, and never hangs") {
 
 TEST_CASE("a wait for a tile that has ended is a deadlock too") {
   Program program = swap_in_place(4);
-  program.classes[1].loops[0].body = {3};
+  program.routines[0].classes[1].loops[0].body = {3};
   check_both_engines_report(program,
                             "deadlock: 1 tile cannot go on\n"
                             "  PE (0, 0) waits for PE (1, 0) to send on colour 1, in layer swap\n"
