@@ -2,11 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <utility>
+
 #include "base/chip_file.h"
+#include "base/error.h"
 #include "base/sha256.h"
 #include "mapping/pipeline/candidates.h"
 #include "mapping/primitives.h"
-#include "mapping/search.h"
+#include "mapping/search/search.h"
 #include "mapping/streaming/candidates.h"
 #include "sim/checker.h"
 #include "sim/program_file.h"
@@ -20,31 +26,94 @@ Size most_tiles(const Chip& chip, const MappingOptions& options) {
   return {std::min(grid.width, wafer.width), std::min(grid.height, wafer.height)};
 }
 
-Program map_dataflow(const Dataflow& dataflow, const Chip& chip, const MappingOptions& options) {
-  std::optional<TimedProgram> best;
-  std::optional<DoesNotFit> nearest_miss;
-  for (const Execution execution : {Execution::pipeline, Execution::weight_streaming}) {
-    if (options.execution.value_or(execution) != execution) continue;
-    const auto candidates_of =
-        execution == Execution::pipeline ? pipeline_candidates : streaming_candidates;
+/// An execution whose estimate is this many times the other's is not worth lowering.
+constexpr double kFarSlower = 1.5;
+
+std::string_view in_words(Execution execution) {
+  return execution == Execution::pipeline ? "a pipeline" : "weight streaming";
+}
+
+/// One way to execute the step, and how far it got.
+struct Contender {
+  Contender(Execution how, const MappingTask& task)
+      : execution(how),
+        candidates(how == Execution::pipeline ? pipeline_candidates(task)
+                                              : streaming_candidates(task)),
+        search(*candidates, task.chip) {}
+
+  void finish() {
     try {
-      TimedProgram found = search(candidates_of(dataflow, chip, most_tiles(chip, options)), chip);
-      if (!best || found.cycles < best->cycles) best = std::move(found);
-    } catch (const DoesNotFit& miss) {
-      if (!nearest_miss || miss.is_nearer_than(*nearest_miss)) nearest_miss = miss;
+      found = search.finish();
+    } catch (const DoesNotFit& failure) {
+      miss = failure;
     }
   }
-  if (!best) throw DoesNotFit(nearest_miss.value());
-  ensure_runnable(best->program, chip);
-  return std::move(best->program);
+
+  Execution execution;
+  std::unique_ptr<Candidates> candidates;
+  Search search;
+  std::optional<TimedProgram> found;
+  std::optional<DoesNotFit> miss;
+};
+
+Program take(Contender& winner, std::string reason) {
+  if (!winner.found) throw DoesNotFit(winner.miss.value());
+  winner.found->program.reason = std::move(reason);
+  return std::move(winner.found->program);
+}
+
+Program map_either_way(const MappingTask& task) {
+  Contender pipeline(Execution::pipeline, task);
+  Contender streaming(Execution::weight_streaming, task);
+  const double ratio = pipeline.search.estimated_cycles() / streaming.search.estimated_cycles();
+  Contender& first = ratio < 1 ? pipeline : streaming;
+  Contender& second = ratio < 1 ? streaming : pipeline;
+  const double gap = std::max(ratio, 1 / ratio);
+  first.finish();
+  if (first.found && gap > kFarSlower) {
+    return take(first, std::isfinite(gap) ? fmt::format("{} would take about {:.1f} times as long",
+                                                        in_words(second.execution), gap)
+                                          : fmt::format("the step seems too large for {}",
+                                                        in_words(second.execution)));
+  }
+
+  second.finish();
+  const bool first_wins = first.found ? !second.found || first.found->cycles <= second.found->cycles
+                                      : !second.found && !second.miss->is_nearer_than(*first.miss);
+  Contender& winner = first_wins ? first : second;
+  const Contender& loser = first_wins ? second : first;
+  if (!winner.found || !loser.found)
+    return take(winner, fmt::format("{} does not fit", in_words(loser.execution)));
+  return take(winner, fmt::format("{} takes {:.2f} times as long", in_words(loser.execution),
+                                  static_cast<double>(loser.found->cycles) /
+                                      static_cast<double>(winner.found->cycles)));
+}
+
+Program map_one_way(const MappingTask& task) {
+  Contender only(task.options.execution.value_or(Execution::weight_streaming), task);
+  only.finish();
+  return take(
+      only, task.options.execution ? "run.execution asks for it" : "only it spans several systems");
+}
+
+Program map_dataflow(const Dataflow& dataflow, const Chip& chip, const MappingOptions& options) {
+  ensure(options.systems == 1 || options.execution != Execution::pipeline,
+         "a pipeline has one system");
+  const MappingTask task{dataflow, chip, options, most_tiles(chip, options)};
+  Program program =
+      options.execution || options.systems > 1 ? map_one_way(task) : map_either_way(task);
+  ensure_runnable(program, chip);
+  return program;
 }
 
 std::string fingerprint(const Dataflow& dataflow, const Chip& chip, const MappingOptions& options) {
   const Size tiles = most_tiles(chip, options);
   return Sha256()
-      .add(fmt::format("wafersim {} {} {}x{}\n", WAFERSIM_VERSION,
+      .add(fmt::format("wafersim {} {} {}x{} {} {} {}\n", WAFERSIM_VERSION,
                        options.execution ? name_of(*options.execution) : "auto", tiles.width,
-                       tiles.height))
+                       tiles.height, options.systems,
+                       options.narrow_sums ? static_cast<int>(*options.narrow_sums) : -1,
+                       options.least_stages))
       .add(describe(chip))
       .add(serialize(dataflow))
       .hex();

@@ -13,6 +13,10 @@ namespace wafersim {
 struct MappingOptions {
   std::optional<Execution> execution;  ///< If not given, the faster of those that fit.
   std::optional<Size> grid;            ///< Use no more PEs than these.
+  int systems = 1;  ///< Wafers that share the batch. Several need streamed weights.
+  /// Whether a PE sums its few products in 16 bits. If not given, it does with streamed weights.
+  std::optional<bool> narrow_sums;
+  int least_stages = 1;  ///< Of a pipeline, as far as the layers and the grid allow.
 };
 
 /// Maps a graph to a checked program, in which each tensor keeps its id. Throws DoesNotFit.

@@ -8,7 +8,7 @@
 
 namespace wafersim {
 
-/// Colours a program's routes, and says if the chip lacks the colours, queues or threads for it.
-std::optional<DoesNotFit> claim_fabric_resources(Program& program, const Chip& chip);
+/// Says what the chip lacks, if its colours, queues or background threads are too few.
+std::optional<DoesNotFit> lack_of_fabric_resources(const Program& program, const Chip& chip);
 
 }  // namespace wafersim

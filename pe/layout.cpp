@@ -17,10 +17,6 @@ Split seen_through(Split split, const Window& window, const Shape& space) {
   return split;
 }
 
-int64_t divide_upwards(int64_t number, int64_t divisor) {
-  return number > 0 ? ceil_div(number, divisor) : number / divisor;
-}
-
 }  // namespace
 
 bool Layout::is_split(Along along) const {
@@ -68,7 +64,7 @@ Block Layout::block(const Shape& shape, const Place& place) const {
     int64_t& origin = block.padded.origin[split.axis];
     int64_t& first_valid = block.valid.origin[split.axis];
     const int64_t end_of_valid = first_valid + block.valid.extent[split.axis];
-    origin += divide_upwards(digit * split.block - split.before, split.divisor);
+    origin += split.origin(digit);
     block.padded.extent[split.axis] = split.extent();
     first_valid = std::max(first_valid, origin);
     block.valid.extent[split.axis] =

@@ -43,6 +43,11 @@ struct Split {
   int64_t digit(int64_t position) const {
     return (cycle == 0 ? position : position % cycle) / period;
   }
+  /// The first index of a block, which a halo may put below 0.
+  int64_t origin(int64_t digit) const {
+    const int64_t scaled = digit * block - before;
+    return scaled > 0 ? ceil_div(scaled, divisor) : scaled / divisor;
+  }
   /// The room that a block takes.
   int64_t extent() const { return (before + block - 1 + after) / divisor + 1; }
 };

@@ -1,7 +1,8 @@
 #include "mapping/code/assembler.h"
 
-#include "mapping/code/sram_allocation.h"
-#include "mapping/code/tile_classes.h"
+#include <algorithm>
+#include <tuple>
+#include <utility>
 
 namespace wafersim {
 namespace {
@@ -14,13 +15,6 @@ int append(std::vector<T>& list, T item) {
 
 }  // namespace
 
-Assembler::Assembler(Dataflow dataflow, Execution execution)
-    : program_{.dataflow = std::move(dataflow), .execution = execution} {}
-
-int Assembler::add_phase(int64_t turns) { return append(turns_, turns); }
-
-int Assembler::add_route(Route route) { return append(program_.routes, std::move(route)); }
-
 int Assembler::add_buffer(TensorId id, const Layout& layout) {
   const Tensor& held = tensor(id);
   return append(program_.code.buffers, {.tensor = id,
@@ -28,8 +22,7 @@ int Assembler::add_buffer(TensorId id, const Layout& layout) {
                                         .format = held.format,
                                         .kind = held.kind,
                                         .layout = layout,
-                                        .is_resident = held.lifetime == Lifetime::variable &&
-                                                       program_.execution == Execution::pipeline});
+                                        .is_resident = held.lifetime == Lifetime::variable});
 }
 
 int Assembler::add_scratch(TensorId id, const Layout& layout) {
@@ -39,37 +32,55 @@ int Assembler::add_scratch(TensorId id, const Layout& layout) {
   return number;
 }
 
-int Assembler::add_sums(TensorId id, const Layout& layout) {
+int Assembler::add_sums(TensorId id, const Layout& layout, Format format) {
   const int number = add_scratch(id, layout);
   Buffer& sums = program_.code.buffers[number];
-  sums.format = kFloat32;
+  sums.format = format;
   // Those that outlast the turns gather a tensor, such as a gradient, and count as one.
-  if (layout.split(Along::turn) == nullptr) sums.kind = tensor(id).kind;
+  if (!layout.is_split(Along::turn)) sums.kind = tensor(id).kind;
   return number;
 }
 
-int Assembler::add_host_buffer(TensorId id, const Rect& ports) {
-  const int number = add_buffer(id, {.area = ports});
-  program_.code.buffers[number].off_wafer = true;
+int Assembler::add_host_buffer(TensorId id, Format format) {
+  const int number = add_buffer(id, {.area = {0, program_.grid.height, program_.grid.width, 1}});
+  Buffer& copy = program_.code.buffers[number];
+  copy.format = format;
+  copy.is_resident = false;
+  copy.off_wafer = true;
   return number;
 }
 
-Operand Assembler::memory(int id, std::vector<int> axes) const {
-  return {.id = id, .format = buffer(id).format, .axes = std::move(axes)};
+Operand Assembler::memory(int id, std::vector<int> axes, std::vector<Window> windows) const {
+  return {.id = id,
+          .format = buffer(id).format,
+          .axes = std::move(axes),
+          .windows = std::move(windows)};
 }
 
 Operand Assembler::memory(int id) const { return memory(id, all_axes(buffer(id).shape)); }
 
-int Assembler::emit(When when, const Rect& tiles, Instruction instruction) {
-  instruction.lag = when.lag;
-  placements_.push_back({tiles, when.phase});
+int Assembler::add_instruction(Instruction instruction) {
   return append(program_.code.instructions, std::move(instruction));
 }
 
-Program Assembler::finish(Size grid, std::span<const Rect> zones, const PeSpec& pe) && {
-  program_.grid = grid;
-  for (const Rect& zone : zones) add_tile_classes(program_, zone, placements_, turns_, pe);
-  allocate_sram(program_, placements_, turns_, pe);
+Program Assembler::finish() && {
+  // A round starts with the stages passing on what the last one made, neighbour by neighbour.
+  // Then all of them can work at once.
+  std::ranges::stable_sort(routines_, {}, [&](const std::pair<int, Routine>& entry) {
+    const auto& [sweep, routine] = entry;
+    const bool passes_on = program_.sweeps[sweep].over_samples && routine.zones.size() > 1;
+    return std::tuple(sweep, !passes_on, passes_on ? std::ranges::min(routine.zones) : 0);
+  });
+  program_.routines.reserve(routines_.size());
+  for (auto& [sweep, routine] : routines_) {
+    ++program_.sweeps[sweep].routines;
+    program_.routines.push_back(std::move(routine));
+  }
+  int first = 0;
+  for (Sweep& sweep : program_.sweeps)
+    sweep.first_routine = std::exchange(first, first + sweep.routines);
+  std::erase_if(program_.sweeps,
+                [](const Sweep& sweep) { return sweep.routines == 0 && sweep.store.empty(); });
   return std::move(program_);
 }
 

@@ -1,65 +1,48 @@
 #pragma once
 
-#include <span>
+#include <utility>
 #include <vector>
 
-#include "base/chip.h"
 #include "sim/program.h"
 
 namespace wafersim {
 
-/// The loop that an instruction is in, and how many rounds late it starts.
-struct When {
-  int phase = 0;
-  int lag = 0;
-};
-
-/// An instruction's place in the program.
-struct Placement {
-  Rect tiles;
-  int phase = 0;
-};
-
-/// Collects a program's buffers, routes and instructions.
-///
-/// Every tile runs its instructions in the order of phase, round and emission. As long as both ends
-/// of each transfer get the same place in that order, no tiles can wait for each other in a circle.
+/// Collects a program's buffers, instructions and routines.
 class Assembler {
  public:
-  Assembler(Dataflow dataflow, Execution execution);
+  /// `outline` has the zones and the sweeps, but no code yet. The tensors must outlive this.
+  Assembler(const std::vector<Tensor>& tensors, Program outline)
+      : tensors_(tensors), program_(std::move(outline)) {}
 
-  Dataflow& dataflow() { return program_.dataflow; }
-  const Tensor& tensor(TensorId id) const { return program_.dataflow.tensors[id]; }
+  const Program& program() const { return program_; }
+  const Tensor& tensor(TensorId id) const { return tensors_[id]; }
   const Buffer& buffer(int id) const { return program_.code.buffers[id]; }
-  Route& route(int id) { return program_.routes[id]; }
-  int64_t turns(int phase) const { return turns_[phase]; }
+  Buffer& buffer(int id) { return program_.code.buffers[id]; }
 
-  int add_phase(int64_t turns);
-  int add_route(Route route);
   int add_buffer(TensorId id, const Layout& layout);
   /// For a passing copy, which is not where a variable lives.
   int add_scratch(TensorId id, const Layout& layout);
-  /// For float32 sums on their way to becoming the tensor.
-  int add_sums(TensorId id, const Layout& layout);
-  /// The host's copy of a tensor, as these ports reach it.
-  int add_host_buffer(TensorId id, const Rect& ports);
+  /// For sums on their way to becoming the tensor.
+  int add_sums(TensorId id, const Layout& layout, Format format = kFloat32);
+  /// The host's copy of a tensor, as its ports reach it.
+  int add_host_buffer(TensorId id, Format format);
 
-  Operand memory(int id, std::vector<int> axes) const;
+  Operand memory(int id, std::vector<int> axes, std::vector<Window> windows = {}) const;
   /// In an instruction whose space is the buffer's own shape.
   Operand memory(int id) const;
 
-  /// Returns the instruction's number.
-  int emit(When when, const Rect& tiles, Instruction instruction);
-  void set_tiles(int instruction, const Rect& tiles) { placements_[instruction].tiles = tiles; }
+  int add_instruction(Instruction instruction);
+  void add_routine(int sweep, Routine routine) {
+    routines_.emplace_back(sweep, std::move(routine));
+  }
 
-  /// Sorts the tiles of each zone into classes, and gives each buffer its address. The addresses
-  /// may lie beyond the SRAM, and the routes have no colours yet.
-  Program finish(Size grid, std::span<const Rect> zones, const PeSpec& pe) &&;
+  /// Puts the routines in order. The buffers have no addresses yet.
+  Program finish() &&;
 
  private:
+  const std::vector<Tensor>& tensors_;
   Program program_;
-  std::vector<int64_t> turns_;
-  std::vector<Placement> placements_;
+  std::vector<std::pair<int, Routine>> routines_;
 };
 
 }  // namespace wafersim

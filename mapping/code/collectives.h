@@ -4,85 +4,89 @@
 #include <optional>
 #include <span>
 
-#include "mapping/code/assembler.h"
 #include "mapping/code/reduce_algorithm.h"
+#include "mapping/code/routine_writer.h"
 
 namespace wafersim {
 
-/// When one end of a transfer runs, and in what pieces. The axes are those of the tensor.
+/// One end of a transfer: when it runs, and the part of the tensor that each line carries.
 struct Pace {
   When when;
-  std::optional<Split> turn;  ///< The piece for each turn; without one, all of it at once.
-  int slowest_axis = 0;       ///< Of the stream. Both ends must name the same.
-  int layer = 0;
+  Layout lines;
+  int64_t turns_carried = 1;
+  std::vector<int> axes;  ///< Of the stream, the slowest first. By default, the tensor's order.
 };
 
 /// Where a transfer puts its elements: in a buffer, or on a route.
 struct Sink {
-  bool is_route = false;
+  enum class Kind : uint8_t { buffer, packed, indexed };
+
+  Kind kind = Kind::buffer;
   int id = 0;
+  Format format;                       ///< On a route. Sums are rounded to it as they leave.
+  std::optional<Combine> over_shares;  ///< How a buffer gathers the shares of the batch.
 };
 
-/// The last tile of each line of a rectangle, to the east or the south.
-Rect last_across(const Rect& area, Along line);
+/// How many tiles make one chain, on a line of this length.
+int group_size(ReduceAlgorithm algorithm, int length);
 
 /// Where the lines of a rectangle end.
-enum class Root : uint8_t {
-  south_east,
-  host_ports,  ///< As south_east, and the chains down the columns can go on to the ports.
-  north_west,
-};
+enum class Root : uint8_t { south_east, north_west };
 
 /// Code for the transfers along the rows and columns of a rectangle: towards the last tile of each
-/// line by a chain, or by chains of chains, and back from there by a broadcast.
+/// line by a chain, or by chains of chains, and on from there by a broadcast.
 class Collectives {
  public:
-  Collectives(Assembler& assembler, const Rect& area, Root root);
+  Collectives(RoutineWriter& writer, const Rect& area, Root root = Root::south_east);
 
   /// Passes a buffer along each line of `tiles`, whose last tile writes it to the sink. Each tile
-  /// joins its values with those that pass, or with no `how` puts its own block in. `lines` gives
-  /// the part of the tensor that each line carries.
+  /// joins its values with those that pass, or with no `how` puts its own block in.
   void chain(int buffer, const Rect& tiles, Along line, std::optional<Combine> how, Sink sink,
-             const Layout& lines, const Pace& pace);
+             const Pace& pace, Format on_the_way);
 
-  /// Sums the vectors that a buffer has on each line of `tiles`, into that of the last tile. Groups
-  /// of neighbours make a chain, then groups of their last tiles do, and so on.
-  void reduce_in_place(int buffer, const Rect& tiles, Along line, ReduceAlgorithm algorithm,
-                       const Pace& pace);
+  /// Joins the vectors that a buffer has on each line of `tiles`, into that of the last tile.
+  /// Groups of neighbours make a chain, then groups of their last tiles do, and so on.
+  void reduce_in_place(int buffer, const Rect& tiles, Along line, Combine how,
+                       ReduceAlgorithm algorithm, When when);
 
-  /// Has each tile of a buffer's layout keep its block of what the last tile of its line sends to
-  /// the returned sink.
-  Sink spread_into(int buffer, Along line, const Pace& pace);
-
-  /// Has `tiles` take a stream from a route, and keep what they hold of the buffer. Returns the
-  /// instruction.
-  int receive(int route, const Rect& tiles, int buffer, const Layout& lines, const Pace& pace);
-  /// Has `tiles` write a buffer to the sink. An indexed stream feeds a product directly.
-  void send(int buffer, const Rect& tiles, Sink sink, const Layout& lines, const Pace& pace,
-            Operand::Kind kind = Operand::Kind::packed);
-
+  /// From each tile to the next.
   int chain_route(Along line);
+  /// A route from the last tile of each line of `tiles` to the `readers` in line with it.
+  int route_to(const Rect& readers, const Rect& tiles, Along line);
+
+  /// Has `tiles` take the stream that goes to one sink, and keep what they hold of the other.
+  void receive(Sink route, const Rect& tiles, Sink buffer, const Pace& pace);
+  void send(int buffer, const Rect& tiles, Sink sink, const Pace& pace);
+
+  /// The last tile of each line.
+  Rect ends_of(const Rect& tiles, Along line) const;
 
  private:
-  Point step_along(Along line) const;
   /// Some tiles of each line, counted in the direction of the chains.
   Rect part(const Rect& tiles, Along line, int first, int count = 1) const;
-  int broadcast_route(Along line);
-  void chain_apart(int buffer, const Rect& tiles, Along line, std::span<const int> members,
-                   const Pace& pace);
-  Operand stream(int route, int buffer, Format format, const Pace& pace) const;
-  Operand output_to(Sink sink, int buffer, const Pace& pace) const;
-  int emit(Opcode opcode, std::vector<Operand> inputs, Operand output, int buffer,
-           const Rect& tiles, const Layout& lines, const Pace& pace, Combine how = Combine::sum);
+  void chain_apart(int buffer, const Rect& tiles, Along line, Combine how,
+                   std::span<const int> members, const Pace& pace);
+  Operand operand_for(Sink sink, int buffer, const Pace& pace) const;
+  void emit(Opcode opcode, std::vector<Operand> inputs, Sink sink, int buffer, const Rect& tiles,
+            const Pace& pace, Combine how);
 
+  RoutineWriter& writer_;
   Assembler& assembler_;
   Rect area_;
   Root root_;
   std::array<std::optional<int>, 2> chains_;
-  std::array<std::optional<int>, 2> broadcasts_;
 };
 
-/// The axes in the order of a stream whose slowest is this one.
-std::vector<int> slowest_first(std::vector<int> axes, int slowest);
+inline Sink onto_route(int route, Format format) { return {Sink::Kind::packed, route, format}; }
+
+inline int length_along(const Rect& area, Along line) {
+  return line == Along::x ? area.width : area.height;
+}
+
+/// Some tiles of each line of a rectangle, counted from its west or north end.
+inline Rect slice(const Rect& area, Along line, int first, int count) {
+  return line == Along::x ? Rect{area.x + first, area.y, count, area.height}
+                          : Rect{area.x, area.y + first, area.width, count};
+}
 
 }  // namespace wafersim

@@ -2,121 +2,266 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
+#include <numeric>
+#include <optional>
+#include <queue>
+#include <tuple>
+#include <utility>
 
 #include "pe/core/cost.h"
 
 namespace wafersim {
 namespace {
 
+/// Buffers that live for more routines than this are placed in the order of their birth. The others
+/// are packed above them with more care, which takes time in proportion to their lives.
+constexpr int kShortLife = 256;
+
+/// The least and the greatest of some numbers.
+struct Range {
+  int first = std::numeric_limits<int>::max();
+  int last = -1;
+
+  void add(int number) { *this = {std::min(first, number), std::max(last, number)}; }
+};
+
 /// How the code uses a buffer.
 struct Usage {
-  int first_phase = std::numeric_limits<int>::max();
-  int last_phase = 0;
-  int first_lag = std::numeric_limits<int>::max();
-  int last_lag = 0;
+  Range routines;
+  Range sweeps;
+  Range routine_lags;
+  Range instruction_lags;
   int64_t turns = 1;
+  bool gathers_shares = false;
   std::vector<int> read_beside;  ///< Buffers that should start in another bank.
 };
 
-std::vector<Usage> usage_of_buffers(const Code& code, std::span<const Placement> placements,
-                                    std::span<const int64_t> turns) {
-  std::vector<Usage> usages(code.buffers.size());
-  for (size_t id = 0; id < placements.size(); ++id) {
-    const Instruction& instruction = code.instructions[id];
-    const int phase = placements[id].phase;
-    const int background = instruction.in_background() ? 1 : 0;
-    const auto note = [&](const Operand& operand, int extra_rounds) {
-      if (operand.is_stream()) return;
-      Usage& usage = usages[operand.id];
-      usage.first_phase = std::min(usage.first_phase, phase);
-      // A transfer that starts before a loop may go on all through it.
-      usage.last_phase = std::max(usage.last_phase, phase + (turns[phase] == 1 ? background : 0));
-      usage.first_lag = std::min(usage.first_lag, instruction.lag);
-      usage.last_lag = std::max(usage.last_lag, instruction.lag + extra_rounds);
-      usage.turns = std::max(usage.turns, turns[phase]);
+std::vector<Usage> usage_of_buffers(const Program& program) {
+  std::vector<Usage> usages(program.code.buffers.size());
+  int sweep = 0;
+  for (int number = 0; number < std::ssize(program.routines); ++number) {
+    const Routine& routine = program.routines[number];
+    while (number >= program.sweeps[sweep].first_routine + program.sweeps[sweep].routines) ++sweep;
+    const auto note = [&](const Instruction& instruction, int64_t turns) {
+      const auto use = [&](const Operand& operand, int extra_rounds) {
+        if (operand.is_stream()) return;
+        Usage& usage = usages[operand.id];
+        usage.routines.add(number);
+        usage.sweeps.add(sweep);
+        usage.routine_lags.add(routine.lag);
+        usage.instruction_lags.add(instruction.lag);
+        usage.instruction_lags.add(instruction.lag + extra_rounds);
+        usage.turns = std::max(usage.turns, turns);
+      };
+      // One more slot lets the next turn be written while a background thread still reads this one.
+      for (const Operand& input : instruction.inputs)
+        use(input, instruction.in_background() ? 1 : 0);
+      for (const Operand& output : instruction.outputs) use(output, 0);
+      if (instruction.gathers_shares) usages[instruction.outputs[0].id].gathers_shares = true;
+      for (const auto& [a, b] : read_side_by_side(instruction)) {
+        usages[a].read_beside.push_back(b);
+        usages[b].read_beside.push_back(a);
+      }
     };
-    // One more slot lets the next turn be written while a background thread still reads this one.
-    for (const Operand& input : instruction.inputs) note(input, background);
-    for (const Operand& output : instruction.outputs) note(output, 0);
-    const Box largest = Box::whole(instruction.work.block_shape(instruction.space));
-    for (const auto& [a, b] : read_side_by_side(instruction, largest)) {
-      usages[a].read_beside.push_back(b);
-      usages[b].read_beside.push_back(a);
+    for (const TileClass& tiles : routine.classes) {
+      for (const Loop& loop : tiles.loops) {
+        for (const int id : loop.body) note(program.code.instructions[id], loop.turns);
+      }
     }
   }
   return usages;
 }
 
-void size_buffer(Buffer& buffer, const Usage& usage, int phases, const PeSpec& pe) {
+void size_buffer(Buffer& buffer, const Usage& usage, const Program& program, const PeSpec& pe) {
   const int64_t bytes =
       element_count(buffer.layout.block_shape(buffer.shape)) * buffer.format.bytes();
   // Every slot then starts in the same bank.
   buffer.slot_bytes = round_up(bytes, std::lcm(kWaveletBytes, pe.sram_banks * kBankBytes));
-  if (buffer.layout.split(Along::turn) != nullptr) {
-    buffer.slots = std::min<int64_t>(usage.last_lag - usage.first_lag + 1, usage.turns);
+  buffer.first_routine = buffer.is_resident ? 0 : usage.routines.first;
+  buffer.last_routine =
+      buffer.is_resident ? static_cast<int>(program.routines.size()) - 1 : usage.routines.last;
+  if (buffer.layout.is_split(Along::turn)) {
+    const Range& lags = usage.instruction_lags;
+    buffer.slots = std::min<int64_t>(lags.last - lags.first + 1, usage.turns);
   }
-  buffer.first_phase = buffer.is_resident ? 0 : usage.first_phase;
-  buffer.last_phase = buffer.is_resident ? phases - 1 : usage.last_phase;
+
+  const int64_t micro_batches = program.sharing.micro_batches;
+  const Range& lags = usage.routine_lags;
+  const bool spans_sweeps = usage.sweeps.first != usage.sweeps.last;
+  const bool outlasts_round = lags.first != lags.last || (spans_sweeps && micro_batches > 1);
+  if (buffer.is_resident || !(outlasts_round || usage.gathers_shares)) return;
+  const Sweep& first = program.sweeps[usage.sweeps.first];
+  const Sweep& last = program.sweeps[usage.sweeps.last];
+  if (first.over_samples) buffer.first_routine = first.first_routine;
+  if (last.over_samples) buffer.last_routine = last.first_routine + last.routines - 1;
+  if (buffer.layout.is_split(Along::share)) {
+    buffer.slots =
+        spans_sweeps ? micro_batches : std::min<int64_t>(lags.last - lags.first + 1, micro_batches);
+  }
 }
 
-int64_t end_of_code(const Program& program, const Rect& area) {
-  int64_t end = 0;
-  for (const TileClass& tiles : program.classes) {
-    if (tiles.area.overlaps(area)) end = std::max(end, tiles.code_bytes);
+/// A PE that takes the layers in turn is given each layer's code with its weights.
+void make_room_for_code(Program& program, const PeSpec& pe) {
+  std::vector<int64_t> operations(program.zones.size());
+  int layer = 0;
+  for (const Routine& routine : program.routines) {
+    if (std::exchange(layer, routine.layer) != routine.layer &&
+        program.execution == Execution::weight_streaming) {
+      std::ranges::fill(operations, 0);
+    }
+    int64_t most = 0;
+    for (const TileClass& tiles : routine.classes) {
+      if (!program.is_host_port(tiles)) most = std::max(most, operations_of(tiles, program.code));
+    }
+    for (const int zone : routine.zones) {
+      int64_t& bytes = program.zones[zone].code_bytes;
+      operations[zone] += most;
+      bytes = std::max(bytes, pe.runtime_bytes + operations[zone] * pe.instruction_bytes);
+    }
   }
-  return round_up(end, kWaveletBytes);
 }
 
-/// The next address that is aligned to the elements, in the bank that the fewest rivals start in.
-int64_t least_contended(int64_t lowest, const Buffer& buffer, const std::vector<int64_t>& rivals,
-                        const PeSpec& pe) {
-  const auto clashes = [&](int64_t address) {
-    return std::ranges::count_if(rivals,
-                                 [&](int64_t rival) { return same_bank(address, rival, pe); });
-  };
-  const int step = buffer.format.bytes();
-  int64_t best = round_up(lowest, step);
-  for (int64_t address = best; address < lowest + pe.sram_banks * kBankBytes; address += step) {
-    if (clashes(address) < clashes(best)) best = address;
+/// Places the buffers of one zone.
+class Allocator {
+ public:
+  Allocator(Program& program, const std::vector<Usage>& usages, const Zone& zone, const PeSpec& pe)
+      : buffers_(program.code.buffers),
+        usages_(usages),
+        pe_(pe),
+        bottom_(round_up(zone.code_bytes, kWaveletBytes)) {}
+
+  void place(std::vector<int> ids) {
+    // Routines at which no life starts cannot bring two buffers together.
+    for (const int id : ids) births_.push_back(buffers_[id].first_routine);
+    std::ranges::sort(births_);
+    births_.erase(std::unique(births_.begin(), births_.end()), births_.end());
+
+    const auto brief = std::ranges::stable_partition(ids, [&](int id) {
+      const auto [first, end] = moments_of(buffers_[id]);
+      return end - first > kShortLife || buffers_[id].is_resident;
+    });
+    place_by_birth({ids.begin(), brief.begin()});
+    place_by_size({brief.begin(), brief.end()});
   }
-  return best;
-}
+
+ private:
+  std::pair<size_t, size_t> moments_of(const Buffer& buffer) const {
+    return {std::ranges::lower_bound(births_, buffer.first_routine) - births_.begin(),
+            std::ranges::upper_bound(births_, buffer.last_routine) - births_.begin()};
+  }
+
+  /// The next address that is aligned to the elements, in the bank that the fewest rivals start in.
+  int64_t least_contended(int64_t lowest, int id) const {
+    const auto clashes = [&](int64_t address) {
+      return std::ranges::count_if(usages_[id].read_beside, [&](int rival) {
+        return buffers_[rival].address > 0 && same_bank(address, buffers_[rival].address, pe_);
+      });
+    };
+    const int step = buffers_[id].format.bytes();
+    int64_t best = round_up(lowest, step);
+    for (int64_t address = best; address < lowest + pe_.sram_banks * kBankBytes; address += step) {
+      if (clashes(address) < clashes(best)) best = address;
+    }
+    return best;
+  }
+
+  /// Each takes the first hole that is large enough. Leaves the height of the pile in `floors_`.
+  void place_by_birth(std::vector<int> ids) {
+    std::ranges::stable_sort(ids, {}, [&](int id) {
+      return std::pair(buffers_[id].first_routine, -buffers_[id].last_routine);
+    });
+    constexpr int64_t kEndless = std::numeric_limits<int64_t>::max();
+    std::map<int64_t, int64_t> holes{{bottom_, kEndless}};
+    using Death = std::tuple<int, int64_t, int64_t>;  // The last routine, and the bytes.
+    std::priority_queue<Death, std::vector<Death>, std::greater<>> deaths;
+    auto next = ids.begin();
+    for (const int routine : births_) {
+      for (; !deaths.empty() && std::get<0>(deaths.top()) < routine; deaths.pop()) {
+        auto [last, start, end] = deaths.top();
+        if (const auto above = holes.extract(end)) end = above.mapped();
+        const auto after = holes.lower_bound(start);
+        if (after != holes.begin() && std::prev(after)->second == start)
+          start = std::prev(after)->first;
+        holes[start] = end;
+      }
+      for (; next != ids.end() && buffers_[*next].first_routine == routine; ++next) {
+        Buffer& buffer = buffers_[*next];
+        const auto hole = std::ranges::find_if(holes, [&](const auto& each) {
+          return least_contended(each.first, *next) + buffer.bytes() <= each.second;
+        });
+        const auto [start, end] = *hole;
+        holes.erase(hole);
+        buffer.address = least_contended(start, *next);
+        const int64_t top = buffer.address + buffer.bytes();
+        if (top < end) holes[top] = end;
+        deaths.emplace(buffer.last_routine, start, top);
+      }
+      floors_.push_back(holes.rbegin()->first);
+    }
+  }
+
+  /// The largest first, each as low as it can lie.
+  void place_by_size(std::vector<int> ids) {
+    std::ranges::stable_sort(ids, std::greater<>(), [&](int id) { return buffers_[id].bytes(); });
+    std::vector<std::vector<int>> alive(births_.size());
+    std::vector<std::vector<int>> born(births_.size());
+    for (const int id : ids) {
+      Buffer& buffer = buffers_[id];
+      const auto [first, end] = moments_of(buffer);
+      std::vector<int> others = alive[first];
+      int64_t floor = floors_[first];
+      for (size_t moment = first + 1; moment < end; ++moment) {
+        others.insert(others.end(), born[moment].begin(), born[moment].end());
+        floor = std::max(floor, floors_[moment]);
+      }
+      std::ranges::sort(others, {}, [&](int other) { return buffers_[other].address; });
+
+      int64_t address = least_contended(floor, id);
+      for (const int number : others) {
+        const Buffer& other = buffers_[number];
+        if (other.address >= address + buffer.bytes()) break;
+        const int64_t top = other.address + other.bytes();
+        if (top > address) address = least_contended(top, id);
+      }
+      buffer.address = address;
+      born[first].push_back(id);
+      for (size_t moment = first; moment < end; ++moment) alive[moment].push_back(id);
+    }
+  }
+
+  std::vector<Buffer>& buffers_;
+  const std::vector<Usage>& usages_;
+  const PeSpec& pe_;
+  int64_t bottom_;
+  std::vector<int> births_;
+  std::vector<int64_t> floors_;  ///< At each of those.
+};
 
 }  // namespace
 
-void allocate_sram(Program& program, std::span<const Placement> placements,
-                   std::span<const int64_t> turns, const PeSpec& pe) {
-  const std::vector<Usage> usages = usage_of_buffers(program.code, placements, turns);
-  std::vector<Buffer*> waiting;
-  for (size_t id = 0; id < usages.size(); ++id) {
+int64_t operations_of(const TileClass& tiles, const Code& code) {
+  int64_t count = 0;
+  for (const Loop& loop : tiles.loops) {
+    for (const int id : loop.body) count += operation_count(code.instructions[id]);
+  }
+  return count;
+}
+
+void allocate_sram(Program& program, const PeSpec& pe) {
+  make_room_for_code(program, pe);
+  const std::vector<Usage> usages = usage_of_buffers(program);
+  std::vector<std::vector<int>> by_zone(program.zones.size());
+  for (int id = 0; id < std::ssize(usages); ++id) {
     Buffer& buffer = program.code.buffers[id];
     if (buffer.off_wafer) continue;
-    size_buffer(buffer, usages[id], static_cast<int>(turns.size()), pe);
-    waiting.push_back(&buffer);
+    size_buffer(buffer, usages[id], program, pe);
+    const auto zone = std::ranges::find_if(
+        program.zones, [&](const Zone& each) { return each.area.overlaps(buffer.layout.area); });
+    by_zone[zone - program.zones.begin()].push_back(id);
   }
-
-  // What most tiles have for longest goes lowest, which leaves the fewest holes.
-  std::ranges::stable_sort(waiting, std::greater<>(), [](const Buffer* buffer) {
-    return std::tuple(buffer->layout.area.area(), buffer->last_phase - buffer->first_phase,
-                      buffer->bytes());
-  });
-  std::vector<const Buffer*> by_address;
-  std::vector<bool> is_placed(usages.size());
-  for (Buffer* buffer : waiting) {
-    std::vector<int64_t> rivals;
-    for (const int id : usages[buffer - program.code.buffers.data()].read_beside) {
-      if (is_placed[id]) rivals.push_back(program.code.buffers[id].address);
-    }
-    buffer->address =
-        least_contended(end_of_code(program, buffer->layout.area), *buffer, rivals, pe);
-    for (const Buffer* other : by_address) {
-      if (other->address >= buffer->address + buffer->bytes()) break;
-      if (!buffer->collides_with(*other)) continue;
-      buffer->address = least_contended(other->address + other->bytes(), *buffer, rivals, pe);
-    }
-    is_placed[buffer - program.code.buffers.data()] = true;
-    by_address.insert(std::ranges::upper_bound(by_address, buffer->address, {}, &Buffer::address),
-                      buffer);
+  for (size_t zone = 0; zone < by_zone.size(); ++zone) {
+    Allocator(program, usages, program.zones[zone], pe).place(std::move(by_zone[zone]));
   }
 }
 

@@ -1,15 +1,16 @@
 #pragma once
 
-#include <span>
-
-#include "mapping/code/assembler.h"
+#include "base/chip.h"
+#include "sim/program.h"
 
 namespace wafersim {
 
-/// Gives each buffer its slots, the phases in which it lives, and the lowest address that is free
-/// on all its tiles in all those phases. Buffers that are read side by side start in different
-/// banks.
-void allocate_sram(Program& program, std::span<const Placement> placements,
-                   std::span<const int64_t> turns, const PeSpec& pe);
+/// Each takes room in the code.
+int64_t operations_of(const TileClass& tiles, const Code& code);
+
+/// Gives each zone room for its code, and each buffer its slots, its lifetime and its address.
+/// Buffers share bytes if their lifetimes do not meet, and those that are read side by side start
+/// in different banks where they can.
+void allocate_sram(Program& program, const PeSpec& pe);
 
 }  // namespace wafersim

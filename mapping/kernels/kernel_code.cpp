@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "mapping/code/collectives.h"
+#include "mapping/code/sram_allocation.h"
 
 namespace wafersim {
 namespace {
@@ -52,8 +53,10 @@ class KernelLowering {
   KernelLowering(const Kernel& kernel, ReduceAlgorithm algorithm)
       : kernel_(kernel),
         algorithm_(algorithm),
-        assembler_(tensors_of(kernel), Execution::pipeline),
-        result_(static_cast<TensorId>(assembler_.dataflow().tensors.size()) - 1),
+        dataflow_(tensors_of(kernel)),
+        assembler_(dataflow_.tensors, {.sweeps = {{}}}),
+        writer_(assembler_, 0, {.zones = {0}}),
+        result_(static_cast<TensorId>(dataflow_.tensors.size()) - 1),
         area_{0, 0, kernel.grid.width, kernel.grid.height} {}
 
   Program lower(const PeSpec& pe) && {
@@ -68,14 +71,18 @@ class KernelLowering {
       case Kernel::Type::gemm: gemm(); break;
     }
     // The root's column is cut into classes on its own, or its tree would cut up every row too.
-    const std::array zones{Rect{0, 0, 1, area_.height}, Rect{1, 0, area_.width - 1, area_.height}};
-    Program program = std::move(assembler_).finish({area_.width, area_.height}, zones, pe);
-    program.micro_batch = 1;
+    const std::array parts{Rect{0, 0, 1, area_.height}, Rect{1, 0, area_.width - 1, area_.height}};
+    std::move(writer_).finish(parts);
+    Program program = std::move(assembler_).finish();
+    program.dataflow = std::move(dataflow_);
+    program.grid = {area_.width, area_.height};
+    program.zones = {{area_}};
+    allocate_sram(program, pe);
     return program;
   }
 
  private:
-  Pace next_phase() { return {.when = {assembler_.add_phase(1)}}; }
+  When next_phase() { return {writer_.add_phase(1)}; }
   Layout one_for_each_pe() const { return {area_, {{0, Along::y, 1}, {1, Along::x, 1}}}; }
 
   /// In blocks as even as can be, which may leave out the last rows or columns of the grid.
@@ -89,24 +96,35 @@ class KernelLowering {
 
   /// One multicast tree: along the first row, and from there down every column.
   void broadcast(int source) {
-    Collectives lines(assembler_, area_, Root::north_west);
+    Collectives lines(writer_, area_, Root::north_west);
     const Rect root = Rect::at({});
-    const int route = assembler_.add_route({.sources = root, .readers = area_});
-    const Pace pace = next_phase();
-    lines.send(source, root, {.is_route = true, .id = route}, assembler_.buffer(source).layout,
-               pace);
-    lines.receive(route, area_, assembler_.add_buffer(result_, one_for_each_pe()),
-                  one_for_each_pe(), pace);
+    const Sink route =
+        onto_route(writer_.add_route({.sources = root, .readers = area_}), kernel_.format);
+    const When now = next_phase();
+    lines.send(source, root, route, {now, assembler_.buffer(source).layout});
+    lines.receive(route, area_, {.id = assembler_.add_buffer(result_, one_for_each_pe())},
+                  {now, one_for_each_pe()});
+  }
+
+  /// Has the tiles of a buffer keep what the last of each line of `senders` sends to the result.
+  Sink spread_into(int buffer, const Rect& senders, Along line, Collectives& lines,
+                   const Pace& pace) {
+    const Rect readers = assembler_.buffer(buffer).layout.area;
+    if (length_along(readers, line) == 1) return {.id = buffer};
+    const Sink route = onto_route(lines.route_to(readers, senders, line), kernel_.format);
+    lines.receive(route, readers, {.id = buffer}, pace);
+    return route;
   }
 
   int reduce() {
-    Collectives lines(assembler_, area_, Root::north_west);
+    Collectives lines(writer_, area_, Root::north_west);
     const int vectors = assembler_.add_buffer(kKernelFirst, one_for_each_pe());
     // A single PE has nothing to add, and only copies its vector.
     if (area_.area() == 1)
-      lines.send(vectors, area_, {.id = vectors}, one_for_each_pe(), next_phase());
-    lines.reduce_in_place(vectors, area_, Along::x, algorithm_, next_phase());
-    lines.reduce_in_place(vectors, {0, 0, 1, area_.height}, Along::y, algorithm_, next_phase());
+      lines.send(vectors, area_, {.id = vectors}, {next_phase(), one_for_each_pe()});
+    lines.reduce_in_place(vectors, area_, Along::x, Combine::sum, algorithm_, next_phase());
+    lines.reduce_in_place(vectors, {0, 0, 1, area_.height}, Along::y, Combine::sum, algorithm_,
+                          next_phase());
     return vectors;
   }
 
@@ -116,8 +134,8 @@ class KernelLowering {
     const auto operand = [&](TensorId tensor, const Layout& layout, std::vector<int> axes) {
       return assembler_.memory(assembler_.add_buffer(tensor, layout), std::move(axes));
     };
-    assembler_.emit(
-        {assembler_.add_phase(kernel_.count)}, area_,
+    writer_.emit(
+        {writer_.add_phase(kernel_.count)}, area_,
         {.opcode = Opcode::contract,
          .space = {area_.height, area_.width, kernel_.elements, kernel_.count},
          .work = work,
@@ -132,29 +150,30 @@ class KernelLowering {
     const Shape space{kernel_.n, kernel_.k};
     const Layout work = blocks_of(space, 0, 1);
     area_ = work.area;
-    Collectives lines(assembler_, area_, Root::north_west);
+    Collectives lines(writer_, area_, Root::north_west);
     const Rect first_row{0, 0, area_.width, 1};
     const Rect first_column{0, 0, 1, area_.height};
-    const Layout copied = work.of_operand({1});
-    const Layout parts = work.of_operand({0});
+    const Layout copied = work.of_operand(space, {1});
+    const Layout parts = work.of_operand(space, {0});
 
     int vector = assembler_.add_buffer(kKernelSecond, {first_row, copied.splits});
-    const Pace pace = next_phase();
+    const When now = next_phase();
     if (area_.height > 1) {
       const int home = std::exchange(vector, assembler_.add_scratch(kKernelSecond, copied));
-      lines.send(home, first_row, lines.spread_into(vector, Along::y, pace), copied, pace);
+      const Pace pace{now, copied};
+      lines.send(home, first_row, spread_into(vector, first_row, Along::y, lines, pace), pace);
     }
     const int sums = assembler_.add_sums(result_, parts);
-    assembler_.emit(pace.when, area_,
-                    {.opcode = Opcode::contract,
-                     .space = space,
-                     .work = work,
-                     .inputs = {assembler_.memory(assembler_.add_buffer(kKernelFirst, work)),
-                                assembler_.memory(vector, {1})},
-                     .outputs = {assembler_.memory(sums, {0})}});
-    lines.reduce_in_place(sums, area_, Along::x, algorithm_, pace);
+    writer_.emit(now, area_,
+                 {.opcode = Opcode::contract,
+                  .space = space,
+                  .work = work,
+                  .inputs = {assembler_.memory(assembler_.add_buffer(kKernelFirst, work)),
+                             assembler_.memory(vector, {1})},
+                  .outputs = {assembler_.memory(sums, {0})}});
+    lines.reduce_in_place(sums, area_, Along::x, Combine::sum, algorithm_, now);
     lines.send(sums, first_column,
-               {.id = assembler_.add_buffer(result_, {first_column, parts.splits})}, parts, pace);
+               {.id = assembler_.add_buffer(result_, {first_column, parts.splits})}, {now, parts});
   }
 
   /// SUMMA: in each turn a piece of the left matrix goes to every PE of its rows, and a piece of
@@ -165,37 +184,40 @@ class KernelLowering {
     const Layout right = blocks_of({kernel_.k, kernel_.n}, 0, 1);
     const Layout product = blocks_of({kernel_.m, kernel_.n}, 0, 1);
     area_ = left.area.hull(right.area);
-    Collectives lines(assembler_, area_, Root::north_west);
+    Collectives lines(writer_, area_, Root::north_west);
 
-    const int64_t piece = std::min(left.split(Along::x)->block, right.split(Along::y)->block);
+    const int64_t piece =
+        std::min(left.splits_along(Along::x)[0].block, right.splits_along(Along::y)[0].block);
     Layout work = product;
     work.splits.push_back({2, Along::turn, piece});
-    const int loop = assembler_.add_phase(ceil_div(kernel_.k, piece));
+    const int loop = writer_.add_phase(ceil_div(kernel_.k, piece));
     const auto share = [&](TensorId tensor, const Layout& home, Along line,
                            const std::vector<int>& axes) {
-      const Layout pieces = work.of_operand(axes);
-      const Pace pace{.when = {loop}, .turn = *pieces.split(Along::turn)};
+      const Layout pieces = work.of_operand(space, axes);
+      const Pace pace{{loop}, pieces};
       const int buffer = assembler_.add_scratch(tensor, pieces);
       lines.chain(assembler_.add_buffer(tensor, home), home.area, line, std::nullopt,
-                  lines.spread_into(buffer, line, pace), home.without(line), pace);
+                  spread_into(buffer, home.area, line, lines, pace), pace, kernel_.format);
       return assembler_.memory(buffer, axes);
     };
     const int sums = assembler_.add_sums(result_, product);
-    assembler_.emit({loop, 1}, product.area,
-                    {.opcode = Opcode::contract,
-                     .space = space,
-                     .work = work,
-                     .inputs = {share(kKernelFirst, left, Along::x, {0, 2}),
-                                share(kKernelSecond, right, Along::y, {2, 1})},
-                     .outputs = {assembler_.memory(sums, {0, 1})},
-                     .accumulates = true});
-    lines.send(sums, product.area, {.id = assembler_.add_buffer(result_, product)}, product,
-               next_phase());
+    writer_.emit({loop, 1}, product.area,
+                 {.opcode = Opcode::contract,
+                  .space = space,
+                  .work = work,
+                  .inputs = {share(kKernelFirst, left, Along::x, {0, 2}),
+                             share(kKernelSecond, right, Along::y, {2, 1})},
+                  .outputs = {assembler_.memory(sums, {0, 1})},
+                  .accumulates = true});
+    lines.send(sums, product.area, {.id = assembler_.add_buffer(result_, product)},
+               {next_phase(), product});
   }
 
   const Kernel& kernel_;
   ReduceAlgorithm algorithm_;
+  Dataflow dataflow_;
   Assembler assembler_;
+  RoutineWriter writer_;
   TensorId result_;
   Rect area_;
 };

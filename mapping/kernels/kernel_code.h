@@ -13,7 +13,7 @@ inline TensorId result_of(const Program& program) {
   return static_cast<TensorId>(program.dataflow.tensors.size()) - 1;
 }
 
-/// The tile code and routes, with no colours and no regard for the size of SRAM.
+/// The tile code and routes, with no regard for the size of SRAM.
 Program lower_kernel(const Kernel& kernel, ReduceAlgorithm algorithm, const PeSpec& pe);
 
 }  // namespace wafersim

@@ -4,166 +4,234 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <numeric>
 
-#include "mapping/moments.h"
 #include "mapping/pipeline/lowering.h"
-#include "mapping/pipeline/placement.h"
-#include "sim/memory_use.h"
 
 namespace wafersim {
 namespace {
 
-/// Blocks that outweigh the set-up of an instruction, and still fill the pipeline soon.
-constexpr int64_t kLikelyWeights = 256;
-constexpr int64_t kLikelyMicroBatch = 4;
+enum Axis : uint8_t { kColumns, kBands, kSamples, kWidth, kHeight, kRecomputes };
 
-/// The rectangle whose PEs have about this many weights, in blocks as square as can be: those have
-/// the least to receive and send for their work.
-PlacedStage size_stage(const Stage& stage, int64_t weights, Size most_tiles) {
-  const auto fit = [](int64_t wanted, int64_t extent, int most) {
-    const int64_t block = std::clamp(wanted, ceil_div(extent, most), extent);
-    return ceil_div(extent, ceil_div(extent, block));
-  };
-  const auto side = static_cast<int64_t>(std::sqrt(static_cast<double>(weights)));
-  const int64_t x_guess = fit(side, stage.x_extent, most_tiles.width);
-  const int64_t y_block = fit(weights / x_guess, stage.y_extent, most_tiles.height);
-  const int64_t x_block = fit(weights / y_block, stage.x_extent, most_tiles.width);
-  return {.area = {.width = static_cast<int>(ceil_div(stage.x_extent, x_block)),
-                   .height = static_cast<int>(ceil_div(stage.y_extent, y_block))},
-          .x_block = x_block,
-          .y_block = y_block};
+/// 1, 2, 3 and so on, in steps that grow.
+std::vector<int> counts_up_to(int most) {
+  std::vector<int> counts;
+  for (int count = 1; count <= most; count += std::max(count / 4, 1)) counts.push_back(count);
+  return counts;
 }
 
-class PipelineBuilder {
+int place_of(double value, const std::vector<int>& ascending) {
+  const auto found = std::ranges::lower_bound(ascending, value);
+  return static_cast<int>(std::min(found, ascending.end() - 1) - ascending.begin());
+}
+
+/// What a stage takes on a rectangle.
+struct Load {
+  std::map<int, double> cycles;  ///< By sweep; for one micro-batch in those over the samples.
+  int64_t bytes = 0;
+
+  double total_cycles() const {
+    double total = 0;
+    for (const auto& [sweep, part] : cycles) total += sweep % 2 == 1 ? part : 0;
+    return total;
+  }
+};
+
+struct PipelinePlan {
+  const std::vector<Stage>* stages = nullptr;
+  Floor floor;
+  Sharing sharing;
+};
+
+class PipelineCandidates final : public Candidates {
  public:
-  PipelineBuilder(const Dataflow& dataflow, const Chip& chip, Size most_tiles)
-      : dataflow_(dataflow),
-        chip_(chip),
-        most_tiles_(most_tiles),
-        staging_(split_into_stages(dataflow)) {}
-
-  int64_t most_weights() const {
-    int64_t most = 1;
-    for (const Stage& stage : staging_.stages)
-      most = std::max(most, stage.x_extent * stage.y_extent);
-    return most;
+  explicit PipelineCandidates(const MappingTask& task)
+      : task_(task),
+        variants_(task, Execution::pipeline),
+        batch_(batch_size_of(task.dataflow)),
+        counts_(counts_up_to(static_cast<int>(task.dataflow.layers.size()))),
+        samples_(halvings(batch_)),
+        widths_(halvings(task.most_tiles.width)),
+        heights_(halvings(task.most_tiles.height)) {
+    for (const Tensor& tensor : task.dataflow.tensors)
+      trains_ |= tensor.kind == MemoryKind::gradients;
   }
 
-  /// Sizes each stage by time, and then enlarges those that overflow their SRAM.
-  Candidate build(int64_t weights, int64_t micro_batch) const {
-    if (std::optional<DoesNotFit> hopeless = variables_overflow()) return *hopeless;
-    std::vector<PlacedStage> placed;
-    for (const Stage& stage : staging_.stages) {
-      placed.push_back(size_stage(stage, weights, most_tiles_));
-    }
+  Cell size() const override {
+    const auto length = [](const auto& list) { return static_cast<int>(list.size()); };
+    return {length(counts_), length(counts_),  length(samples_),
+            length(widths_), length(heights_), trains_ ? 2 : 1};
+  }
 
-    DoesNotFit failure = too_few_tiles();
-    while (place(placed)) {
-      Program program = lower_to_pipeline(dataflow_, staging_, placed, micro_batch, chip_.pe);
-      const std::vector<int64_t> needs = bytes_of_stages(program, placed);
-      const auto worst = std::ranges::max_element(needs);
-      if (*worst <= chip_.pe.sram_bytes) return program;
-      const int layer = staging_.stages[worst - needs.begin()].main_layer;
-      failure = out_of_sram(dataflow_.layers[layer], *worst, Execution::pipeline, chip_);
-      for (size_t stage = 0; stage < placed.size(); ++stage) {
-        if (needs[stage] <= chip_.pe.sram_bytes) continue;
-        if (!enlarge(placed[stage], staging_.stages[stage], needs[stage])) return failure;
+  /// A stage for every few layers: in strips with whole batches, or in squares with small parts.
+  std::vector<Cell> starts() const override {
+    constexpr double kLayersInStage = 8;
+    const double stages = static_cast<double>(task_.dataflow.layers.size()) / kLayersInStage;
+    const int side = place_of(std::sqrt(stages), counts_);
+    const int few_samples = std::max(static_cast<int>(samples_.size()) - 3, 0);
+    if (stages <= 1) return {{0, 0, 0, 0, 0, 0}};
+    return {{place_of(std::min<double>(stages, widths_[0] / 2), counts_), 0, 0, 0, 0, 0},
+            {side, side, few_samples, 0, 0, 0}};
+  }
+
+  std::optional<Estimate> estimate(const Cell& cell, SramBudget budget) override {
+    const std::optional<PipelinePlan> plan = plan_of(cell);
+    if (!plan) return std::nullopt;
+    Probe& probe = variants_.probe(cell[kRecomputes] == 1, budget);
+    Estimate estimate{.pes = plan->floor.size().area()};
+    std::map<int, std::pair<double, double>> sweeps;  // The slowest stage, and all together.
+    for (int stage = 0; stage < plan->floor.stages(); ++stage) {
+      const Load load = load_of(*plan, stage, plan->floor.area_of(stage).width, probe);
+      estimate.bytes = std::max(estimate.bytes, load.bytes);
+      for (const auto& [sweep, cycles] : load.cycles) {
+        sweeps[sweep] = {std::max(sweeps[sweep].first, cycles), sweeps[sweep].second + cycles};
       }
     }
-    return failure;
-  }
-
- private:
-  bool place(std::vector<PlacedStage>& placed) const {
-    std::vector<Size> sizes;
-    for (const PlacedStage& stage : placed) sizes.push_back({stage.area.width, stage.area.height});
-    const std::optional<std::vector<Rect>> areas = place_in_rows(sizes, most_tiles_);
-    for (size_t stage = 0; areas && stage < placed.size(); ++stage) {
-      placed[stage].area = (*areas)[stage];
+    const auto micro_batches = static_cast<double>(plan->sharing.micro_batches);
+    for (const auto& [sweep, cycles] : sweeps) {
+      const auto [slowest, all] = cycles;
+      // Without gradients to wait for, the next step fills the pipeline as this one leaves it.
+      estimate.cycles +=
+          sweep % 2 == 0 ? slowest : (micro_batches - 1) * slowest + (trains_ ? all : slowest);
     }
-    return areas.has_value();
+    // Fewer stages than were asked for will do only where no more are to be had.
+    constexpr double kReluctance = 1e3;
+    estimate.cycles *=
+        std::pow(kReluctance, std::max(task_.options.least_stages - plan->floor.stages(), 0));
+    return estimate;
   }
 
-  static std::vector<int64_t> bytes_of_stages(const Program& program,
-                                              const std::vector<PlacedStage>& placed) {
-    std::vector<int64_t> needs;
-    // Every layout of a stage includes its corner.
-    for (const PlacedStage& stage : placed) {
-      needs.push_back(highest_address(program, *program.class_of(stage.area.last())));
-    }
-    return needs;
-  }
-
-  bool enlarge(PlacedStage& placed, const Stage& stage, int64_t needed_bytes) const {
-    const double share = static_cast<double>(chip_.pe.sram_bytes - chip_.pe.runtime_bytes) /
-                         static_cast<double>(needed_bytes - chip_.pe.runtime_bytes);
-    const auto weights = static_cast<double>(placed.x_block * placed.y_block);
-    for (auto fewer = static_cast<int64_t>(weights * std::min(share, 0.95));;
-         fewer = fewer * 7 / 8) {
-      const PlacedStage larger = size_stage(stage, std::max<int64_t>(fewer, 1), most_tiles_);
-      if (larger.area.area() > placed.area.area()) {
-        placed = larger;
-        return true;
+  Program build(const Cell& cell, SramBudget budget) override {
+    PipelinePlan plan = plan_of(cell).value();
+    Probe& probe = variants_.probe(cell[kRecomputes] == 1, budget);
+    const auto time_of = [&](int column, int width) {
+      double slowest = 0;
+      for (int stage = 0; stage < plan.floor.stages(); ++stage) {
+        if (plan.floor.column_of(stage) != column) continue;
+        const Load load = load_of(plan, stage, width, probe);
+        if (load.bytes > budget.bytes) return std::numeric_limits<double>::infinity();
+        slowest = std::max(slowest, load.total_cycles());
       }
-      if (fewer <= 1) return false;
+      return slowest;
+    };
+    if (plan.floor.widths.size() > 1 && !budget.is_frugal) {
+      balance_widths(plan.floor.widths, static_cast<int>(widths_[cell[kWidth]]), time_of);
     }
+    Program program = lower_to_pipeline(*plan.stages, plan.floor, plan.sharing, probe, task_.chip);
+    program.recomputes = program.dataflow.primitives.size() > task_.dataflow.primitives.size();
+    return program;
   }
 
-  /// Spares the search when the weights and the optimizer's state alone overflow all the SRAM.
-  std::optional<DoesNotFit> variables_overflow() const {
-    std::vector<int64_t> by_layer(dataflow_.layers.size());
-    for (const Tensor& tensor : dataflow_.tensors) {
+  std::optional<DoesNotFit> hopeless() const override {
+    const Dataflow& dataflow = task_.dataflow;
+    std::vector<int64_t> by_layer(dataflow.layers.size());
+    for (const Tensor& tensor : dataflow.tensors) {
       if (tensor.lifetime == Lifetime::variable) by_layer[tensor.layer] += tensor.bytes();
     }
+    const PeSpec& pe = task_.chip.pe;
     const int64_t total = std::accumulate(by_layer.begin(), by_layer.end(), int64_t{0});
-    const int64_t share = ceil_div(total, most_tiles_.area());
-    if (share <= chip_.pe.sram_bytes) return std::nullopt;
+    const int64_t share = ceil_div(total, task_.most_tiles.area());
+    if (share <= pe.sram_bytes) return std::nullopt;
     const std::string& layer =
-        dataflow_.layers[std::ranges::max_element(by_layer) - by_layer.begin()];
-    const DoesNotFit::Shortage shortage =
-        out_of_sram(layer, chip_.pe.runtime_bytes + share, Execution::pipeline, chip_).shortage();
+        dataflow.layers[std::ranges::max_element(by_layer) - by_layer.begin()];
     return DoesNotFit(
         fmt::format(
             "a pipeline needs more than {} bytes of SRAM on every PE for the weights and the "
             "optimizer's state alone, most of them of layer {}, and a PE has {}",
-            shortage.needed_bytes, layer, shortage.available_bytes),
-        shortage);
+            pe.runtime_bytes + share, layer, pe.sram_bytes),
+        {layer, pe.runtime_bytes + share, pe.sram_bytes, "use run.execution: weight_streaming"});
   }
 
-  DoesNotFit too_few_tiles() const {
-    return {fmt::format("the {} stages of the pipeline each need a PE, and the grid is {} by {}",
-                        staging_.stages.size(), most_tiles_.width, most_tiles_.height),
-            {.layer = dataflow_.layers[staging_.stages.back().main_layer],
-             .fix = "use run.execution: weight_streaming, or a larger run.grid"}};
+ private:
+  /// Null if there are too few layers.
+  const std::vector<Stage>* stages_for(int count, bool recomputes) {
+    Probe& probe = variants_.probe(recomputes, {});
+    const StageCutter& cutter = cutters_.try_emplace(recomputes, probe).first->second;
+    if (count > std::max(cutter.most_stages(), 1)) return nullptr;
+    const auto [known, is_new] = stages_.try_emplace({count, recomputes});
+    if (is_new) known->second = cutter.cut(count);
+    return &known->second;
   }
 
-  const Dataflow& dataflow_;
-  const Chip& chip_;
-  Size most_tiles_;
-  Staging staging_;
+  std::optional<PipelinePlan> plan_of(const Cell& cell) {
+    const int columns = counts_[cell[kColumns]];
+    const int bands = counts_[cell[kBands]];
+    const auto width = static_cast<int>(widths_[cell[kWidth]]);
+    const auto height = static_cast<int>(heights_[cell[kHeight]]);
+    if (columns > width || bands > height) return std::nullopt;
+    const int64_t micro_batches = ceil_div(batch_, samples_[cell[kSamples]]);
+    PipelinePlan plan{.stages = stages_for(bands * columns, cell[kRecomputes] == 1),
+                      .floor = {bands, height / bands, std::vector<int>(columns)},
+                      .sharing = {ceil_div(batch_, micro_batches), micro_batches}};
+    if (plan.stages == nullptr) return std::nullopt;
+
+    std::vector<double> work(columns, 1);
+    for (int stage = 0; stage < plan.floor.stages(); ++stage) {
+      double& most = work[plan.floor.column_of(stage)];
+      most = std::max(most, (*plan.stages)[stage].work);
+    }
+    plan.floor.widths = in_proportion(work, width);
+    for (int& each : plan.floor.widths) {
+      const Grain roomy{{0, 0, each, plan.floor.band_height}, plan.sharing.samples};
+      each = used_part(roomy, variants_.groundwork(false)).width;
+    }
+    return plan;
+  }
+
+  Load load_of(const PipelinePlan& plan, int number, int width, Probe& probe) const {
+    const Groundwork& groundwork = probe.groundwork();
+    const Stage& stage = (*plan.stages)[number];
+    const Grain grain{{0, 0, width, plan.floor.band_height}, plan.sharing.samples};
+    Load load{.bytes = task_.chip.pe.runtime_bytes};
+    std::vector<int64_t> scratch;
+    for (const int id : stage.primitives) {
+      const Effort& effort = probe.effort(id, grain, plan.sharing);
+      load.cycles[groundwork.timetable.sweep[id]] += effort.cycles;
+      load.bytes += effort.code_bytes;
+      scratch.push_back(effort.scratch_bytes);
+    }
+
+    std::vector<Stay> stays;
+    for (const Stage::Guest& guest : stage.guests) {
+      const Tensor& tensor = groundwork.dataflow.tensors[guest.stay.tensor];
+      Stay& stay = stays.emplace_back(guest.stay);
+      const int sweep = groundwork.timetable.sweep[stage.primitives[stay.first]];
+      stay.copies = std::min<int64_t>(guest.rounds, plan.sharing.micro_batches);
+      // Sums over several micro-batches are float32 until the last.
+      if (!tensor.batched && plan.sharing.micro_batches > 1 && sweep % 2 == 1) {
+        stay.copies = kFloat32.bytes() / tensor.format.bytes();
+      }
+      if (guest.arrives) {
+        const auto wavelets = static_cast<double>(tensor.bytes() / batch_ * grain.samples) /
+                              kWaveletBytes / grain.area.height;
+        // It takes the sender's time too, as what this stage sends takes its own.
+        load.cycles[sweep] += 2 * (wavelets + cycles_to_launch(grain.area, task_.chip) +
+                                   width * cycles_per_link(task_.chip));
+      }
+      if (guest.lasts || stay.copies > 1)
+        stay = {stay.tensor, 0, static_cast<int>(scratch.size()) - 1, stay.copies};
+    }
+    load.bytes += peak_of(stays, scratch, grain, groundwork).bytes;
+    return load;
+  }
+
+  MappingTask task_;
+  Variants variants_;
+  int64_t batch_;
+  std::vector<int> counts_;
+  std::vector<int64_t> samples_;
+  std::vector<int64_t> widths_;
+  std::vector<int64_t> heights_;
+  bool trains_ = false;
+  std::map<bool, StageCutter> cutters_;
+  std::map<std::pair<int, bool>, std::vector<Stage>> stages_;
 };
 
 }  // namespace
 
-Candidates pipeline_candidates(const Dataflow& dataflow, const Chip& chip, Size most_tiles) {
-  const PipelineBuilder builder(dataflow, chip, most_tiles);
-  const int64_t batch = batch_size_of(dataflow);
-  const std::vector<int64_t> weights = doubling(1, builder.most_weights());
-  const std::vector<int64_t> samples = doubling(1, batch);
-
-  Candidates candidates{
-      .size = {static_cast<int>(weights.size()), static_cast<int>(samples.size())},
-      .build = [=](Candidates::Cell cell) {
-        const int64_t turns = ceil_div(batch, samples[cell[1]]);
-        return builder.build(weights[cell[0]], ceil_div(batch, turns));
-      }};
-  // Larger blocks make room on the grid, and smaller micro-batches in the SRAM.
-  for (const int micro_batch : {place_of(kLikelyMicroBatch, samples), 0}) {
-    for (int block = place_of(kLikelyWeights, weights); block < candidates.size[0]; ++block) {
-      candidates.starts.push_back({block, micro_batch});
-    }
-  }
-  return candidates;
+std::unique_ptr<Candidates> pipeline_candidates(const MappingTask& task) {
+  return std::make_unique<PipelineCandidates>(task);
 }
 
 }  // namespace wafersim

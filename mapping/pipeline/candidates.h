@@ -1,11 +1,13 @@
 #pragma once
 
-#include "mapping/candidates.h"
+#include <memory>
+
+#include "mapping/search/candidates.h"
 
 namespace wafersim {
 
-/// Pipelines, by weights for each PE and samples for each micro-batch. With as many weights on
-/// every PE, all stages take about as long. The arguments must outlive the result.
-Candidates pipeline_candidates(const Dataflow& dataflow, const Chip& chip, Size most_tiles);
+/// Pipelines, by the rows and columns of stages, the part of the wafer that they cover, the size of
+/// a micro-batch, and recomputation. What the task refers to must outlive it.
+std::unique_ptr<Candidates> pipeline_candidates(const MappingTask& task);
 
 }  // namespace wafersim

@@ -1,33 +1,78 @@
 #include "mapping/pipeline/placement.h"
 
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <optional>
+
 namespace wafersim {
+namespace {
 
-std::optional<std::vector<Rect>> place_in_rows(std::span<const Size> sizes, Size most_tiles) {
-  std::vector<Rect> areas;
-  Rect all;
-  int floor = 0;
-  bool eastward = true;
-  for (size_t next = 0; next < sizes.size(); eastward = !eastward) {
-    const size_t first = next;
-    int width = 0;
-    while (next < sizes.size() && width + sizes[next].width <= most_tiles.width) {
-      width += sizes[next++].width;
-    }
-    if (next == first) return std::nullopt;
+/// Widths are tried in steps of this share, and up to so many steps past a width that failed: time
+/// falls in stairs, where a block gets one feature smaller.
+constexpr int kStepShare = 32;
+constexpr int kStepsAhead = 16;
 
-    // A row that runs west starts above the end of the one below, if there is room.
-    int x = eastward ? 0 : std::max(width, areas.back().last().x + 1);
-    for (const Size& size : sizes.subspan(first, next - first)) {
-      areas.push_back(
-          {eastward ? x : x - size.width, floor - size.height, size.width, size.height});
-      x += eastward ? size.width : -size.width;
-      all = all.hull(areas.back());
-    }
-    floor = all.y;
+int step_of(int width) { return std::max(width / kStepShare, 1); }
+int total_of(const std::vector<int>& widths) {
+  return std::accumulate(widths.begin(), widths.end(), 0);
+}
+
+}  // namespace
+
+int Floor::column_of(int stage) const {
+  const int columns = static_cast<int>(widths.size());
+  return stage / columns % 2 == 0 ? stage % columns : columns - 1 - stage % columns;
+}
+
+Rect Floor::area_of(int stage) const {
+  const int column = column_of(stage);
+  const int band = stage / static_cast<int>(widths.size());
+  return {std::accumulate(widths.begin(), widths.begin() + column, 0),
+          (bands - 1 - band) * band_height, widths[column], band_height};
+}
+
+Size Floor::size() const { return {total_of(widths), bands * band_height}; }
+
+std::vector<int> in_proportion(std::span<const double> weights, int total) {
+  const double spare = total - static_cast<double>(weights.size());
+  const double all = std::accumulate(weights.begin(), weights.end(), 0.0);
+  std::vector<int> parts;
+  double so_far = 0;
+  int64_t given = 0;
+  for (const double weight : weights) {
+    so_far += weight;
+    const int64_t due = std::lround(spare * so_far / all);
+    parts.push_back(1 + static_cast<int>(due - given));
+    given = due;
   }
-  if (all.height > most_tiles.height) return std::nullopt;
-  for (Rect& area : areas) area = area.shifted(Point{} - all.first());
-  return areas;
+  return parts;
+}
+
+void balance_widths(std::vector<int>& widths, int total,
+                    const std::function<double(int, int)>& time_of) {
+  const int columns = static_cast<int>(widths.size());
+  // The least width from here on with which a column takes less than `limit`.
+  const auto least_width = [&](int column, int width, double limit) -> std::optional<int> {
+    for (int steps = 0; time_of(column, width) >= limit; width += step_of(width)) {
+      if (++steps > kStepsAhead || width + step_of(width) > total) return std::nullopt;
+    }
+    while (width > 1 && time_of(column, width - step_of(width)) < limit) width -= step_of(width);
+    return width;
+  };
+  for (;;) {
+    double slowest = 0;
+    for (int column = 0; column < columns; ++column)
+      slowest = std::max(slowest, time_of(column, widths[column]));
+    std::vector<int> better;
+    for (int column = 0; column < columns; ++column) {
+      const std::optional<int> width = least_width(column, widths[column], slowest * 0.995);
+      if (!width) return;
+      better.push_back(*width);
+    }
+    if (total_of(better) > total) return;
+    widths = better;
+  }
 }
 
 }  // namespace wafersim

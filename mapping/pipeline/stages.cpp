@@ -1,112 +1,111 @@
 #include "mapping/pipeline/stages.h"
 
 #include <algorithm>
-#include <boost/graph/adjacency_list.hpp>
-#include <boost/graph/connected_components.hpp>
+#include <cmath>
+#include <limits>
 #include <map>
-#include <tuple>
+#include <numeric>
 
 namespace wafersim {
 namespace {
 
-bool is_product(const Primitive& primitive) { return primitive.kind == Primitive::Kind::contract; }
-
-std::vector<int> stage_of_layers(const Dataflow& dataflow) {
-  std::vector<bool> has_product(dataflow.layers.size());
-  for (const Primitive& primitive : dataflow.primitives) {
-    if (is_product(primitive)) has_product[primitive.layer] = true;
-  }
-  std::vector<int> stages;
-  int products = 0;
-  for (const bool counts : has_product) {
-    products += counts ? 1 : 0;
-    stages.push_back(std::max(products - 1, 0));
-  }
-  return stages;
-}
-
-/// Finds which axes of the primitives' spaces are one and the same within a stage: those that meet
-/// in an axis of a tensor.
-class SharedAxes {
- public:
-  SharedAxes(const Dataflow& dataflow, const std::vector<StagedPrimitive>& staged) {
-    boost::adjacency_list<boost::vecS, boost::vecS, boost::undirectedS> meetings(
-        dataflow.primitives.size() * kMaxAxes);
-    std::map<std::tuple<int, TensorId, size_t>, int> first_use;
-    for (int id = 0; id < std::ssize(staged); ++id) {
-      const Primitive& primitive = dataflow.primitives[id];
-      for (const auto* accesses : {&primitive.inputs, &primitive.outputs}) {
-        for (const Access& access : *accesses) {
-          for (size_t axis = 0; axis < access.axes.size(); ++axis) {
-            const int use = vertex(id, access.axes[axis]);
-            const auto first = first_use.try_emplace({staged[id].stage, access.tensor, axis}, use);
-            boost::add_edge(first.first->second, use, meetings);
-          }
-        }
-      }
-    }
-    identities_.resize(boost::num_vertices(meetings));
-    boost::connected_components(meetings, identities_.data());
-  }
-
-  int identity(int primitive, int axis) const { return identities_[vertex(primitive, axis)]; }
-
- private:
-  static int vertex(int primitive, int axis) { return primitive * kMaxAxes + axis; }
-
-  std::vector<int> identities_;
-};
-
-/// The axes that a stage spreads if this primitive leads it.
-StagedPrimitive leading_axes(const Primitive& primitive) {
-  StagedPrimitive axes;
-  const std::vector<int>& kept = primitive.outputs[0].axes;
-  if (kept.size() > 1) axes.y_axis = kept.back();
-  for (int axis = 1; is_product(primitive) && axis < std::ssize(primitive.space); ++axis) {
-    if (std::ranges::count(kept, axis) == 0) axes.x_axis = axis;
-  }
-  return axes;
-}
+/// A cut through twice the bytes is as bad as one that misplaces this share of a stage's work.
+constexpr double kCrossingPenalty = 0.15;
 
 }  // namespace
 
-Staging split_into_stages(const Dataflow& dataflow) {
-  const std::vector<Primitive>& primitives = dataflow.primitives;
-  const std::vector<int> stage_of_layer = stage_of_layers(dataflow);
-  Staging staging{.stages = std::vector<Stage>(stage_of_layer.back() + 1)};
-
-  // A stage is led by its first product, or else by its first primitive.
-  std::vector<int> leaders(staging.stages.size(), -1);
+StageCutter::StageCutter(Probe& probe)
+    : groundwork_(probe.groundwork()),
+      work_(groundwork_.dataflow.layers.size()),
+      crossing_(work_.size() + 1) {
+  const std::vector<Primitive>& primitives = groundwork_.dataflow.primitives;
   for (int id = 0; id < std::ssize(primitives); ++id) {
-    const int stage = stage_of_layer[primitives[id].layer];
-    staging.primitives.push_back({.stage = stage});
-    int& leader = leaders[stage];
-    if (leader < 0 || (is_product(primitives[id]) && !is_product(primitives[leader]))) leader = id;
+    if (!groundwork_.timetable.has_samples(id)) continue;
+    work_[primitives[id].layer] += probe.effort(id, {.area = Rect::at({})}, {}).arithmetic;
+  }
+  for (int layer = 0; layer < std::ssize(work_); ++layer) {
+    if (work_[layer] > 0) working_layers_.push_back(layer);
   }
 
-  const SharedAxes shared(dataflow, staging.primitives);
-  for (int id = 0; id < std::ssize(primitives); ++id) {
-    // A change of shape needs whole samples.
-    if (primitives[id].kind == Primitive::Kind::move) continue;
-    StagedPrimitive& staged = staging.primitives[id];
-    Stage& stage = staging.stages[staged.stage];
-    const int leader = leaders[staged.stage];
-    const StagedPrimitive led = leading_axes(primitives[leader]);
-    stage.main_layer = primitives[leader].layer;
-    for (int axis = 0; axis < std::ssize(primitives[id].space); ++axis) {
-      const auto is_same_as = [&](std::optional<int> leaders_axis) {
-        return leaders_axis && shared.identity(id, axis) == shared.identity(leader, *leaders_axis);
-      };
-      if (is_same_as(led.x_axis)) {
-        staged.x_axis = axis;
-        stage.x_extent = primitives[id].space[axis];
-      } else if (is_same_as(led.y_axis)) {
-        staged.y_axis = axis;
-        stage.y_extent = primitives[id].space[axis];
+  for (TensorId id = 0; id < std::ssize(groundwork_.dataflow.tensors); ++id) {
+    const Tensor& tensor = groundwork_.dataflow.tensors[id];
+    const std::vector<int>& uses = groundwork_.timetable.uses[id];
+    if (!tensor.batched || groundwork_.is_borrowed(id) || uses.empty()) continue;
+    const auto [first, last] =
+        std::ranges::minmax(uses, {}, [&](int use) { return primitives[use].layer; });
+    crossing_[primitives[first].layer + 1] += static_cast<double>(tensor.bytes());
+    crossing_[primitives[last].layer + 1] -= static_cast<double>(tensor.bytes());
+  }
+  std::partial_sum(crossing_.begin(), crossing_.end(), crossing_.begin());
+}
+
+std::vector<int> StageCutter::stage_of_layers(int stages) const {
+  std::vector<double> work_before(work_.size() + 1);
+  std::partial_sum(work_.begin(), work_.end(), work_before.begin() + 1);
+  std::vector<int> starts(work_.size());
+  auto last_cut = working_layers_.begin();
+  for (int left = stages; left > 1; --left) {
+    const double done = work_before[*last_cut];
+    const double share = (work_before.back() - done) / left;
+    const auto last_possible = working_layers_.end() - (left - 1);
+    const auto too_far = std::partition_point(last_cut + 1, last_possible, [&](int layer) {
+      return work_before[layer] < done + 2 * share;
+    });
+    last_cut = std::ranges::min_element(last_cut + 1, too_far + 1, {}, [&](int layer) {
+      return std::abs(work_before[layer] - done - share) / share +
+             kCrossingPenalty * std::log2(crossing_[layer] + 1);
+    });
+    starts[*last_cut] = 1;
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  return starts;
+}
+
+std::vector<Stage> StageCutter::cut(int count) const {
+  const std::vector<int> stage_of_layer = stage_of_layers(count);
+  std::vector<Stage> stages(count);
+  for (size_t layer = 0; layer < work_.size(); ++layer)
+    stages[stage_of_layer[layer]].work += work_[layer];
+  add_guests(stages, stage_of_layer);
+  return stages;
+}
+
+void StageCutter::add_guests(std::vector<Stage>& stages,
+                             const std::vector<int>& stage_of_layer) const {
+  const Dataflow& dataflow = groundwork_.dataflow;
+  const Timetable& timetable = groundwork_.timetable;
+  const auto stage_of = [&](int id) { return stage_of_layer[dataflow.primitives[id].layer]; };
+  std::vector<int> places(dataflow.primitives.size());
+  for (const int id : timetable.order) {
+    places[id] = static_cast<int>(stages[stage_of(id)].primitives.size());
+    stages[stage_of(id)].primitives.push_back(id);
+  }
+
+  const int count = static_cast<int>(stages.size());
+  for (TensorId id = 0; id < std::ssize(dataflow.tensors); ++id) {
+    if (groundwork_.is_borrowed(id)) continue;
+    const Tensor& tensor = dataflow.tensors[id];
+    std::map<int, std::pair<int, int>> visits;  // The first and the last use on each stage.
+    for (const int use : timetable.uses[id])
+      visits.try_emplace(stage_of(use), use, use).first->second.second = use;
+
+    for (const auto& [stage, visit] : visits) {
+      const auto [first, last] = visit;
+      const bool spans_sweeps = timetable.sweep[first] != timetable.sweep[last];
+      const bool awaits_gradient =
+          first < timetable.first_backward && last >= timetable.first_backward;
+      Stage::Guest guest{.stay = {id, places[first], places[last]},
+                         .arrives = tensor.batched && first != timetable.uses[id][0]};
+      if (tensor.batched && spans_sweeps) {
+        guest.rounds = std::numeric_limits<int>::max();
+      } else if (tensor.batched && awaits_gradient) {
+        guest.rounds = 2 * (count - 1 - stage) + 1;
       }
+      guest.lasts = tensor.lifetime == Lifetime::variable || visits.size() > 1 ||
+                    (!tensor.batched && spans_sweeps);
+      stages[stage].guests.push_back(guest);
     }
   }
-  return staging;
 }
 
 }  // namespace wafersim

@@ -1,33 +1,42 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
-#include "sim/dataflow.h"
+#include "mapping/search/probe.h"
 
 namespace wafersim {
 
-/// The layers that share a rectangle: one with a product, and the element-wise work around it. The
-/// product's inputs are spread along x and its outputs along y, so the forward pass, the backward
-/// pass and the update all find a weight on the same PE.
+/// Layers that follow each other and share a rectangle.
 struct Stage {
-  int main_layer = 0;
-  int64_t x_extent = 1;
-  int64_t y_extent = 1;
+  std::vector<int> primitives;  ///< In the timetable's order.
+  double work = 0;              ///< The cycles of arithmetic for one sample, if it had one PE.
+
+  /// A tensor's time on the stage, in places of `primitives`.
+  struct Guest {
+    Stay stay;
+    bool lasts = false;    ///< It keeps its bytes while other micro-batches come and go.
+    int rounds = 1;        ///< For which it waits, with one more micro-batch each.
+    bool arrives = false;  ///< From another stage, with each micro-batch.
+  };
+  std::vector<Guest> guests;
 };
 
-/// Where a primitive runs, and which axes of its space are the stage's x and y.
-struct StagedPrimitive {
-  int stage = 0;
-  std::optional<int> x_axis;
-  std::optional<int> y_axis;
-};
+/// Cuts the layers into stages of about equal work, where few bytes pass between them.
+class StageCutter {
+ public:
+  explicit StageCutter(Probe& probe);
 
-struct Staging {
-  std::vector<Stage> stages;
-  std::vector<StagedPrimitive> primitives;
-};
+  int most_stages() const { return static_cast<int>(working_layers_.size()); }
+  std::vector<Stage> cut(int count) const;
 
-Staging split_into_stages(const Dataflow& dataflow);
+ private:
+  std::vector<int> stage_of_layers(int stages) const;
+  void add_guests(std::vector<Stage>& stages, const std::vector<int>& stage_of_layer) const;
+
+  const Groundwork& groundwork_;
+  std::vector<double> work_;         ///< Of each layer.
+  std::vector<double> crossing_;     ///< The bytes that a cut just before each layer would cross.
+  std::vector<int> working_layers_;  ///< Those that have work, with one of which each stage starts.
+};
 
 }  // namespace wafersim

@@ -3,72 +3,229 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
+#include <set>
+#include <utility>
 
 #include "base/units.h"
-#include "mapping/moments.h"
+#include "fabric/bandwidth.h"
 #include "mapping/streaming/lowering.h"
-#include "sim/memory_use.h"
 
 namespace wafersim {
 namespace {
 
-/// Blocks that fill the lanes and outweigh the set-up of an instruction.
+enum Axis : uint8_t { kWidth, kPanels, kRows, kSmallerShare, kThrift };
+
+/// What becomes of activations until the backward pass.
+enum class Thrift : uint8_t { keep, recompute, recompute_and_spill };
+constexpr int kThrifts = 3;
+
+/// Steps down from the largest share of the batch that seems to fit, of about 7% each.
+constexpr int kSmallerShares = 8;
+/// With this many features in each column, a product takes longer than passing its sums on.
 constexpr int64_t kLikelyFeatures = 8;
-constexpr int64_t kLikelySamples = 8;
 
-/// The least features for each column that lead to different layouts.
-std::vector<int64_t> feature_blocks(const Dataflow& dataflow, Size most_tiles) {
-  int64_t narrowest = std::numeric_limits<int64_t>::max();
-  int64_t widest = 1;
-  for (const Tensor& tensor : dataflow.tensors) {
-    if (!tensor.batched || tensor.shape.size() == 1) continue;
-    narrowest = std::min(narrowest, tensor.shape.back());
-    widest = std::max(widest, tensor.shape.back());
-  }
-  return doubling(ceil_div(std::min(narrowest, widest), most_tiles.width), widest);
+/// The widths of which 1, 2, 3 and ever more panels fit.
+std::vector<int> panel_widths(int most) {
+  std::vector<int> widths;
+  for (int panels = 1; panels <= most; panels += std::max(panels / 4, 1))
+    widths.push_back(most / panels);
+  widths.push_back(1);
+  widths.erase(std::unique(widths.begin(), widths.end()), widths.end());
+  return widths;
 }
 
-/// Past the fewest that will do, they are powers of two, which fill the lanes.
-std::vector<int64_t> sample_blocks(int64_t batch, Size most_tiles) {
-  const int64_t fewest = ceil_div(batch, most_tiles.height);
-  std::vector<int64_t> blocks = doubling(1, batch);
-  std::erase_if(blocks, [&](int64_t block) { return block <= fewest; });
-  blocks.insert(blocks.begin(), fewest);
-  return blocks;
-}
+/// Where the batched tensors lie between their uses. Places are the primitives' numbers.
+struct Whereabouts {
+  std::vector<Stay> stays;
+  double bytes_spilled = 0;  ///< Both ways, for the whole batch.
+};
 
-Candidate build(const Dataflow& dataflow, const Chip& chip, StreamingPlan plan) {
-  for (plan.scratch_bytes = chip.pe.sram_bytes / 8;; plan.scratch_bytes = 0) {
-    Program program = lower_to_weight_streaming(dataflow, plan, chip.pe);
-    const MemoryUse use = memory_use(program);
-    const std::string& layer = dataflow.layers[use.peak_layer];
-    if (use.store_bytes > chip.io.store_bytes) {
-      return DoesNotFit(
-          fmt::format("the weights and their updates need {}, and the weight store has {}",
-                      format_bytes(static_cast<double>(use.store_bytes)),
-                      format_bytes(static_cast<double>(chip.io.store_bytes))),
-          {.layer = layer, .fix = "use a smaller model, or raise arch.io.store_bytes"});
-    }
-    if (use.peak_bytes_per_pe <= chip.pe.sram_bytes) return program;
-    if (plan.scratch_bytes == 0) {
-      return out_of_sram(layer, use.peak_bytes_per_pe, Execution::weight_streaming, chip);
+Whereabouts whereabouts_of(const StreamingPlan& plan, const Groundwork& groundwork) {
+  Whereabouts where;
+  for (TensorId id = 0; id < std::ssize(groundwork.dataflow.tensors); ++id) {
+    const std::vector<int>& uses = groundwork.timetable.uses[id];
+    if (uses.empty() || groundwork.is_borrowed(id)) continue;
+    where.stays.push_back({id, uses[0], uses[0]});
+    for (const int use : uses | std::views::drop(1)) {
+      if (waits_in_store(where.stays.back().last, use, plan, groundwork.timetable)) {
+        where.stays.push_back({id, use});
+        where.bytes_spilled += 2 * static_cast<double>(groundwork.dataflow.tensors[id].bytes());
+      }
+      where.stays.back().last = use;
     }
   }
+  return where;
 }
+
+class StreamingCandidates final : public Candidates {
+ public:
+  explicit StreamingCandidates(const MappingTask& task)
+      : task_(task),
+        variants_(task, Execution::weight_streaming),
+        batch_(batch_size_of(task.dataflow)),
+        widths_(panel_widths(task.most_tiles.width)),
+        rows_(halvings(task.most_tiles.height)) {
+    const Groundwork& groundwork = variants_.groundwork(false);
+    trains_ = groundwork.timetable.first_backward < std::ssize(task.dataflow.primitives);
+    add_up_store(groundwork);
+  }
+
+  Cell size() const override {
+    return {static_cast<int>(widths_.size()), static_cast<int>(halvings(widths_[0]).size()),
+            static_cast<int>(rows_.size()), kSmallerShares, trains_ ? kThrifts : 1};
+  }
+
+  std::vector<Cell> starts() const override {
+    const auto width = std::ranges::lower_bound(
+        widths_, std::max<int64_t>(usual_terms() / kLikelyFeatures, 1), std::greater<>());
+    return {{static_cast<int>(width - widths_.begin()), 0, 0, 0, 0}};
+  }
+
+  std::optional<Estimate> estimate(const Cell& cell, SramBudget budget) override {
+    const StreamingPlan plan = plan_of(cell, budget);
+    Probe& probe = variants_.probe(recomputes(cell), budget);
+    const Groundwork& groundwork = probe.groundwork();
+    const std::vector<Primitive>& primitives = groundwork.dataflow.primitives;
+    std::vector<const Effort*> efforts(primitives.size());
+    std::vector<int64_t> scratch(primitives.size());
+    double cycles = 0;
+    int64_t code = 0;
+    int64_t most_code = 0;
+    int layer = 0;
+    for (const int id : groundwork.timetable.order) {
+      if (!groundwork.runs_on_wafer(id)) continue;
+      const Effort*& effort = efforts[groundwork.first_alike[id]];
+      if (effort == nullptr) effort = &probe.effort(id, plan.grain, plan.sharing);
+      cycles += effort->cycles;
+      scratch[id] = effort->scratch_bytes;
+      if (std::exchange(layer, primitives[id].layer) != primitives[id].layer) code = 0;
+      code += effort->code_bytes;
+      most_code = std::max(most_code, code);
+    }
+
+    const Whereabouts& where = whereabouts(cell, plan);
+    const double spilling = where.bytes_spilled / plan.sharing.systems / kWaveletBytes *
+                            FabricRates(task_.chip).host_cycles;
+    return Estimate{.cycles = cycles * static_cast<double>(plan.sharing.micro_batches) + spilling +
+                              store_cycles_,
+                    .pes = plan.grain.area.area() * plan.sharing.panels,
+                    .bytes = task_.chip.pe.runtime_bytes + most_code +
+                             peak_of(where.stays, scratch, plan.grain, groundwork).bytes};
+  }
+
+  Program build(const Cell& cell, SramBudget budget) override {
+    Program program = lower_to_weight_streaming(
+        plan_of(cell, budget), variants_.probe(recomputes(cell), budget), task_.chip);
+    program.recomputes = program.dataflow.primitives.size() > task_.dataflow.primitives.size();
+    return program;
+  }
+
+  std::optional<DoesNotFit> hopeless() const override {
+    if (store_bytes_ <= task_.chip.io.store_bytes) return std::nullopt;
+    return DoesNotFit(
+        fmt::format("the weights and their updates need {}, and the weight store has {}",
+                    format_bytes(static_cast<double>(store_bytes_)),
+                    format_bytes(static_cast<double>(task_.chip.io.store_bytes))),
+        {.fix = "use a smaller model, or raise arch.io.store_bytes"});
+  }
+
+ private:
+  static bool recomputes(const Cell& cell) {
+    return static_cast<Thrift>(cell[kThrift]) != Thrift::keep;
+  }
+
+  /// The store's part is the same for all candidates, but tells how little a faster wafer may gain.
+  void add_up_store(const Groundwork& groundwork) {
+    std::set<int> layers;
+    double traffic = 0;
+    for (TensorId id = 0; id < std::ssize(task_.dataflow.tensors); ++id) {
+      const Tensor& tensor = task_.dataflow.tensors[id];
+      const std::vector<int>& uses = groundwork.timetable.uses[id];
+      if (tensor.batched || uses.empty()) continue;
+      store_bytes_ += tensor.bytes();
+      traffic += static_cast<double>(tensor.bytes() * std::ssize(uses));
+      if (tensor.lifetime == Lifetime::variable) layers.insert(tensor.layer);
+    }
+    const IoSpec& io = task_.chip.io;
+    store_cycles_ = (traffic / io.store_bytes_per_second +
+                     static_cast<double>(layers.size()) * io.store_layer_seconds) *
+                    task_.chip.clock_hz;
+  }
+
+  /// The terms of a sum in the products that make activations, averaged over their work.
+  int64_t usual_terms() const {
+    double products = 0;
+    double weighted = 0;
+    for (const Primitive& primitive : task_.dataflow.primitives) {
+      const Tensor& result = task_.dataflow.tensors[primitive.outputs[0].tensor];
+      if (primitive.kind != Primitive::Kind::contract || !result.batched) continue;
+      const auto work = static_cast<double>(element_count(primitive.space));
+      products += work;
+      weighted += work * std::log(work / static_cast<double>(element_count(result.shape)));
+    }
+    return products > 0 ? static_cast<int64_t>(std::exp(weighted / products)) : 1;
+  }
+
+  const Whereabouts& whereabouts(const Cell& cell, const StreamingPlan& plan) {
+    const auto [known, is_new] =
+        whereabouts_.try_emplace({cell[kThrift], plan.sharing.micro_batches > 1});
+    if (is_new) known->second = whereabouts_of(plan, variants_.groundwork(recomputes(cell)));
+    return known->second;
+  }
+
+  /// With micro-batches of at most so many samples, as even as can be.
+  StreamingPlan plan_for(const Cell& cell, int64_t most_samples) {
+    const int width = widths_[cell[kWidth]];
+    const int64_t on_a_wafer = ceil_div(batch_, task_.options.systems);
+    const int64_t panels =
+        std::clamp<int64_t>((task_.most_tiles.width / width) >> cell[kPanels], 1, on_a_wafer);
+    const int64_t on_a_panel = ceil_div(on_a_wafer, panels);
+    const int64_t micro_batches = ceil_div(on_a_panel, std::max<int64_t>(most_samples, 1));
+    const Grain roomy{{0, 0, width, static_cast<int>(rows_[cell[kRows]])},
+                      ceil_div(on_a_panel, micro_batches)};
+    const Size used = used_part(roomy, variants_.groundwork(false));
+    return {
+        .grain = {{0, 0, used.width, used.height}, roomy.samples},
+        .sharing = {roomy.samples, micro_batches, static_cast<int>(panels), task_.options.systems},
+        .spills = static_cast<Thrift>(cell[kThrift]) == Thrift::recompute_and_spill};
+  }
+
+  StreamingPlan plan_of(const Cell& cell, SramBudget budget) {
+    const Probe& probe = variants_.probe(recomputes(cell), budget);
+    const Groundwork& groundwork = probe.groundwork();
+    const int64_t room = budget.bytes - task_.chip.pe.runtime_bytes - probe.scratch_bytes() / 2;
+    const auto tensors_fit = [&](int64_t samples) {
+      const StreamingPlan plan = plan_for(cell, samples);
+      const std::vector<int64_t> nothing(groundwork.dataflow.primitives.size());
+      return peak_of(whereabouts(cell, plan).stays, nothing, plan.grain, groundwork).bytes <= room;
+    };
+    StreamingPlan plan = plan_for(cell, batch_);
+    if (!tensors_fit(batch_)) {
+      const auto counts = std::views::iota(1, static_cast<int>(plan.sharing.samples));
+      plan = plan_for(cell, std::ranges::partition_point(counts, tensors_fit) - counts.begin());
+    }
+    for (int step = 0; step < cell[kSmallerShare]; ++step)
+      plan = plan_for(cell, plan.sharing.samples * 14 / 15);
+    return plan;
+  }
+
+  MappingTask task_;
+  Variants variants_;
+  int64_t batch_;
+  std::vector<int> widths_;
+  std::vector<int64_t> rows_;
+  bool trains_ = false;
+  int64_t store_bytes_ = 0;
+  double store_cycles_ = 0;
+  std::map<std::pair<int, bool>, Whereabouts> whereabouts_;
+};
 
 }  // namespace
 
-Candidates streaming_candidates(const Dataflow& dataflow, const Chip& chip, Size most_tiles) {
-  const std::vector<int64_t> features = feature_blocks(dataflow, most_tiles);
-  const std::vector<int64_t> samples = sample_blocks(batch_size_of(dataflow), most_tiles);
-  return {
-      .size = {static_cast<int>(features.size()), static_cast<int>(samples.size())},
-      .starts = {{place_of(kLikelyFeatures, features), place_of(kLikelySamples, samples)}, {0, 0}},
-      .build =
-          [=, &dataflow, &chip](Candidates::Cell cell) {
-            return build(dataflow, chip, {most_tiles, features[cell[0]], samples[cell[1]]});
-          },
-  };
+std::unique_ptr<Candidates> streaming_candidates(const MappingTask& task) {
+  return std::make_unique<StreamingCandidates>(task);
 }
 
 }  // namespace wafersim

@@ -1,11 +1,14 @@
 #pragma once
 
-#include "mapping/candidates.h"
+#include <memory>
+
+#include "mapping/search/candidates.h"
 
 namespace wafersim {
 
-/// Weight streaming, by features for each column and samples for each row. The arguments must
-/// outlive the result.
-Candidates streaming_candidates(const Dataflow& dataflow, const Chip& chip, Size most_tiles);
+/// Weight streaming, by the width and the number of panels, the rows, the size of a micro-batch,
+/// and what becomes of activations until the backward pass. What the task refers to must outlive
+/// it.
+std::unique_ptr<Candidates> streaming_candidates(const MappingTask& task);
 
 }  // namespace wafersim

@@ -1,4 +1,4 @@
-#include "mapping/routing/colours.h"
+#include "mapping/code/colours.h"
 
 #include <boost/graph/adjacency_list.hpp>
 #include <boost/graph/sequential_vertex_coloring.hpp>

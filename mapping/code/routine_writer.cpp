@@ -1,0 +1,62 @@
+#include "mapping/code/routine_writer.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "mapping/code/colours.h"
+
+namespace wafersim {
+
+int RoutineWriter::add_phase(int64_t turns) {
+  turns_.push_back(turns);
+  return static_cast<int>(turns_.size()) - 1;
+}
+
+int RoutineWriter::add_route(Route route) {
+  routine_.routes.push_back(std::move(route));
+  return static_cast<int>(routine_.routes.size()) - 1;
+}
+
+void RoutineWriter::emit(When when, const Rect& tiles, Instruction instruction) {
+  instruction.lag = when.lag;
+  placements_.push_back({assembler_.add_instruction(std::move(instruction)), when.phase, tiles});
+}
+
+void RoutineWriter::finish(std::span<const Rect> parts) && {
+  std::ranges::stable_sort(placements_, {}, &Placement::phase);
+  Rect all;
+  for (const Placement& placement : placements_) all = all.hull(placement.tiles);
+  for (const Rect& part : parts.empty() ? std::span<const Rect>(&all, 1) : parts) add_classes(part);
+  assign_colours(routine_.routes);
+  assembler_.add_routine(sweep_, std::move(routine_));
+}
+
+void RoutineWriter::add_classes(const Rect& part) {
+  std::set<int> columns;
+  std::set<int> rows;
+  for (const Placement& placement : placements_) {
+    const Rect tiles = placement.tiles.intersection(part);
+    if (tiles.empty()) continue;
+    columns.insert({tiles.x, tiles.x + tiles.width});
+    rows.insert({tiles.y, tiles.y + tiles.height});
+  }
+  if (rows.empty()) return;
+
+  for (auto y = rows.begin(); std::next(y) != rows.end(); ++y) {
+    for (auto x = columns.begin(); std::next(x) != columns.end(); ++x) {
+      TileClass tiles{.area = {*x, *y, *std::next(x) - *x, *std::next(y) - *y}};
+      int phase = -1;
+      for (const Placement& placement : placements_) {
+        if (!placement.tiles.contains(tiles.area.first())) continue;
+        if (std::exchange(phase, placement.phase) != placement.phase) {
+          tiles.loops.push_back({.turns = turns_[phase]});
+        }
+        tiles.loops.back().body.push_back(placement.instruction);
+      }
+      if (!tiles.loops.empty()) routine_.classes.push_back(std::move(tiles));
+    }
+  }
+}
+
+}  // namespace wafersim

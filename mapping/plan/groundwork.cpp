@@ -1,0 +1,71 @@
+#include "mapping/plan/groundwork.h"
+
+#include <map>
+#include <utility>
+
+namespace wafersim {
+namespace {
+
+/// Numbers that tell one thing from those that are unlike it.
+class Traits {
+ public:
+  template <typename... Numbers>
+  void add(Numbers... numbers) {
+    (numbers_.push_back(static_cast<int64_t>(numbers)), ...);
+  }
+  template <typename Number>
+  void add_list(const std::vector<Number>& list) {
+    add(list.size());
+    numbers_.insert(numbers_.end(), list.begin(), list.end());
+  }
+  void add_spread(const Spread& spread) { add(spread.rows, spread.groups, spread.columns); }
+
+  /// Returns `id` if none before had these traits.
+  int first_in(std::map<std::vector<int64_t>, int>& seen, int id) && {
+    return seen.try_emplace(std::move(numbers_), id).first->second;
+  }
+
+ private:
+  std::vector<int64_t> numbers_;
+};
+
+}  // namespace
+
+Groundwork::Groundwork(Dataflow source, Execution how, bool sums_in_16_bits)
+    : dataflow(std::move(source)),
+      execution(how),
+      narrow_sums(sums_in_16_bits),
+      timetable(timetable_of(dataflow)),
+      spreads(spreads_of(dataflow, timetable, how)) {
+  std::map<std::vector<int64_t>, int> seen;
+  for (TensorId id = 0; id < std::ssize(dataflow.tensors); ++id) {
+    const Tensor& tensor = dataflow.tensors[id];
+    Traits traits;
+    traits.add_list(tensor.shape);
+    traits.add(tensor.format.bytes(), tensor.batched, tensor.lifetime);
+    traits.add_spread(spreads.tensors[id]);
+    first_tensor_alike.push_back(std::move(traits).first_in(seen, id));
+  }
+
+  seen.clear();
+  for (int id = 0; id < std::ssize(dataflow.primitives); ++id) {
+    const Primitive& primitive = dataflow.primitives[id];
+    Traits traits;
+    traits.add(primitive.kind, primitive.combine, primitive.index_axis, primitive.inputs.size());
+    traits.add_list(primitive.space);
+    for_each_access(primitive, [&](const Access& access) {
+      traits.add(first_tensor_alike[access.tensor], access.windows.size());
+      traits.add_list(access.axes);
+      for (const Window& window : access.windows) {
+        traits.add(window.axis, window.stride, window.tap, window.dilation, window.offset,
+                   window.divisor);
+      }
+    });
+    for (const Step& step : primitive.expression.steps)
+      traits.add(step.function, step.format.bytes());
+    for (const Spread& option : spreads.work[id]) traits.add_spread(option);
+    first_alike.push_back(std::move(traits).first_in(seen, id));
+  }
+}
+
+}  // namespace wafersim

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "mapping/plan/spread.h"
+#include "mapping/plan/timetable.h"
+
+namespace wafersim {
+
+/// What holds for every mapping of a dataflow in one execution, whatever its sizes.
+struct Groundwork {
+  Groundwork(Dataflow source, Execution how, bool sums_in_16_bits);
+
+  Dataflow dataflow;
+  Execution execution;
+  bool narrow_sums;
+  Timetable timetable;
+  Spreads spreads;
+  /// For each primitive and tensor, the first that differs from it in nothing but names. A deep
+  /// network has few of those, so whatever is worked out for them alone takes little time.
+  std::vector<int> first_alike;
+  std::vector<TensorId> first_tensor_alike;
+
+  bool streams_weights() const { return execution == Execution::weight_streaming; }
+  bool is_in_store(TensorId id) const { return streams_weights() && !dataflow.tensors[id].batched; }
+  /// Whether the host sends it again for each use, which costs less than keeping it would.
+  bool is_borrowed(TensorId id) const {
+    const Tensor& tensor = dataflow.tensors[id];
+    return is_in_store(id) || (tensor.batched && tensor.lifetime == Lifetime::input);
+  }
+  bool runs_on_wafer(int primitive) const {
+    return !streams_weights() || timetable.has_samples(primitive);
+  }
+};
+
+}  // namespace wafersim

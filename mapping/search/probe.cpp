@@ -1,0 +1,152 @@
+#include "mapping/search/probe.h"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+#include "fabric/bandwidth.h"
+#include "mapping/code/sram_allocation.h"
+#include "mapping/lower/primitive.h"
+#include "mapping/plan/lines.h"
+#include "sim/tally.h"
+
+namespace wafersim {
+namespace {
+
+double total_of(const std::map<int, int64_t>& wavelets) {
+  double total = 0;
+  for (const auto& [route, count] : wavelets) total += static_cast<double>(count);
+  return total;
+}
+
+double latency_of(const Route& route, const Chip& chip) {
+  if (route.is_chain) {
+    return (route.path[0].x != 0 ? route.sources.width : route.sources.height) *
+           cycles_per_link(chip);
+  }
+  return static_cast<double>(route.links() * chip.fabric.hop_latency) + cycles_per_link(chip);
+}
+
+bool moves_samples_to_host(const Program& program, const TileClass& ports) {
+  const Instruction& first = program.code.instructions[ports.loops[0].body[0]];
+  return first.work.is_split(Along::share);
+}
+
+void add_routine(Effort& effort, const Routine& routine, const Program& program, const Chip& chip) {
+  const FabricRates rates(chip);
+  const std::vector<Tally> tallies = tally_classes(program, routine, chip);
+  double busiest = 0;
+  double arithmetic = 0;
+  double host = 0;
+  int64_t operations = 0;
+  for (size_t i = 0; i < tallies.size(); ++i) {
+    const TileClass& tiles = routine.classes[i];
+    const double wavelets = std::max(total_of(tallies[i].sent), total_of(tallies[i].received));
+    busiest =
+        std::max({busiest, wavelets * rates.link_cycles, tallies[i].arithmetic + tallies[i].setup});
+    arithmetic = std::max(arithmetic, tallies[i].arithmetic);
+    if (program.is_host_port(tiles)) {
+      const int panels = moves_samples_to_host(program, tiles) ? program.sharing.panels : 1;
+      host += wavelets * tiles.area.width * routine.repeats.width * panels * rates.host_cycles;
+    }
+    operations = std::max(operations, operations_of(tiles, program.code));
+  }
+  effort.cycles += std::max(busiest, host);
+  if (!routine.routes.empty()) effort.cycles += cycles_to_launch(program.zones[0].area, chip);
+  for (const Route& route : routine.routes) effort.cycles += latency_of(route, chip);
+  effort.arithmetic += arithmetic;
+  effort.code_bytes += operations * chip.pe.instruction_bytes;
+}
+
+}  // namespace
+
+double cycles_to_launch(const Rect& area, const Chip& chip) {
+  return 2.0 * (area.width + area.height) * chip.fabric.hop_latency +
+         chip.fabric.route_switch_cycles;
+}
+
+double cycles_per_link(const Chip& chip) {
+  return 2 * chip.fabric.ramp_latency + chip.fabric.hop_latency + chip.pe.result_latency;
+}
+
+const Effort& Probe::effort(int primitive, const Grain& grain, const Sharing& sharing) {
+  const int alike = groundwork_.first_alike[primitive];
+  const auto [known, is_new] =
+      efforts_.try_emplace({alike, grain.area.width, grain.area.height, grain.samples,
+                            sharing.panels, sharing.shares() > 1});
+  if (!is_new) return known->second;
+
+  const Grain at_origin{{0, 0, grain.area.width, grain.area.height}, grain.samples};
+  std::optional<Effort> best;
+  for (const Spread& spread : groundwork_.spreads.work[alike]) {
+    const Effort effort = try_out(alike, spread, at_origin, sharing);
+    const auto rank = [&](const Effort& each) {
+      return std::pair(std::max(each.scratch_bytes, 3 * scratch_bytes_), each.cycles);
+    };
+    if (!best || rank(effort) < rank(*best)) best = effort;
+  }
+  return known->second = best.value();
+}
+
+Effort Probe::try_out(int id, const Spread& spread, const Grain& grain,
+                      const Sharing& sharing) const {
+  Primitive primitive = groundwork_.dataflow.primitives[id];
+  Assembler assembler(groundwork_.dataflow.tensors, {.execution = groundwork_.execution,
+                                                     .grid = {grain.area.width, grain.area.height},
+                                                     .sharing = sharing,
+                                                     .zones = {{grain.area}},
+                                                     .sweeps = {{}, {.over_samples = true}, {}}});
+  ZoneTensors zone(assembler, groundwork_, grain);
+  std::vector<int> homes;
+  for (const Access& input : primitive.inputs) {
+    if (!groundwork_.is_borrowed(input.tensor) && !zone.has(input.tensor))
+      homes.push_back(zone.make_home(input.tensor));
+  }
+  const Slot slot{.sweep = groundwork_.timetable.has_samples(id) ? 1 : 0};
+  lower_primitive(primitive, spread, zone, slot, {scratch_bytes_});
+  for (const Access& output : primitive.outputs) {
+    if (zone.has(output.tensor)) homes.push_back(zone.at_home(output.tensor, slot));
+  }
+  Program program = std::move(assembler).finish();
+
+  Effort effort{spread};
+  for (int number = 0; number < std::ssize(program.code.buffers); ++number) {
+    Buffer& buffer = program.code.buffers[number];
+    // As good as the allocator will do, it keeps every two out of one bank.
+    buffer.address = int64_t{number} * kBankBytes;
+    if (buffer.off_wafer || std::ranges::count(homes, number) > 0) continue;
+    effort.scratch_bytes += block_elements(buffer.layout, buffer.shape) * buffer.format.bytes() *
+                            (buffer.layout.is_split(Along::turn) ? 2 : 1);
+  }
+  Chip without_clashes = chip_;
+  without_clashes.pe.sram_banks = static_cast<int>(program.code.buffers.size());
+  for (int number = 0; number < program.sweeps[0].routines; ++number) {
+    add_routine(effort, program.routines[number], program, without_clashes);
+  }
+  return effort;
+}
+
+Peak peak_of(const std::vector<Stay>& stays, std::vector<int64_t> beside, const Grain& grain,
+             const Groundwork& groundwork) {
+  constexpr int64_t kAlignment = 8;
+  std::vector<int64_t> bytes_of(groundwork.dataflow.tensors.size());
+  std::vector<int64_t> change(beside.size() + 1);
+  for (const Stay& stay : stays) {
+    int64_t& bytes = bytes_of[groundwork.first_tensor_alike[stay.tensor]];
+    if (bytes == 0) {
+      const Tensor& tensor = groundwork.dataflow.tensors[stay.tensor];
+      const Layout home =
+          grain.layout_of(tensor.shape, groundwork.spreads.tensors[stay.tensor], tensor.batched);
+      bytes = round_up(block_elements(home, tensor.shape) * tensor.format.bytes(), kAlignment);
+    }
+    change[stay.first] += bytes * stay.copies;
+    change[stay.last + 1] -= bytes * stay.copies;
+  }
+  std::partial_sum(change.begin(), change.end(), change.begin());
+  std::ranges::transform(beside, change, beside.begin(), std::plus<>());
+  const auto most = std::ranges::max_element(beside);
+  return most == beside.end() ? Peak{} : Peak{*most, static_cast<int>(most - beside.begin())};
+}
+
+}  // namespace wafersim

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "base/chip.h"
+#include "mapping/plan/grain.h"
+#include "mapping/plan/groundwork.h"
+
+namespace wafersim {
+
+/// What a primitive takes on a zone, for one share of the batch.
+struct Effort {
+  Spread spread;  ///< The best of its ways to spread.
+  /// For each of its routines, the time of the busiest PE, ramp or port, and the way along its
+  /// routes.
+  double cycles = 0;
+  double arithmetic = 0;
+  int64_t scratch_bytes = 0;
+  int64_t code_bytes = 0;
+};
+
+/// Sizes up primitives by lowering each on its own, and remembers what it finds.
+class Probe {
+ public:
+  /// The first two must outlive it. Products get `scratch_bytes` for their pieces.
+  Probe(const Groundwork& groundwork, const Chip& chip, int64_t scratch_bytes)
+      : groundwork_(groundwork), chip_(chip), scratch_bytes_(scratch_bytes) {}
+
+  const Groundwork& groundwork() const { return groundwork_; }
+  int64_t scratch_bytes() const { return scratch_bytes_; }
+
+  const Effort& effort(int primitive, const Grain& grain, const Sharing& sharing);
+
+ private:
+  Effort try_out(int primitive, const Spread& spread, const Grain& grain,
+                 const Sharing& sharing) const;
+
+  const Groundwork& groundwork_;
+  const Chip& chip_;
+  int64_t scratch_bytes_;
+  /// By the primitive, the zone's size, its samples, the panels, and whether there are shares.
+  std::map<std::tuple<int, int, int, int64_t, int, bool>, Effort> efforts_;
+};
+
+/// A time for which a tensor lies on a zone, in places of a list of primitives.
+struct Stay {
+  TensorId tensor = 0;
+  int first = 0;
+  int last = 0;
+  int64_t copies = 1;
+};
+
+/// The most SRAM that is in use at once, and when.
+struct Peak {
+  int64_t bytes = 0;
+  int place = 0;
+};
+
+/// `beside` gives the bytes that are in use at each place apart from the tensors.
+Peak peak_of(const std::vector<Stay>& stays, std::vector<int64_t> beside, const Grain& grain,
+             const Groundwork& groundwork);
+
+/// The cycles before tiles that are to exchange wavelets have all heard that they may start.
+double cycles_to_launch(const Rect& area, const Chip& chip);
+/// From a link of a chain taking an element to the next one taking it.
+double cycles_per_link(const Chip& chip);
+
+}  // namespace wafersim

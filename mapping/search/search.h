@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "mapping/search/candidates.h"
+
+namespace wafersim {
+
+struct TimedProgram {
+  Program program;
+  int64_t cycles = 0;
+};
+
+/// Looks for the smallest mapping within 5% of the fastest. It climbs through the table by the
+/// estimates, and leaves the choice among its finalists to the stream engine.
+class Search {
+ public:
+  /// The arguments must outlive it.
+  Search(Candidates& candidates, const Chip& chip);
+
+  /// Of the fastest that seems to fit, or infinity.
+  double estimated_cycles();
+  /// Throws DoesNotFit.
+  TimedProgram finish();
+
+ private:
+  using Cell = Candidates::Cell;
+  /// What a climb minimizes: first the bytes that do not fit, then something else.
+  using Rank = std::pair<double, double>;
+
+  const std::optional<Estimate>& estimate(const Cell& cell);
+  bool seems_to_fit(const Cell& cell);
+  template <typename RankOf>
+  Cell climb(Cell cell, RankOf rank_of);
+  Cell fastest();
+  Cell smallest_near(const Cell& fastest);
+  std::vector<Cell> runners_up(const Cell& fastest, size_t count);
+  void set_budget(SramBudget budget);
+  TimedProgram choose_finalist(const Cell& fastest, Program first);
+  TimedProgram last_resort();
+
+  Candidates& candidates_;
+  const Chip& chip_;
+  SramBudget budget_;
+  std::map<Cell, std::optional<Estimate>> estimates_;
+};
+
+}  // namespace wafersim
