@@ -4,6 +4,7 @@
 #include <ranges>
 #include <span>
 #include <unordered_map>
+#include <utility>
 
 #include "base/error.h"
 
@@ -102,6 +103,53 @@ bool can_join(const Graph& graph, const Run& run, const Op& op) {
          std::ranges::none_of(run, [&](const Op* earlier) { return reach_across(*earlier, op); });
 }
 
+/// Whether `later` reads what `earlier` writes, or the reverse.
+bool must_follow(const Op& earlier, const Op& later) {
+  const auto reads = [](const Op& reader, const Op& writer) {
+    return std::ranges::count(reader.inputs, writer.output.tensor, &Access::tensor) > 0;
+  };
+  return reads(later, earlier) || reads(earlier, later);
+}
+
+/// Ops move only within one layer's share of the forward pass, the backward pass or the update.
+std::pair<int, MemoryKind> section_of(const Graph& graph, const Op& op) {
+  const MemoryKind kind = graph.tensors[op.output.tensor].kind;
+  return {op.layer, kind == MemoryKind::weights ? MemoryKind::activations : kind};
+}
+
+/// Puts off each element-wise op on the batch until something that cannot join it needs it. Those
+/// that feed each other then stand together, whatever sums or small ops came between them.
+std::vector<const Op*> gather_maps(const Graph& graph, std::span<const Op* const> ops) {
+  std::vector<const Op*> order;
+  std::vector<Run> waiting;  // None depends on another.
+  const auto release = [&](const Run& run) { order.insert(order.end(), run.begin(), run.end()); };
+
+  for (const Op* op : ops) {
+    const bool can_wait =
+        op->kind == Op::Kind::elementwise && graph.tensors[op->output.tensor].batched;
+    Run joined;
+    for (Run& run : std::exchange(waiting, {})) {
+      const bool same_section = section_of(graph, *run.front()) == section_of(graph, *op);
+      const auto comes_first = [&](const Op* earlier) { return must_follow(*earlier, *op); };
+      if (same_section && std::ranges::none_of(run, comes_first)) {
+        waiting.push_back(std::move(run));
+      } else if (same_section && can_join(graph, run, *op)) {
+        joined.insert(joined.end(), run.begin(), run.end());
+      } else {
+        release(run);
+      }
+    }
+    joined.push_back(op);
+    if (can_wait) {
+      waiting.push_back(std::move(joined));
+    } else {
+      release(joined);
+    }
+  }
+  std::ranges::for_each(waiting, release);
+  return order;
+}
+
 std::vector<Run> split_into_runs(const Graph& graph, std::span<const Op* const> ops) {
   std::vector<Run> runs;
   for (const Op* op : ops) {
@@ -191,7 +239,8 @@ Primitive::Kind primitive_kind(Op::Kind kind) {
 
 Dataflow fuse(const Graph& graph) {
   const Generators generators(graph);
-  const std::vector<Run> runs = split_into_runs(graph, needed_ops(graph, generators));
+  const std::vector<Run> runs =
+      split_into_runs(graph, gather_maps(graph, needed_ops(graph, generators)));
   const std::vector<bool> stored = stored_tensors(graph, runs, generators);
 
   Dataflow dataflow{graph.layers, graph.tensors};

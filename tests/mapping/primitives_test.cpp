@@ -16,7 +16,7 @@ using ops::Value;
 
 /// A line for each stretch of one layer, with the kind of each primitive and its outputs' shapes.
 std::string outline(const Dataflow& dataflow) {
-  constexpr std::string_view kKinds[] = {"contract", "map", "reduce", "move"};
+  constexpr std::string_view kKinds[] = {"contract", "map", "reduce", "move", "lookup"};
   std::string text;
   int layer = -1;
   for (const Primitive& primitive : dataflow.primitives) {
@@ -95,6 +95,24 @@ TEST_CASE_FIXTURE(Fixture, "a batch does not fuse with a weight of the same shap
   const Value narrow = cast(x, kFloat16);
   builder.output("y", cast(rows, kFloat16) * narrow);
   CHECK(lowered() == "\nfirst: map[2,2] map[2,2]");
+}
+
+TEST_CASE_FIXTURE(Fixture, "a sum and small ops between those of a batch do not split their map") {
+  const Value rows = builder.input("rows", {2, 3}, kFloat32, true);
+  const Value twice = rows * 2;
+  const Value mean = reduce_along(Combine::sum, rows, 1) / 3;
+  const TensorId y = builder.output("y", twice - mean);
+  CHECK(lowered() == "\nfirst: reduce[2] map[2] map[2,3]");
+  CHECK(run({{}, {1, 2, 3, 4, 5, 6}})[y] == std::vector<float>{0, 2, 4, 3, 5, 7});
+}
+
+TEST_CASE_FIXTURE(Fixture, "a map that is put off still reads a variable before it changes") {
+  const Value rows = builder.input("rows", {2, 2}, kFloat32, true);
+  const Value w = builder.variable("w", {2}, kFloat32, MemoryKind::weights);
+  const Value scaled = rows * w;
+  builder.assign(w, w + 1);
+  const TensorId y = builder.output("y", scaled + 1);
+  CHECK(run({{}, {1, 2, 3, 4}, {10, 20}})[y] == std::vector<float>{11, 41, 31, 81});
 }
 
 TEST_CASE_FIXTURE(Fixture, "a map does not read its own result at another place") {
