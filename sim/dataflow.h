@@ -54,6 +54,7 @@ struct Primitive {
   std::vector<SumLevel> order;
   Format sum_format = kFloat32;  ///< Only a contraction has another.
   int layer = 0;
+  bool is_repeat = false;  ///< It makes again what was not kept, so its faults are counted already.
 };
 
 /// What one step computes. A variable may be written once, by a map, after all that need its old

@@ -34,7 +34,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Access, tensor, axes, windows)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SumCut, axis, size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SumLevel, cuts, group, carries_on)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Primitive, kind, space, inputs, outputs, expression, combine,
-                                   index_axis, order, sum_format, layer)
+                                   index_axis, order, sum_format, layer, is_repeat)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Dataflow, layers, tensors, primitives)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Split, axis, along, block)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Layout, area, splits)

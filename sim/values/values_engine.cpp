@@ -104,8 +104,9 @@ std::vector<NumericCounts> ValuesEngine::run(TensorValues& values, RandomKey key
     counts.at(tensor.layer) += round_input(state_->pool, tensor.format, values.at(id));
   }
   for (size_t index = 0; index < dataflow.primitives.size(); ++index) {
-    counts.at(dataflow.primitives[index].layer) +=
-        state_->run(index, values, &*state_->temporaries, key);
+    const Primitive& primitive = dataflow.primitives[index];
+    const NumericCounts faults = state_->run(index, values, &*state_->temporaries, key);
+    if (!primitive.is_repeat) counts.at(primitive.layer) += faults;
   }
   return counts;
 }

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "sim/dataflow.h"
+
+namespace wafersim {
+
+/// A training step that gives the same results, bit for bit, with less memory and more work.
+///
+/// The forward pass is cut into stretches where little is alive, such as at the residual stream of
+/// a transformer. Of its batched temporaries, the backward pass reads only those that cross a cut
+/// and those of the last stretch. The others are made again just before they are needed, by
+/// primitives that are marked `is_repeat`, as new tensors at the end of the list.
+///
+/// The backward pass starts at the first primitive that writes a gradient. A dataflow without one,
+/// or with a single stretch, stays as it is.
+Dataflow with_recomputation(const Dataflow& dataflow);
+
+}  // namespace wafersim
