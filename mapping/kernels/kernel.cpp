@@ -49,7 +49,7 @@ CompiledKernel compile_kernel(const Kernel& kernel, const Chip& chip) {
   for (const std::optional<ReduceAlgorithm> algorithm : algorithms_for(kernel)) {
     Program program = lower_kernel(kernel, algorithm.value_or(ReduceAlgorithm::chain), chip.pe);
     require_sram(program, chip);
-    lack = claim_fabric_resources(program, chip);
+    lack = lack_of_fabric_resources(program, chip);
     if (!lack) candidates.push_back({std::move(program), algorithm});
   }
   if (candidates.empty()) throw DoesNotFit(lack.value());
