@@ -3,26 +3,17 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/units.h"
+#include "cli/tables.h"
+#include "cli/words.h"
 
 namespace wafersim {
 namespace {
 
-constexpr size_t kMostLayersShown = 12;
+constexpr double kLeastShareShown = 0.005;
 
 using Lines = std::vector<std::string>;
-
-std::string counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", format_exact(count), noun, count == 1 ? "" : "s");
-}
-
-std::string percent(double share) {
-  const double value = 100 * share;
-  if (value > 0 && value < 0.001) return "under 0.001%";
-  return value >= 10 ? fmt::format("{:.0f}%", value) : fmt::format("{:.2g}%", value);
-}
 
 std::string entry(std::string_view label, const Lines& lines) {
   if (lines.empty()) return {};
@@ -54,8 +45,22 @@ Lines mapping(const Result& result) {
       fmt::format("{} of {} PEs, within {} x {}", format_exact(mapping.pes_used),
                   format_exact(mapping.pes_available), mapping.grid.width, mapping.grid.height);
   if (!result.model) return {pes};
-  return {fmt::format("{} on {}; micro-batch {}{}", name_of(mapping.execution), pes,
-                      mapping.micro_batch, mapping.reloaded ? "; reloaded" : "")};
+
+  const Sharing& sharing = mapping.sharing;
+  Lines parts;
+  if (sharing.systems > 1) parts.push_back(counted(sharing.systems, "system"));
+  if (sharing.panels > 1) parts.push_back(counted(sharing.panels, "panel"));
+  if (!result.stages.empty()) parts.push_back(counted(std::ssize(result.stages), "stage"));
+  parts.push_back(fmt::format("{} micro-batch{} of {}", format_exact(sharing.micro_batches),
+                              sharing.micro_batches == 1 ? "" : "es",
+                              format_exact(sharing.samples)));
+  if (mapping.recomputes) parts.emplace_back("recomputes activations");
+  if (mapping.spills) parts.emplace_back("spills to the weight store");
+  if (mapping.reloaded) parts.emplace_back("reloaded");
+  Lines lines{fmt::format("{} on {}", name_of(mapping.execution), pes),
+              fmt::format("{}", fmt::join(parts, "; "))};
+  if (!mapping.reason.empty()) lines.push_back(mapping.reason);
+  return lines;
 }
 
 std::string arithmetic(const Result::Performance& figures) {
@@ -111,7 +116,28 @@ Lines bottleneck(const Result& result) {
   const std::string what =
       fmt::format("{}, for {}", in_words(step.bottleneck), percent(step.bottleneck_share));
   if (!result.model) return {what + " of the time"};
-  return {what + " of a step; the busiest layer is " + result.layers[step.busiest_layer].name};
+  Lines shares;
+  for (int cause = 0; cause < kBottlenecks; ++cause) {
+    const double share = step.bound.cycles[cause] / double(step.cycles);
+    if (share < kLeastShareShown) continue;
+    shares.push_back(fmt::format("{} {}", name_of(Bottleneck(cause)), percent(share)));
+  }
+  return {what + " of a step; the busiest layer is " + result.layers[step.busiest_layer].name,
+          fmt::format("{}", fmt::join(shares, ", "))};
+}
+
+Lines slowest_stage(const Result::Performance& figures) {
+  const StepTiming& step = figures.step;
+  const double arithmetic = step.most_arithmetic_of_a_zone();
+  Lines lines{fmt::format("the slowest takes {} cycles a step; the most arithmetic is {}",
+                          format_count(step.zones[step.busiest_zone].bound.total()),
+                          format_count(arithmetic))};
+  if (figures.lane_bound_cycles >= 1) {
+    lines.push_back(fmt::format("that is {:.2f} times the {} that all the wafer's lanes would need",
+                                arithmetic / figures.lane_bound_cycles,
+                                format_count(figures.lane_bound_cycles)));
+  }
+  return lines;
 }
 
 Lines memory(const Result& result) {
@@ -189,41 +215,6 @@ Lines files(const Result& result) {
   return lines;
 }
 
-/// Every layer, or the busiest of many, in the model's order.
-std::vector<size_t> layers_to_show(const Result& result) {
-  std::vector<size_t> shown(result.layers.size());
-  std::iota(shown.begin(), shown.end(), 0);
-  const std::vector<double>& cycles = result.performance->step.layer_cycles;
-  std::ranges::sort(shown, {}, [&](size_t layer) { return std::pair(-cycles[layer], layer); });
-  shown.resize(std::min(shown.size(), kMostLayersShown));
-  std::ranges::sort(shown);
-  return shown;
-}
-
-std::string layer_table(const Result& result) {
-  const std::vector<size_t> shown = layers_to_show(result);
-  size_t width = 10;
-  for (const size_t i : shown) width = std::max(width, result.layers[i].name.size());
-  const auto row = [&](std::string_view name, const Lines& cells) {
-    return fmt::format("  {:<{}}{:>13}\n", name, width, fmt::join(cells, ""));
-  };
-
-  std::string table = row("layer", {"parameters", "PEs", "cycles", "utilization", "memory"});
-  for (const size_t i : shown) {
-    const Result::Layer& layer = result.layers[i];
-    table +=
-        row(layer.name,
-            {format_count(layer.parameters),
-             layer.area.empty() ? "-" : fmt::format("{} x {}", layer.area.width, layer.area.height),
-             format_count(result.performance->step.layer_cycles[i]), percent(layer.utilization),
-             format_bytes(result.memory->use.by_layer[i])});
-  }
-  if (const size_t others = result.layers.size() - shown.size()) {
-    table += fmt::format("  and {} with no more work\n", counted(others, "layer"));
-  }
-  return table;
-}
-
 std::string figures(const Result& result) {
   std::string text;
   if (const auto& model = result.model) {
@@ -237,6 +228,7 @@ std::string figures(const Result& result) {
     text += result.model ? entry("throughput", throughput(*result.performance))
                          : entry("time", kernel_time(*result.performance));
     text += entry("bottleneck", bottleneck(result));
+    if (result.stages.size() > 1) text += entry("stages", slowest_stage(*result.performance));
   }
   if (result.memory) text += entry("memory", memory(result));
   if (result.numerics) {
@@ -266,7 +258,10 @@ std::string summary_of(const Result& result) {
   const Result::Subject& subject = result.subject.value();
   Lines blocks{fmt::format("{} on {}: {}\n", subject.workload, subject.arch, task(result))};
   if (std::string text = figures(result); !text.empty()) blocks.push_back(std::move(text));
-  if (result.model && result.performance) blocks.push_back(layer_table(result));
+  if (result.model && result.performance) {
+    blocks.push_back(layer_table(result));
+    if (result.stages.size() > 1) blocks.push_back(stage_table(result));
+  }
   for (const Finding& finding : result.findings) blocks.push_back(text_of(finding));
   blocks.push_back(verdict(result));
   return fmt::format("{}", fmt::join(blocks, "\n"));

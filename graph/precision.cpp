@@ -71,7 +71,10 @@ Precision read_precision(const Setting& setting, const Model& model,
     read_layer_policies(Section(*layers), model, precision);
   }
   if (const auto scale = section.find("loss_scale")) read_loss_scale(*scale, precision);
-  require_only(section, "accumulate", "float32");
+  if (const auto sums = section.find("accumulate")) {
+    constexpr std::string_view kSums[] = {"float32", "mixed"};
+    precision.narrow_sums = sums->choice(kSums) == 1;
+  }
   require_only(section, "rounding", "nearest_even");
   section.finish();
   return precision;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,8 @@ struct Precision {
   std::map<std::string, Policy, std::less<>> layers;  ///< Those with a policy of their own.
   Scaling scaling = Scaling::none;
   double loss_scale = 1;  ///< If the scaling is fixed.
+  /// Whether a PE sums its products in 16 bits. If not given, the execution decides.
+  std::optional<bool> narrow_sums;
 
   const Policy& policy_of(std::string_view layer) const;
 };

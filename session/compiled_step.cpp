@@ -6,7 +6,7 @@ namespace wafersim {
 
 CompiledStep::CompiledStep(const Workload& workload, Mode mode, int threads)
     : step(build_step_graph(workload, mode)),
-      file(workload.run.compile_dir / fmt::format("program-{}.json", kModeNames[size_t(mode)])),
+      file(workload.run.compile_dir / fmt::format("program-{}.bin", kModeNames[size_t(mode)])),
       stored(compile_or_reload(step.graph, workload.chip, workload.run.mapping, file)),
       engines(stored.program, workload.chip, workload.run.fidelity, threads) {}
 

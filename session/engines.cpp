@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "sim/cycle/cycle_engine.h"
+#include "sim/cycle/effort.h"
 #include "sim/stream/stream_engine.h"
 
 namespace wafersim {
@@ -13,7 +14,7 @@ namespace {
 
 // At automatic fidelity the cycle engine runs the first steps, within a budget of a few seconds.
 constexpr int64_t kMostCheckedSteps = 2;
-constexpr double kMostPeCycles = 6e7;
+constexpr double kMostEffort = 1e8;
 
 }  // namespace
 
@@ -57,8 +58,13 @@ EngineReport Engines::report() const {
 int64_t Engines::steps_for_cycle_engine() {
   if (fidelity_ == Fidelity::stream) return 0;
   if (fidelity_ == Fidelity::cycle) return std::numeric_limits<int64_t>::max();
-  const double step = double(program_.pes_used()) * double(stream_timing().cycles);
-  return std::min(kMostCheckedSteps, int64_t(kMostPeCycles / step));
+  if (!affordable_steps_) {
+    const double steps = kMostEffort / cycle_engine_effort(program_, chip_);
+    affordable_steps_ = int64_t(std::min(double(kMostCheckedSteps), steps));
+    // It is held against the cycle engine, if that runs at all.
+    stream_timing();
+  }
+  return *affordable_steps_;
 }
 
 const StepTiming& Engines::stream_timing() {

@@ -58,6 +58,7 @@ class Engines {
   std::unique_ptr<ValuesEngine> values_engine_;  ///< Made for the first step.
   std::optional<StepTiming> stream_timing_;
   std::optional<StepTiming> cycle_timing_;
+  std::optional<int64_t> affordable_steps_;
   int64_t steps_ = 0;
   int64_t cycle_steps_ = 0;
 };

@@ -27,4 +27,8 @@ double StepTiming::cycles_of(int64_t steps) const {
          static_cast<double>(steps) * static_cast<double>(cycles);
 }
 
+double StepTiming::most_arithmetic_of_a_zone() const {
+  return std::ranges::max(zones, {}, &Workshare::arithmetic).arithmetic;
+}
+
 }  // namespace wafersim

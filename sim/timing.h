@@ -67,6 +67,7 @@ struct StepTiming {
   std::shared_ptr<const StepCounters> counters;  ///< From the cycle engine only.
 
   double cycles_of(int64_t steps) const;
+  double most_arithmetic_of_a_zone() const;
 };
 
 /// Tiles wait for each other for ever. The message says who waits for whom.

@@ -12,6 +12,8 @@ namespace {
 
 Format wider(Format a, Format b) { return a.bytes() >= b.bytes() ? a : b; }
 
+double adds_per_cycle(Format format, const PeSpec& pe) { return pe.lanes * 2.0 / format.bytes(); }
+
 bool is_operation(const Step& step) {
   return step.function != Function::input && step.function != Function::constant;
 }
@@ -111,11 +113,10 @@ class DatapathTime {
 
  private:
   // Elements a cycle.
-  double adds(Format format) const { return pe_.lanes * 2.0 / format.bytes(); }
+  double adds(Format format) const { return adds_per_cycle(format, pe_); }
   double compares(Format format) const { return std::min<double>(pe_.compare_lanes, adds(format)); }
   double multiplies(Format operands, Format result) const {
-    if (operands.bytes() < kFloat32.bytes()) return adds(result);
-    return std::min<double>(pe_.float32_multipliers, adds(result));
+    return products_per_cycle(operands, operands, result, pe_);
   }
   double joins() const {
     return instruction_.combine == Combine::sum ? adds(kFloat32) : compares(kFloat32);
@@ -146,7 +147,7 @@ class DatapathTime {
   double product() const {
     const std::vector<Operand>& inputs = instruction_.inputs;
     const double width =
-        multiplies(wider(inputs[0].format, inputs[1].format), instruction_.sum_format);
+        products_per_cycle(inputs[0].format, inputs[1].format, instruction_.sum_format, pe_);
     if (!inputs[1].is_stream()) return sums(width);
     // Each streamed weight starts a vector of its own, whose last cycle may be part empty.
     const auto weights = static_cast<double>(elements_of(inputs[1], block_));
@@ -260,6 +261,11 @@ Cost cost_of(const Code& code, const Instruction& instruction, const PeSpec& pe)
     cost.dispatch = static_cast<double>(cost.wavelets_in) * pe.data_task_cycles;
   }
   return cost;
+}
+
+double products_per_cycle(Format a, Format b, Format sums, const PeSpec& pe) {
+  if (wider(a, b).bytes() < kFloat32.bytes()) return adds_per_cycle(sums, pe);
+  return std::min<double>(pe.float32_multipliers, adds_per_cycle(sums, pe));
 }
 
 std::vector<std::pair<int, int>> read_side_by_side(const Instruction& instruction) {

@@ -21,6 +21,9 @@ struct Cost {
 /// It goes by the padded block, so it is the same on every tile and in every turn.
 Cost cost_of(const Code& code, const Instruction& instruction, const PeSpec& pe);
 
+/// The multiply-adds that the lanes can do in a cycle, on operands and sums of these formats.
+double products_per_cycle(Format a, Format b, Format sums, const PeSpec& pe);
+
 /// The pairs of buffers that an instruction reads side by side, element for element. Its rate
 /// halves if those of a pair start in the same bank.
 std::vector<std::pair<int, int>> read_side_by_side(const Instruction& instruction);

@@ -3,27 +3,32 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <numeric>
+#include <set>
+
+#include "session/result/products.h"
 
 namespace wafersim {
 namespace {
 
 constexpr double kMostStreamError = 0.15;
 
-/// Two for each multiply-add of one step's products.
-std::vector<double> flops_by_layer(const Dataflow& dataflow) {
-  std::vector<double> counts(dataflow.layers.size());
-  for (const Primitive& primitive : dataflow.primitives) {
-    if (primitive.kind != Primitive::Kind::contract) continue;
-    counts[primitive.layer] +=
-        std::accumulate(primitive.space.begin(), primitive.space.end(), 2.0, std::multiplies<>());
-  }
-  return counts;
+/// What so many PEs on each wafer could do in a cycle, with all their 16-bit lanes.
+double peak_flops(int64_t pes, const Result& result, const Chip& chip) {
+  return 2 * double(pes) * result.mapping->sharing.systems * chip.pe.lanes;
 }
 
-double utilization(double flops, int64_t pes, const Chip& chip, const StepTiming& timing) {
-  const double most_flops = 2 * double(pes) * chip.pe.lanes * double(timing.cycles);
-  return most_flops == 0 ? 0 : flops / most_flops;
+double share_of(double part, double whole) { return whole == 0 ? 0 : part / whole; }
+
+std::vector<Result::Stage> stages_of(const Program& program) {
+  std::vector<std::set<int>> layers(program.zones.size());
+  for (const Routine& routine : program.routines) {
+    if (routine.zones.size() == 1) layers[routine.zones[0]].insert(routine.layer);
+  }
+  std::vector<Result::Stage> stages;
+  for (size_t i = 0; i < layers.size(); ++i) {
+    stages.push_back({program.zones[i].area, {layers[i].begin(), layers[i].end()}});
+  }
+  return stages;
 }
 
 }  // namespace
@@ -57,30 +62,36 @@ void describe_mapping(const Program& program, const Chip& chip, Result& result) 
                     .pes_used = program.pes_used(),
                     .pes_available = Size{chip.fabric.width, chip.fabric.height}.area(),
                     .grid = program.grid,
-                    .micro_batch = program.micro_batch};
+                    .sharing = program.sharing,
+                    .recomputes = program.recomputes,
+                    .spills = program.spills,
+                    .reason = program.reason};
   result.memory = {memory_use(program), chip.pe.sram_bytes};
 }
 
 void describe_mapping(const CompiledStep& compiled, const Chip& chip, Result& result) {
   describe_mapping(compiled.program(), chip, result);
   result.mapping->reloaded = compiled.stored.reloaded;
-  for (int layer = 0; layer < std::ssize(result.layers); ++layer) {
-    result.layers[layer].area = compiled.program().area_of_layer(layer);
-  }
+  const std::vector<Rect> areas = compiled.program().areas_of_layers();
+  for (size_t i = 0; i < result.layers.size(); ++i) result.layers[i].area = areas[i];
+  if (result.mapping->execution == Execution::pipeline)
+    result.stages = stages_of(compiled.program());
   result.files.program = compiled.file;
 }
 
 void describe_performance(Engines& engines, const Chip& chip, double flops, int64_t steps,
                           Result& result) {
   const StepTiming& timing = engines.timing();
-  const double step_seconds = double(timing.cycles) / chip.clock_hz;
+  const double flops_per_cycle = share_of(flops, double(timing.cycles));
+  const double chip_peak = peak_flops(result.mapping->pes_available, result, chip);
   result.performance = {
       .step = timing,
       .steps = steps,
-      .seconds = double(steps) * step_seconds,
-      .flops_per_second = flops == 0 ? 0 : flops / step_seconds,
-      .utilization = utilization(flops, result.mapping->pes_used, chip, timing),
-      .chip_utilization = utilization(flops, result.mapping->pes_available, chip, timing),
+      .seconds = timing.cycles_of(steps) / chip.clock_hz,
+      .flops_per_second = flops_per_cycle * chip.clock_hz,
+      .peak_flops_per_second = chip_peak * chip.clock_hz,
+      .utilization = share_of(flops_per_cycle, peak_flops(result.mapping->pes_used, result, chip)),
+      .chip_utilization = flops_per_cycle / chip_peak,
       .engines = engines.report()};
 
   const double error = result.performance->engines.stream_error.value_or(0);
@@ -94,15 +105,23 @@ void describe_performance(Engines& engines, const Chip& chip, double flops, int6
 }
 
 void describe_performance(CompiledStep& compiled, const Chip& chip, int64_t steps, Result& result) {
-  const std::vector<double> flops = flops_by_layer(compiled.program().dataflow);
-  describe_performance(compiled.engines, chip, std::accumulate(flops.begin(), flops.end(), 0.0),
-                       steps, result);
-  const StepTiming& timing = result.performance->step;
-  result.performance->samples_per_second =
-      double(result.model->batch_size) / (double(timing.cycles) / chip.clock_hz);
-  for (size_t i = 0; i < flops.size(); ++i) {
+  const Products products = count_products(compiled.program(), chip.pe);
+  describe_performance(compiled.engines, chip, products.flops, steps, result);
+  const Result::Mapping& mapping = *result.mapping;
+  Result::Performance& figures = *result.performance;
+  const auto step_cycles = double(figures.step.cycles);
+  figures.samples_per_second = double(result.model->batch_size) * chip.clock_hz / step_cycles;
+  figures.lane_bound_cycles =
+      products.pe_cycles / double(mapping.pes_available * mapping.sharing.systems);
+  for (size_t i = 0; i < result.layers.size(); ++i) {
     Result::Layer& layer = result.layers[i];
-    layer.utilization = utilization(flops[i], layer.area.area(), chip, timing);
+    // A stage is a layer's all through the step, and a streamed layer has the wafer only in its
+    // turn.
+    const double cycles = mapping.execution == Execution::pipeline
+                              ? step_cycles
+                              : figures.step.layers[i].bound.total();
+    const double peak = peak_flops(layer.area.area() * mapping.sharing.panels, result, chip);
+    layer.utilization = share_of(products.flops_by_layer[i], peak * cycles);
   }
 }
 

@@ -20,9 +20,35 @@ void put(Json& json, const NumericCounts& counts) {
 }
 
 /// A step's count over a whole run: exact, unless no integer can hold it.
-Json total(int64_t per_step, int64_t steps) {
-  const double estimate = double(per_step) * double(steps);
-  return estimate < 0x1p62 ? Json(per_step * steps) : Json(estimate);
+Json total(int64_t per_step, int64_t steps, int64_t once = 0) {
+  const double estimate = double(per_step) * double(steps) + double(once);
+  if (steps == 0) return 0;
+  return estimate < 0x1p62 ? Json(per_step * steps + once) : Json(estimate);
+}
+
+Json rectangle(const Rect& area) {
+  return {{"x", area.x}, {"y", area.y}, {"width", area.width}, {"height", area.height}};
+}
+
+Json by_kind(const BytesByKind& bytes) {
+  Json json;
+  for (int kind = 0; kind < kMemoryKinds; ++kind) json[kMemoryKindNames[kind]] = bytes[kind];
+  return json;
+}
+
+Json by_cause(const BoundCycles& bound) {
+  Json json;
+  for (int cause = 0; cause < kBottlenecks; ++cause) {
+    json[name_of(Bottleneck(cause))] = bound.cycles[cause];
+  }
+  return json;
+}
+
+void put(Json& json, const Workshare& work) {
+  json["cycles_per_step"] = work.bound.total();
+  json["arithmetic_cycles"] = work.arithmetic;
+  if (work.bound.total() > 0) json["bottleneck"] = name_of(work.bound.largest());
+  json["cycles_bound_by"] = by_cause(work.bound);
 }
 
 Json findings(const Result& result) {
@@ -58,7 +84,14 @@ Json mapping(const Result& result) {
             {"grid", {mapping.grid.width, mapping.grid.height}}};
   if (result.model) {
     json["execution"] = name_of(mapping.execution);
-    json["micro_batch"] = mapping.micro_batch;
+    json["reason"] = mapping.reason;
+    json["systems"] = mapping.sharing.systems;
+    json["panels"] = mapping.sharing.panels;
+    json["micro_batch"] = mapping.sharing.samples;
+    json["micro_batches"] = mapping.sharing.micro_batches;
+    json["stages"] = std::max<size_t>(result.stages.size(), 1);
+    json["recomputes"] = mapping.recomputes;
+    json["spills"] = mapping.spills;
     json["reloaded"] = mapping.reloaded;
   }
   return json;
@@ -84,14 +117,17 @@ Json performance(const Result& result) {
   const Result::Performance& figures = *result.performance;
   const StepTiming& step = figures.step;
   Json json{{"steps", figures.steps},
-            {"cycles", total(step.cycles, figures.steps)},
+            {"cycles", total(step.cycles, figures.steps, step.fill_cycles)},
             {"seconds", figures.seconds},
             {"cycles_per_step", step.cycles},
+            {"fill_cycles", step.fill_cycles},
             {"flops_per_second", figures.flops_per_second},
+            {"peak_flops_per_second", figures.peak_flops_per_second},
             {"utilization", figures.utilization},
             {"chip_utilization", figures.chip_utilization},
             {"bottleneck", name_of(step.bottleneck)},
             {"bottleneck_share", step.bottleneck_share},
+            {"cycles_bound_by", by_cause(step.bound)},
             {"busiest_pe",
              {{"arithmetic", step.busiest_pe.arithmetic},
               {"setup", step.busiest_pe.setup},
@@ -100,19 +136,21 @@ Json performance(const Result& result) {
   if (result.model) {
     json["samples_per_second"] = figures.samples_per_second;
     json["busiest_layer"] = result.layers[step.busiest_layer].name;
+    json["lane_bound_cycles"] = figures.lane_bound_cycles;
+  }
+  if (!result.stages.empty()) {
+    json["slowest_stage"] = {{"arithmetic_cycles", step.most_arithmetic_of_a_zone()},
+                             {"cycles_per_step", step.zones[step.busiest_zone].bound.total()}};
   }
   return json;
 }
 
 Json memory(const Result& result) {
   const MemoryUse& use = result.memory->use;
-  Json by_kind;
-  for (int kind = 0; kind < kMemoryKinds; ++kind)
-    by_kind[kMemoryKindNames[kind]] = use.by_kind[kind];
   Json json{{"peak_bytes_per_pe", use.peak_bytes_per_pe},
             {"capacity_bytes_per_pe", result.memory->capacity_bytes_per_pe},
             {"total_bytes", use.total_bytes},
-            {"by_kind", by_kind},
+            {"by_kind", by_kind(use.by_kind)},
             {"store_bytes", use.store_bytes}};
   if (result.model) json["peak_layer"] = result.layers[use.peak_layer].name;
   return json;
@@ -140,17 +178,31 @@ Json layers(const Result& result) {
     Json json{{"name", layer.name},
               {"parameters", layer.parameters},
               {"flops_per_sample", layer.flops_per_sample}};
-    if (result.mapping) json["pes_used"] = layer.area.area();
-    if (const Rect& area = layer.area; !area.empty()) {
-      json["rectangle"] = {
-          {"x", area.x}, {"y", area.y}, {"width", area.width}, {"height", area.height}};
+    if (result.mapping) json["pes_used"] = layer.area.area() * result.mapping->sharing.panels;
+    if (!layer.area.empty()) json["rectangle"] = rectangle(layer.area);
+    if (result.memory) {
+      const MemoryUse& use = result.memory->use;
+      json["total_bytes"] = use.by_layer[i];
+      json["bytes_on_wafer"] = by_kind(use.layers[i].on_wafer);
+      json["bytes_in_store"] = by_kind(use.layers[i].in_store);
     }
-    if (result.memory) json["total_bytes"] = result.memory->use.by_layer[i];
     if (result.performance) {
-      json["cycles_per_step"] = result.performance->step.layer_cycles[i];
+      put(json, result.performance->step.layers[i]);
       json["utilization"] = layer.utilization;
     }
     if (result.numerics) put(json, layer.counts);
+    list.push_back(std::move(json));
+  }
+  return list;
+}
+
+Json stages(const Result& result) {
+  Json list = Json::array();
+  for (size_t i = 0; i < result.stages.size(); ++i) {
+    const Result::Stage& stage = result.stages[i];
+    Json json{{"rectangle", rectangle(stage.area)}, {"layers", Json::array()}};
+    for (const int layer : stage.layers) json["layers"].push_back(result.layers[layer].name);
+    if (result.performance) put(json, result.performance->step.zones[i]);
     list.push_back(std::move(json));
   }
   return list;
@@ -202,6 +254,7 @@ Json json_of(const Result& result) {
   if (result.memory) json["memory"] = memory(result);
   if (result.numerics) json["numerics"] = numerics(*result.numerics);
   if (!result.layers.empty()) json["layers"] = layers(result);
+  if (!result.stages.empty()) json["stages"] = stages(result);
   if (const Json stored = files(result.files); !stored.empty()) json["files"] = stored;
   json["host"] = {{"seconds", result.host.seconds}, {"peak_rss_bytes", result.host.peak_rss_bytes}};
   return json;

@@ -55,10 +55,13 @@ struct Result {
 
   struct Mapping {
     Execution execution = Execution::pipeline;
-    int64_t pes_used = 0;
+    int64_t pes_used = 0;  ///< On one wafer, as are those available.
     int64_t pes_available = 0;
     Size grid;
-    int64_t micro_batch = 0;
+    Sharing sharing;
+    bool recomputes = false;
+    bool spills = false;
+    std::string reason;
     bool reloaded = false;
   };
 
@@ -73,8 +76,10 @@ struct Result {
     double seconds = 0;
     double samples_per_second = 0;  ///< With `model`.
     double flops_per_second = 0;
+    double peak_flops_per_second = 0;
     double utilization = 0;
     double chip_utilization = 0;
+    double lane_bound_cycles = 0;  ///< With `model`: a step's products, spread over every PE.
     EngineReport engines;
   };
 
@@ -106,6 +111,12 @@ struct Result {
     NumericCounts counts;    ///< With `numerics`.
   };
 
+  /// A zone of a pipeline.
+  struct Stage {
+    Rect area;
+    std::vector<int> layers;  ///< In ascending order.
+  };
+
   struct Files {
     std::optional<std::filesystem::path> program;
     std::optional<std::filesystem::path> result;
@@ -132,6 +143,7 @@ struct Result {
   std::optional<Delivery> delivery;
   std::optional<Numerics> numerics;
   std::vector<Layer> layers;  ///< In the graph's order, which the figures by layer follow too.
+  std::vector<Stage> stages;  ///< With the `mapping` of a pipelined model.
   Files files;
   Host host;
 

@@ -17,6 +17,7 @@ namespace {
 constexpr std::string_view kDefaultWafer = "cs2";
 constexpr std::string_view kDefaultMesh = "mesh";
 constexpr int64_t kMostSteps = 1'000'000'000;
+constexpr int64_t kMostSystems = 192;
 constexpr int64_t kMostInteger = std::numeric_limits<int64_t>::max();
 
 std::filesystem::path default_model_dir(std::string name) {
@@ -61,9 +62,14 @@ RunSettings read_model_run(Section& section, const Workload& workload) {
 
   if (const auto name = section.find("execution")) run.mapping.execution = read_execution(*name);
   if (const auto grid = section.find("grid")) run.mapping.grid = read_grid(*grid, workload.chip);
-  if (const auto count = section.find("systems"); count && count->integer(1, kMostInteger) > 1) {
-    count->refuse("only one system can be simulated", "set it to 1");
+  if (const auto count = section.find("systems")) {
+    run.mapping.systems = int(count->integer(1, kMostSystems));
+    if (run.mapping.systems > 1 && run.mapping.execution == Execution::pipeline) {
+      count->refuse("a pipeline keeps its weights on one wafer, so it cannot use several systems",
+                    "set run.execution to weight_streaming or auto, or run.systems to 1");
+    }
   }
+  run.mapping.narrow_sums = workload.precision.narrow_sums;
 
   const auto compile_dir = section.find("compile_dir");
   run.compile_dir = compile_dir ? compile_dir->path() : run.model_dir;

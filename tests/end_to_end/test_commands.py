@@ -71,7 +71,7 @@ def test_a_program_is_reloaded_until_something_it_depends_on_changes(wafersim):
         return wafersim.result(*args, settings=settings)["mapping"]["reloaded"]
 
     assert not reloaded("compile", "iris")
-    assert (wafersim.folder / "out/iris/program-train.json").exists()
+    assert (wafersim.folder / "out/iris/program-train.bin").exists()
     assert reloaded("run", "iris", *QUICK, "--seed", 5)
     assert not reloaded("compile", "iris", "--batch", 16)
     assert not reloaded("compile", "iris", "--batch", 16, "--set", "arch.pe.lanes=2")
@@ -111,7 +111,7 @@ def test_the_result_adds_up_and_is_stored(wafersim):
     result = json.loads(done.stdout)
     performance, memory, layers = result["performance"], result["memory"], result["layers"]
     assert (result["format_version"], result["workload"], result["arch"]) == (1, "iris", "cs2")
-    assert performance["cycles"] == 3 * performance["cycles_per_step"]
+    assert performance["cycles"] == 3 * performance["cycles_per_step"] + performance["fill_cycles"]
     assert performance["samples_per_second"] * performance["seconds"] == pytest.approx(3 * 32)
     assert 0 < performance["chip_utilization"] <= performance["utilization"] <= 1
     assert 0 < memory["peak_bytes_per_pe"] <= memory["capacity_bytes_per_pe"] == 48 * 1024

@@ -57,7 +57,8 @@ TEST_CASE_FIXTURE(Scratch, "settings that cannot hold are refused") {
   CHECK_REFUSED(with("run.stpes", "5"), "steps");
   CHECK_REFUSED(with("optimiser", "sgd"), "optimizer");
   CHECK_REFUSED(with("run.steps", "0"), "out of range");
-  CHECK_REFUSED(with("run.systems", "2"), "only one system");
+  CHECK_REFUSED(with("run.systems", "193"), "192");
+  CHECK_REFUSED(with("run", "{systems: 2, execution: pipeline}"), "several systems");
   CHECK_REFUSED(with("run.grid", "[4]"), "two numbers");
   CHECK_REFUSED(with("run.grid", "[4, 100000]"), "out of range");
   CHECK_REFUSED(with("data", "{csv: a.csv, hdf5: a.h5}"), "already come from `csv`");
