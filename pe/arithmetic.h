@@ -61,11 +61,6 @@ RoundingReport round_in_place(Format format, std::span<float> values);
 float identity_of(Combine how);
 /// One step of a reduction, in float32.
 float combine(Combine how, float total, float value);
-/// Takes `count` values, `stride` apart, into `total`, one after another.
-float combine_run(Combine how, float total, const float* values, int64_t count, int64_t stride);
-/// Takes `count` rows, `stride` apart, into `totals`, one after another and column by column.
-void combine_rows(Combine how, std::span<float> totals, const float* rows, int64_t count,
-                  int64_t stride);
 
 /// One step of a sum of products, in float32. The product is rounded before it is added.
 inline float multiply_add(float total, float a, float b) { return total + a * b; }

@@ -3,14 +3,13 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "pe/rounding_rule.h"
 #include "pe/vector/compiled_targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "pe/vector/elementwise.cpp"
 #include <hwy/foreach_target.h>
 
-#include "pe/vector/functions-inl.h"
+#include "pe/vector/rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace wafersim::HWY_NAMESPACE {
@@ -109,49 +108,33 @@ NumericCounts apply(Function function, const std::array<VectorArgument, 3>& argu
   throw InternalError("a function without arguments cannot be applied");
 }
 
-/// For magnitudes that stay finite.
-HWY_INLINE Floats round_magnitude(const RoundingRule& rule, Floats magnitude) {
-  const Words bits = bits_of(magnitude);
-  const Words odd =
-      hn::And(hn::ShiftRightSame(bits, rule.dropped_bits), all_words(rule.tie_breaker));
-  const Words normal = hn::And(bits + all_words(rule.under_half) + odd, all_words(rule.kept_mask));
-  const Floats subnormal = (magnitude + all(rule.subnormal_carrier)) - all(rule.subnormal_carrier);
-  return hn::IfThenElse(magnitude < all(rule.smallest_normal), subnormal, from_bits(normal));
-}
-
-RoundingReport round(Format format, const float* values, float* results, int64_t count) {
-  const RoundingRule rule(format);
+template <typename Round>
+RoundingReport round_with(Round round, const float* values, float* results, int64_t count) {
   RoundingReport report;
-  for (int64_t i = 0; i < count; i += kLanes) {
-    const Floats value = hn::LoadU(kFloats, values + i);
-    const Floats magnitude = hn::Abs(value);
-    Floats rounded = round_magnitude(rule, magnitude);
-
-    const Mask in_range = magnitude <= all(rule.last_finite);
-    if (HWY_UNLIKELY(!hn::AllTrue(kFloats, in_range))) {
-      rounded = hn::IfThenElse(in_range, rounded, keeping_nan(magnitude, all(kInfinity)));
-      report.counts.overflows += count_live(hn::AndNot(in_range, is_finite(value)), count - i);
-      report.all_finite &= count_live(hn::Not(in_range), count - i) == 0;
+  const auto round_vector = [&](int64_t at, int64_t live) HWY_ATTR {
+    const Floats value = hn::LoadU(kFloats, values + at);
+    const Floats rounded = round(value);
+    hn::StoreU(rounded, kFloats, results + at);
+    if (HWY_UNLIKELY(!hn::AllTrue(kFloats, is_finite(rounded)))) {
+      report.counts.overflows += count_live(hn::AndNot(is_finite(rounded), is_finite(value)), live);
+      report.all_finite &= count_live(hn::Not(is_finite(rounded)), live) == 0;
     }
     // Underflow is too common for a branch.
-    const Mask vanished = hn::AndNot(magnitude == all(0), rounded == all(0));
-    report.counts.underflows += HWY_LIKELY(i + kLanes <= count)
-                                    ? static_cast<int64_t>(hn::CountTrue(kFloats, vanished))
-                                    : count_live(vanished, count - i);
-    hn::StoreU(hn::CopySignToAbs(rounded, value), kFloats, results + i);
+    return hn::AndNot(value == all(0), rounded == all(0));
+  };
+  int64_t at = 0, underflows = 0;
+#pragma GCC unroll 2
+  for (; at <= count - kLanes; at += kLanes) {
+    underflows += static_cast<int64_t>(hn::CountTrue(kFloats, round_vector(at, kLanes)));
   }
+  if (at < count) underflows += count_live(round_vector(at, count - at), count - at);
+  report.counts.underflows = underflows;
   return report;
 }
 
-void combine_columns(Combine how, std::span<float> totals, const float* rows, int64_t count,
-                     int64_t stride) {
-  for (int64_t row = 0; row < count; ++row) {
-    for (size_t i = 0; i < totals.size(); i += kLanes) {
-      const Floats total = hn::LoadU(kFloats, &totals[i]);
-      const Floats value = hn::LoadU(kFloats, rows + row * stride + i);
-      hn::StoreU(how == Combine::sum ? total + value : maximum(total, value), kFloats, &totals[i]);
-    }
-  }
+RoundingReport round(Format format, const float* values, float* results, int64_t count) {
+  return with_rounding(format,
+                       [&](auto how) HWY_ATTR { return round_with(how, values, results, count); });
 }
 
 }  // namespace
@@ -163,7 +146,6 @@ namespace wafersim {
 
 HWY_EXPORT(apply);
 HWY_EXPORT(round);
-HWY_EXPORT(combine_columns);
 
 NumericCounts apply_vectors(Function function, const std::array<VectorArgument, 3>& arguments,
                             float* results, int64_t count) {
@@ -172,11 +154,6 @@ NumericCounts apply_vectors(Function function, const std::array<VectorArgument, 
 
 RoundingReport round_vectors(Format format, const float* values, float* results, int64_t count) {
   return HWY_DYNAMIC_DISPATCH(round)(format, values, results, count);
-}
-
-void combine_vectors(Combine how, std::span<float> totals, const float* rows, int64_t count,
-                     int64_t stride) {
-  HWY_DYNAMIC_DISPATCH(combine_columns)(how, totals, rows, count, stride);
 }
 
 }  // namespace wafersim

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
 
 #include "pe/arithmetic.h"
 
@@ -21,9 +20,5 @@ struct VectorArgument {
 NumericCounts apply_vectors(Function function, const std::array<VectorArgument, 3>& arguments,
                             float* results, int64_t count);
 RoundingReport round_vectors(Format format, const float* values, float* results, int64_t count);
-
-/// As combine_rows, for a multiple of kMaxLanes columns.
-void combine_vectors(Combine how, std::span<float> totals, const float* rows, int64_t count,
-                     int64_t stride);
 
 }  // namespace wafersim

@@ -151,14 +151,10 @@ void multiply_row(int64_t tiles, const MatrixPart& left, Panels<const float> rig
       std::fill(top + left.lines.size() * kTile.columns, top + kTile.size(), 0.0f);
     }
   };
-  if (steps.sum_format != kFloat32) {
-    with_rounding(steps.sum_format,
-                  [&](auto round) HWY_ATTR { take.template operator()<false>(round); });
-  } else if (steps.exact_products) {
-    take.template operator()<true>(NoRounding());
-  } else {
-    take.template operator()<false>(NoRounding());
-  }
+  with_rounding(steps.sum_format, [&](auto round) HWY_ATTR {
+    if (steps.exact_products) return take.template operator()<true>(round);
+    take.template operator()<false>(round);
+  });
 }
 
 void multiply(ProductTile tile, int64_t tiles, const MatrixPart& left, Panels<const float> right,

@@ -47,6 +47,7 @@ struct RoundingByHost {
 /// Calls `use` with the fastest rounding to a format.
 template <typename Use>
 HWY_INLINE auto with_rounding(Format format, Use use) {
+  if (format == kFloat32) return use(NoRounding());
   if constexpr (RoundingByHost::kExists) {
     if (format == kFloat16) return use(RoundingByHost());
   }
