@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <limits>
+#include <string_view>
 
+#include "base/setting.h"
 #include "base/shape.h"
 
 namespace wafersim {
@@ -22,5 +24,10 @@ inline constexpr int64_t kMaxStepWork = int64_t{1} << 58;
 
 /// The bound of an argument that may be any number.
 inline constexpr double kLargestFloat = std::numeric_limits<float>::max();
+
+/// The elements of a shape that has not been checked yet, and might overflow `element_count`.
+double size_of(const Shape& shape);
+
+void refuse_above(int64_t limit, double count, std::string_view what, const Setting& where);
 
 }  // namespace wafersim

@@ -3,26 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 
 #include "graph/limits.h"
 
 namespace wafersim {
-namespace {
-
-void refuse_above(int64_t limit, double count, std::string_view what, const Setting& where) {
-  if (count <= static_cast<double>(limit)) return;
-  where.refuse(fmt::format("{:.0f} {} are more than the limit of {}", count, what, limit),
-               "make the model smaller");
-}
-
-/// A count that cannot overflow.
-double size_of(const Shape& shape) {
-  return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<>());
-}
-
-}  // namespace
 
 ModelBuilder::ModelBuilder(Setting where)
     : where_(std::move(where)), model_{.origin = where_.origin()} {}

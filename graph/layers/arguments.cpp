@@ -22,6 +22,12 @@ void require_input_count(Section& arguments, const std::vector<Shape>& inputs, s
                     : "join them first, with an add or a concatenate layer");
 }
 
+void require_channels_last(Section& arguments) {
+  const auto format = arguments.find("data_format");
+  if (!format || format->text() == "channels_last") return;
+  format->refuse("only channels_last is supported", "move the channels last with a permute layer");
+}
+
 LayerWeight read_weight(Section& arguments, LayerWeight weight, std::string_view stem) {
   if (stem.empty()) stem = weight.name;
   if (const auto given = arguments.find(fmt::format("{}_initializer", stem))) {

@@ -18,6 +18,9 @@ namespace wafersim {
 void require_input_count(Section& arguments, const std::vector<Shape>& inputs, size_t least,
                          size_t most);
 
+/// Accepts Keras's key `data_format` only with its default.
+void require_channels_last(Section& arguments);
+
 /// Changes a weight as `<stem>_initializer` says. The stem is by default the weight's name.
 LayerWeight read_weight(Section& arguments, LayerWeight weight, std::string_view stem = {});
 

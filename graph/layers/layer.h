@@ -60,6 +60,10 @@ struct LayerCall {
   int layer = 0;  ///< Its place in the model.
 
   const ops::Value& input() const { return inputs.front(); }
+  Shape batch_of(Shape sample) const {
+    sample.insert(sample.begin(), input().shape.front());
+    return sample;
+  }
 };
 
 /// What a layer can read: one of the model's inputs, or an earlier layer.

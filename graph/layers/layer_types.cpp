@@ -2,6 +2,7 @@
 
 #include "graph/choice.h"
 #include "graph/layers/arguments.h"
+#include "graph/layers/sliding.h"
 
 namespace wafersim {
 namespace {
@@ -12,23 +13,57 @@ Layer unary(Section& arguments, const std::vector<Shape>& inputs) {
   return read(arguments, inputs.front());
 }
 
+template <int axes, LayerReader* read>
+Layer spatial(Section& arguments, const std::vector<Shape>& inputs) {
+  require_spatial_axes(arguments, inputs.front(), axes);
+  return unary<read>(arguments, inputs);
+}
+
 constexpr LayerType kLayerTypes[] = {
     {"activation", unary<read_activation_layer>},
     {"add", read_add},
     {"average", read_average},
+    {"average_pooling1d", spatial<1, read_average_pooling>},
+    {"average_pooling2d", spatial<2, read_average_pooling>},
+    {"batch_normalization", unary<read_batch_normalization>},
+    {"concatenate", read_concatenate},
+    {"conv1d", spatial<1, read_convolution>},
+    {"conv1d_transpose", spatial<1, read_transposed_convolution>},
+    {"conv2d", spatial<2, read_convolution>},
+    {"conv2d_transpose", spatial<2, read_transposed_convolution>},
+    {"cropping1d", spatial<1, read_cropping>},
+    {"cropping2d", spatial<2, read_cropping>},
     {"dense", unary<read_dense>},
+    {"depthwise_conv1d", spatial<1, read_depthwise_convolution>},
+    {"depthwise_conv2d", spatial<2, read_depthwise_convolution>},
     {"dropout", unary<read_dropout>},
     {"elu", unary<read_elu>},
     {"flatten", unary<read_flatten>},
+    {"global_average_pooling1d", spatial<1, read_global_average_pooling>},
+    {"global_average_pooling2d", spatial<2, read_global_average_pooling>},
+    {"global_max_pooling1d", spatial<1, read_global_max_pooling>},
+    {"global_max_pooling2d", spatial<2, read_global_max_pooling>},
+    {"group_normalization", unary<read_group_normalization>},
     {"leaky_re_lu", unary<read_leaky_relu>},
     {"leaky_relu", unary<read_leaky_relu>, "leaky_re_lu"},
+    {"max_pooling1d", spatial<1, read_max_pooling>},
+    {"max_pooling2d", spatial<2, read_max_pooling>},
     {"maximum", read_maximum},
     {"minimum", read_minimum},
     {"multiply", read_multiply},
+    {"permute", unary<read_permute>},
     {"re_lu", unary<read_relu>},
     {"relu", unary<read_relu>, "re_lu"},
+    {"reshape", unary<read_reshape>},
+    {"separable_conv1d", spatial<1, read_separable_convolution>},
+    {"separable_conv2d", spatial<2, read_separable_convolution>},
+    {"slice", unary<read_slice>},
     {"softmax", unary<read_softmax>},
     {"subtract", read_subtract},
+    {"up_sampling1d", spatial<1, read_up_sampling>},
+    {"up_sampling2d", spatial<2, read_up_sampling>},
+    {"zero_padding1d", spatial<1, read_zero_padding>},
+    {"zero_padding2d", spatial<2, read_zero_padding>},
 };
 
 }  // namespace

@@ -16,7 +16,15 @@ using JoinReader = Layer(Section& arguments, const std::vector<Shape>& inputs);
 // A new type is a file in this folder, a name here and a row in layer_types.cpp.
 LayerReader read_activation_layer, read_dense, read_dropout, read_elu, read_flatten,
     read_leaky_relu, read_relu, read_softmax;
-JoinReader read_add, read_average, read_maximum, read_minimum, read_multiply, read_subtract;
+LayerReader read_batch_normalization, read_group_normalization, read_permute, read_reshape,
+    read_slice;
+// These take one or two spatial axes, by the shape of their input.
+LayerReader read_convolution, read_depthwise_convolution, read_separable_convolution,
+    read_transposed_convolution, read_average_pooling, read_max_pooling,
+    read_global_average_pooling, read_global_max_pooling, read_up_sampling, read_cropping,
+    read_zero_padding;
+JoinReader read_add, read_average, read_concatenate, read_maximum, read_minimum, read_multiply,
+    read_subtract;
 
 struct LayerType {
   std::string_view name;

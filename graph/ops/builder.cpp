@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "graph/limits.h"
 #include "graph/ops/ops.h"
 
 namespace wafersim::ops {
@@ -23,8 +24,38 @@ std::string_view name_of_result(const Op& op) {
 
 }  // namespace
 
-Format Value::format() const { return builder->graph().tensors[id].format; }
-bool Value::batched() const { return builder->graph().tensors[id].batched; }
+int Value::from_start(int axis) const {
+  ensure(axis >= -rank() && axis < rank(), "no such axis");
+  return axis < 0 ? axis + rank() : axis;
+}
+
+const Tensor& Value::tensor() const { return builder->graph().tensors[id]; }
+
+bool Value::follows(int axis) const {
+  return std::ranges::count(axes, axis) == 1 &&
+         std::ranges::none_of(windows, [&](const Window& window) {
+           return axes[window.axis] == axis || window.tap == axis;
+         });
+}
+
+Value Value::rearranged(Shape other, const std::vector<int>& places) const {
+  Value view{builder, id, std::move(other), axes, windows};
+  for (int& axis : view.axes) axis = places[axis];
+  for (Window& window : view.windows) {
+    if (window.tap != Window::kNoTap) window.tap = places[window.tap];
+  }
+  return view;
+}
+
+Value Value::over(const std::vector<int>& kept) const {
+  Shape other;
+  std::vector<int> places(shape.size());
+  for (const int axis : kept) {
+    places[axis] = static_cast<int>(other.size());
+    other.push_back(shape[axis]);
+  }
+  return rearranged(other, places);
+}
 
 Builder::Builder(std::vector<std::string> layers) : graph_{.layers = std::move(layers)} {}
 
@@ -54,7 +85,7 @@ void Builder::assign(const Value& variable, const Value& value) {
   ensure(graph_.tensors[variable.id].lifetime == Lifetime::variable, "only variables are assigned");
   ensure(variable.shape == value.shape, "a variable keeps its shape");
   graph_.ops.push_back({.space = value.shape,
-                        .inputs = {{value.id, value.axes}},
+                        .inputs = {value.access()},
                         .output = {variable.id, variable.axes},
                         .function = Function::cast,
                         .layer = layer_});
@@ -62,6 +93,11 @@ void Builder::assign(const Value& variable, const Value& value) {
 
 Value Builder::append(Op op, Format format, bool over_batch) {
   ensure(op.space.size() <= kMaxAxes, "an op has too many axes");
+  if (size_of(op.space) > kMaxStepWork) {
+    throw InputError(
+        {}, fmt::format("the layer '{}' has too much work in a step", graph_.layers[layer_]),
+        "use a smaller batch, window or stride");
+  }
   for (const Access& access : op.inputs) {
     const Tensor& tensor = graph_.tensors[access.tensor];
     if (!tensor.batched) continue;
@@ -77,6 +113,7 @@ Value Builder::append(Op op, Format format, bool over_batch) {
   for (int axis : op.output.axes) result.shape.push_back(op.space[axis]);
 
   const Value value = declare(std::move(result));
+  from_batch_[value.id] = over_batch || reads_batch(op);
   op.output.tensor = value.id;
   op.layer = layer_;
   graph_.ops.push_back(std::move(op));
@@ -99,18 +136,20 @@ Value Builder::value_of(TensorId tensor) {
 
 Value Builder::declare(Tensor tensor) {
   tensor.layer = layer_;
+  from_batch_.push_back(tensor.batched);
   graph_.tensors.push_back(std::move(tensor));
   return value_of(static_cast<TensorId>(graph_.tensors.size()) - 1);
 }
 
+bool Builder::reads_batch(const Op& op) const {
+  return std::ranges::any_of(op.inputs, [&](const Access& in) { return from_batch_[in.tensor]; });
+}
+
 MemoryKind Builder::kind_of_result(const Op& op) const {
-  const auto reads = [&](auto test) {
-    return std::ranges::any_of(op.inputs,
-                               [&](const Access& in) { return test(graph_.tensors[in.tensor]); });
+  const auto is_weight = [&](const Access& in) {
+    return graph_.tensors[in.tensor].kind == MemoryKind::weights;
   };
-  const bool from_weights_alone =
-      reads([](const Tensor& tensor) { return tensor.kind == MemoryKind::weights; }) &&
-      !reads([](const Tensor& tensor) { return tensor.batched; });
+  const bool from_weights_alone = std::ranges::any_of(op.inputs, is_weight) && !reads_batch(op);
   return kind_ == MemoryKind::activations && from_weights_alone ? MemoryKind::weights : kind_;
 }
 

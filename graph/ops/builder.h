@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -14,22 +13,39 @@ namespace wafersim::ops {
 class Builder;
 
 /// A view of a tensor of a graph that is being built. It repeats the tensor along the axes that it
-/// does not name, so broadcasting and transposing make no op.
+/// does not name, so broadcasting and transposing make no op, and nor do slicing and padding.
 struct Value {
   Builder* builder = nullptr;
   TensorId id = 0;
   Shape shape;
   std::vector<int> axes;  ///< For each axis of the tensor, an axis of `shape`.
+  std::vector<Window> windows;  ///< As in an Access, with `shape` for the space.
 
   int rank() const { return static_cast<int>(shape.size()); }
-  Format format() const;
-  bool batched() const;
+  /// Counts a negative axis from the end.
+  int from_start(int axis) const;
+  /// The reference lasts until the next op is made.
+  const Tensor& tensor() const;
+  Format format() const { return tensor().format; }
+  bool batched() const { return tensor().batched; }
+  Access access() const { return {id, axes, windows}; }
+
+  bool varies_along(int axis) const { return access().varies_along(axis); }
+  /// Whether this axis is one of the tensor's, place for place, and no more than that.
+  bool follows(int axis) const;
+  /// The same reads in another shape, in which axis `i` of this view is `places[i]`.
+  Value rearranged(Shape other, const std::vector<int>& places) const;
+  /// The view with only these axes, in this order. It must vary along no other.
+  Value over(const std::vector<int>& kept) const;
 };
+
+/// Gives the gradient of each source of a function from that of its result.
+using GradientRule = std::function<std::vector<Value>(const Value& gradient)>;
 
 /// Replaces the gradient of the ops that made a tensor. Without a source, none flows through it.
 struct GradientOverride {
-  std::optional<Value> source;
-  std::function<Value(const Value& gradient)> rule;  ///< Gives the gradient of the source.
+  std::vector<Value> sources;
+  GradientRule rule;
 };
 
 /// Owns a graph while the functions of ops.h add to it. It must outlive its values.
@@ -66,9 +82,11 @@ class Builder {
 
  private:
   Value declare(Tensor tensor);
+  bool reads_batch(const Op& op) const;
   MemoryKind kind_of_result(const Op& op) const;
 
   Graph graph_;
+  std::vector<bool> from_batch_;  ///< For each tensor, whether it depends on a batched one.
   std::unordered_map<TensorId, GradientOverride> overrides_;
   int layer_ = 0;
   MemoryKind kind_ = MemoryKind::activations;

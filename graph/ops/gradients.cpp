@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <numbers>
+#include <unordered_map>
 
 #include "base/error.h"
 #include "graph/ops/lookup.h"
 #include "graph/ops/ops.h"
+#include "graph/ops/view_gradients.h"
 
 namespace wafersim::ops {
 namespace {
@@ -62,18 +64,6 @@ Value through_function(Function function, const Site& site, size_t input) {
   }
 }
 
-/// Equal maxima share the gradient.
-Value through_maximum(const Site& site, const std::vector<int>& kept) {
-  const Value is_largest = equal(site.inputs[0], site.output);
-  const Value ties = spread(reduce(Combine::sum, is_largest, kept), is_largest.shape, kept);
-  return select(is_largest, site.gradient / ties, 0);
-}
-
-/// Turns the gradient of a view into that of its tensor, which has the given axes of the view.
-Value onto_tensor(const Value& gradient, const std::vector<int>& axes) {
-  return reduce(Combine::sum, gradient, axes);
-}
-
 class BackwardPass {
  public:
   BackwardPass(Builder& builder, std::span<const Value> sources)
@@ -88,7 +78,7 @@ class BackwardPass {
   }
 
   void run(const Value& result, const Value& seed) {
-    add(result.id, onto_tensor(seed, result.axes));
+    add(result.id, onto_tensor(seed, result));
     for (auto last = forward_.rbegin(); last != forward_.rend();) {
       const int layer = last->layer;
       const auto end =
@@ -113,7 +103,7 @@ class BackwardPass {
   std::vector<Edge> varying_inputs(const Op& op) const {
     std::vector<Edge> edges;
     if (const GradientOverride* custom = builder_.gradient_override(op.output.tensor)) {
-      if (custom->source) edges.push_back({0, custom->source->id});
+      for (const Value& source : custom->sources) edges.push_back({edges.size(), source.id});
     } else {
       for (size_t input = 0; input < op.inputs.size(); ++input) {
         if (passes_gradient(op, input)) edges.push_back({input, op.inputs[input].tensor});
@@ -134,43 +124,47 @@ class BackwardPass {
   /// What the gradient of an op's output adds to that of one input.
   Value through(const Op& op, size_t input, const Value& gradient) {
     if (const GradientOverride* custom = builder_.gradient_override(op.output.tensor)) {
-      return onto_tensor(custom->rule(gradient), custom->source->axes);
+      std::vector<Value>& found = from_rules_[op.output.tensor];
+      if (found.empty()) found = custom->rule(gradient);
+      return onto_tensor(found.at(input), custom->sources[input]);
     }
-    const std::vector<int>& axes = op.inputs[input].axes;
-    const Format format = builder_.graph().tensors[op.inputs[input].tensor].format;
+    const Value view = view_of(op, op.inputs[input]);
+    const Format format = view.format();
     const auto through_product = [&] {
       const Site site = site_of(op, stored(cast(gradient, format)));
-      return input == 0 ? contract(site.gradient, site.inputs[1], axes)
-                        : contract(site.inputs[0], site.gradient, axes);
+      return input == 0 ? products_onto_tensor(site.gradient, site.inputs[1], view)
+                        : products_onto_tensor(site.inputs[0], site.gradient, view);
     };
     switch (op.kind) {
       case Op::Kind::contract: return through_product();
       case Op::Kind::elementwise:
         // The products for a factor that repeats are summed as they are made, and never stored.
-        if (op.function == Function::multiply && axes.size() < op.space.size()) {
+        if (op.function == Function::multiply && view.axes.size() < op.space.size()) {
           return through_product();
         }
-        return onto_tensor(through_function(op.function, site_of(op, gradient), input), axes);
+        return onto_tensor(through_function(op.function, site_of(op, gradient), input), view);
       case Op::Kind::reduce: {
         const Site site = site_of(op, cast(gradient, format));
-        return op.combine == Combine::sum ? site.gradient : through_maximum(site, op.output.axes);
+        if (op.combine == Combine::sum) return onto_tensor(site.gradient, view);
+        return onto_tensor(through_maximum(view, site.output, site.gradient, op.output.axes), view);
       }
       case Op::Kind::reshape:
         return reshape(gradient, builder_.value_of(op.inputs[input].tensor).shape);
       case Op::Kind::lookup: {
         const Site site = site_of(op, stored(gradient));
-        return lookup(site.inputs[0], site.gradient, op.parameter, axes);
+        return lookup(site.inputs[0], site.gradient, op.parameter, view.axes);
       }
     }
     throw InternalError("an op of no known kind");
   }
 
+  Value view_of(const Op& op, const Access& access) {
+    return {&builder_, access.tensor, op.space, access.axes, access.windows};
+  }
+
   Site site_of(const Op& op, const Value& gradient) {
-    const auto view = [&](const Access& access) {
-      return Value{&builder_, access.tensor, op.space, access.axes};
-    };
-    Site site{.output = view(op.output), .gradient = spread(gradient, op.space, op.output.axes)};
-    for (const Access& access : op.inputs) site.inputs.push_back(view(access));
+    Site site{.output = view_of(op, op.output), .gradient = spread(gradient, op.space, op.output.axes)};
+    for (const Access& access : op.inputs) site.inputs.push_back(view_of(op, access));
     return site;
   }
 
@@ -183,6 +177,7 @@ class BackwardPass {
   std::vector<Op> forward_;   ///< A copy, since the graph grows meanwhile.
   std::vector<bool> varies_;  ///< For each tensor, whether it depends on a source.
   std::vector<std::optional<Value>> totals_;
+  std::unordered_map<TensorId, std::vector<Value>> from_rules_;  ///< So that each rule runs once.
 };
 
 }  // namespace

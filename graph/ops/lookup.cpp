@@ -35,6 +35,7 @@ Value lookup(const Value& indices, const Value& x, int axis, const std::vector<i
   ensure(indices.shape == x.shape, "a lookup's operands differ in shape");
   ensure(indices.format() == kFloat32 && std::ranges::count(indices.axes, axis) == 0,
          "indices are float32, and lack the axis that they index");
+  ensure(indices.windows.empty() && x.windows.empty(), "a lookup has no windows");
   return x.builder->append({.kind = Op::Kind::lookup,
                             .space = x.shape,
                             .inputs = {{indices.id, indices.axes}, {x.id, x.axes}},

@@ -8,14 +8,9 @@
 namespace wafersim::ops {
 namespace {
 
-int from_start(int axis, const Value& x) {
-  ensure(axis >= -x.rank() && axis < x.rank(), "no such axis");
-  return axis < 0 ? axis + x.rank() : axis;
-}
-
 std::vector<int> all_axes_but(int axis, const Value& x) {
   std::vector<int> axes = all_axes(x.shape);
-  axes.erase(axes.begin() + from_start(axis, x));
+  axes.erase(axes.begin() + x.from_start(axis));
   return axes;
 }
 
@@ -41,7 +36,7 @@ std::vector<int> varying_axes(const std::vector<Value>& values) {
   std::vector<int> axes = all_axes(values.front().shape);
   std::erase_if(axes, [&](int axis) {
     return std::ranges::none_of(values,
-                                [&](const Value& x) { return std::ranges::count(x.axes, axis); });
+                                [&](const Value& x) { return x.varies_along(axis); });
   });
   return axes;
 }
@@ -63,9 +58,7 @@ Value apply(Function function, const std::vector<Operand>& operands, Format form
   auto value = values.begin();
   for (const Operand& operand : operands) {
     if (operand.value) {
-      Access& access = op.inputs.emplace_back(Access{value->id, value->axes});
-      for (int& axis : access.axes) axis = std::ranges::find(varying, axis) - varying.begin();
-      ++value;
+      op.inputs.push_back((value++)->over(varying).access());
     } else {
       const Op number{
           .space = op.space, .function = Function::constant, .constant = operand.constant};
@@ -103,20 +96,36 @@ Value cast(const Value& x, Format format) {
 
 Value copy(const Value& x) {
   return append_elementwise(
-      *x.builder, {.space = x.shape, .inputs = {{x.id, x.axes}}, .function = Function::cast},
+      *x.builder, {.space = x.shape, .inputs = {x.access()}, .function = Function::cast},
       x.format(), x.batched());
 }
 
-Value stored(const Value& x) { return x.axes == all_axes(x.shape) ? x : copy(x); }
+Value stored(const Value& x) { return x.axes == all_axes(x.shape) && x.windows.empty() ? x : copy(x); }
 
 Value index(const Value& like, int axis) {
-  return generate(Function::index, like, from_start(axis, like));
+  return generate(Function::index, like, like.from_start(axis));
+}
+
+Value index(Builder& builder, const Shape& shape, int axis) {
+  return append_elementwise(builder, {.space = shape, .function = Function::index, .parameter = axis},
+                            kFloat32, /*over_batch=*/false);
+}
+
+Value filled(Builder& builder, const Shape& shape, float number) {
+  return append_elementwise(builder,
+                            {.space = shape, .function = Function::constant, .constant = number},
+                            kFloat32, /*over_batch=*/false);
 }
 
 Value random(const Value& like, int stream) { return generate(Function::random, like, stream); }
 
 Value spread(const Value& x, const Shape& shape, const std::vector<int>& axes) {
   ensure(std::ssize(axes) == x.rank(), "each axis needs a place");
+  if (!x.windows.empty()) {
+    const auto stretched = [&](int axis) { return x.varies_along(axis) && x.shape[axis] != shape[axes[axis]]; };
+    if (std::ranges::none_of(all_axes(x.shape), stretched)) return x.rearranged(shape, axes);
+    return spread(copy(x), shape, axes);
+  }
   Value view{x.builder, x.id, shape, {}};
   Shape kept;
   for (int axis : x.axes) {
@@ -153,7 +162,7 @@ Value contract(const Value& a, const Value& b, const std::vector<int>& kept,
   ensure(a.shape == b.shape && a.format() == b.format(), "factors differ in shape or format");
   return a.builder->append({.kind = Op::Kind::contract,
                             .space = a.shape,
-                            .inputs = {{a.id, a.axes}, {b.id, b.axes}},
+                            .inputs = {a.access(), b.access()},
                             .output = {.axes = kept}},
                            format.value_or(a.format()));
 }
@@ -172,10 +181,10 @@ Value matmul(const Value& x, const Value& matrix) {
 Value reduce(Combine how, const Value& x, const std::vector<int>& kept,
              std::optional<Format> format) {
   if (kept == all_axes(x.shape)) return format ? cast(x, *format) : x;
-  const Value terms = stored(x);
+  const Value terms = x.windows.empty() ? stored(x) : x;
   return x.builder->append({.kind = Op::Kind::reduce,
                             .space = terms.shape,
-                            .inputs = {{terms.id, terms.axes}},
+                            .inputs = {terms.access()},
                             .output = {.axes = kept},
                             .combine = how},
                            format.value_or(x.format()));
@@ -186,7 +195,7 @@ Value reduce_last(Combine how, const Value& x) { return reduce(how, x, all_axes_
 Value reduce_along(Combine how, const Value& x, int axis) {
   const std::vector<int> kept = all_axes_but(axis, x);
   Shape shape = x.shape;
-  shape[from_start(axis, x)] = 1;
+  shape[x.from_start(axis)] = 1;
   return spread(reduce(how, x, kept), shape, kept);
 }
 
@@ -198,9 +207,15 @@ Value stop_gradient(const Value& x) {
 
 Value with_gradient(const Value& x, const Value& y,
                     std::function<Value(const Value& gradient)> rule) {
-  ensure(y.id > x.id, "a gradient rule needs a result of its own");
+  return with_gradients({x}, y, [rule = std::move(rule)](const Value& gradient) {
+    return std::vector{rule(gradient)};
+  });
+}
+
+Value with_gradients(std::vector<Value> sources, const Value& y, GradientRule rule) {
+  for (const Value& x : sources) ensure(y.id > x.id, "a gradient rule needs a result of its own");
   const Value result = stored(y);
-  x.builder->override_gradient(result.id, {x, std::move(rule)});
+  y.builder->override_gradient(result.id, {std::move(sources), std::move(rule)});
   return result;
 }
 

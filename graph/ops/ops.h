@@ -56,6 +56,10 @@ Value stored(const Value& x);
 
 /// Each element's place along an axis of `like`, in float32.
 Value index(const Value& like, int axis);
+/// The same for a shape without a batch.
+Value index(Builder& builder, const Shape& shape, int axis);
+/// One number everywhere, in float32 and without a batch.
+Value filled(Builder& builder, const Shape& shape, float number);
 /// Uniform in [0, 1), in float32 and with the shape of `like`. Each stream gives other draws.
 Value random(const Value& like, int stream);
 
@@ -89,5 +93,8 @@ Value stop_gradient(const Value& x);
 /// written for a whole function keeps fewer tensors, and can avoid overflow on the way.
 Value with_gradient(const Value& x, const Value& y,
                     std::function<Value(const Value& gradient)> rule);
+/// Likewise for a function of several values. What the rule makes for one that needs no gradient
+/// is dropped later.
+Value with_gradients(std::vector<Value> sources, const Value& y, GradientRule rule);
 
 }  // namespace wafersim::ops

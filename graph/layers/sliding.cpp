@@ -1,0 +1,148 @@
+#include "graph/layers/sliding.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <span>
+
+#include "graph/layers/arguments.h"
+#include "graph/ops/ops.h"
+#include "graph/ops/windows.h"
+
+namespace wafersim {
+namespace {
+
+constexpr int64_t kMaxWindowSize = int64_t{1} << 24;
+
+template <typename T>
+std::vector<T> joined(std::vector<T> first, const std::vector<T>& rest) {
+  first.insert(first.end(), rest.begin(), rest.end());
+  return first;
+}
+
+std::vector<Window> with_split(std::vector<Window> windows, std::optional<Window> split,
+                               const ops::Value& x) {
+  if (split) {
+    split->axis = x.rank() - 1;
+    windows.push_back(*split);
+  }
+  return windows;
+}
+
+}  // namespace
+
+Shape Sliding::output_shape(int64_t channels) const {
+  Shape shape;
+  for (const SlidingAxis& axis : axes) shape.push_back(axis.places);
+  return joined(shape, {channels});
+}
+
+Shape Sliding::kernel_shape(const Shape& rest) const {
+  Shape shape;
+  for (const SlidingAxis& axis : axes) shape.push_back(axis.taps);
+  return joined(shape, rest);
+}
+
+SlidingSpace::SlidingSpace(int64_t batch, const Sliding& sliding, std::optional<int64_t> summed) {
+  places_.push_back(add(batch));
+  for (const SlidingAxis& axis : sliding.axes) places_.push_back(add(axis.places));
+  if (summed) add(*summed);
+  for (const SlidingAxis& axis : sliding.axes) {
+    taps_.push_back(add(axis.taps));
+    windows_.push_back({.axis = static_cast<int>(taps_.size()),
+                        .stride = axis.stride,
+                        .tap = taps_.back(),
+                        .dilation = axis.dilation,
+                        .offset = axis.offset,
+                        .divisor = axis.divisor});
+  }
+}
+
+int SlidingSpace::add(int64_t extent) {
+  shape_.push_back(extent);
+  return static_cast<int>(shape_.size()) - 1;
+}
+
+std::vector<int> SlidingSpace::places_and(const std::vector<int>& rest) const {
+  return joined(places_, rest);
+}
+
+ops::Value SlidingSpace::samples(const ops::Value& x, int channel,
+                                 std::optional<Window> split) const {
+  return slide(x, shape_, places_and({channel}), with_split(windows_, split, x));
+}
+
+ops::Value SlidingSpace::kernel(const ops::Value& weight, const std::vector<int>& rest,
+                                std::optional<Window> split) const {
+  return slide(weight, shape_, joined(taps_, rest), with_split({}, split, weight));
+}
+
+ops::Value sum_over_taps(const ops::Value& view) {
+  const std::vector<int> axes = all_axes(view.shape);
+  const ops::Value terms = stored(view.over({axes.begin() + 1, axes.end() - 1}));
+  return expand_last(reduce(Combine::sum, terms, {axes.begin(), axes.begin() + terms.rank() / 2}));
+}
+
+void require_spatial_axes(Section& arguments, const Shape& input, int count) {
+  require_channels_last(arguments);
+  if (std::ssize(input) == count + 1) return;
+  arguments.setting().refuse(
+      fmt::format("this layer takes samples of shape {}, but its input has shape {}",
+                  count == 1 ? "[steps, channels]" : "[height, width, channels]", input),
+      std::ssize(input) == count
+          ? fmt::format("give the input one channel, with shape [{}, 1]", fmt::join(input, ", "))
+          : "put a reshape layer before it, or use the layer for that many axes");
+}
+
+Shape read_sizes(const Setting& setting, const Shape& input, int64_t least) {
+  const size_t count = input.size() - 1;
+  if (!setting.is_list()) return Shape(count, setting.integer(least, kMaxWindowSize));
+  Shape sizes;
+  for (const Setting& size : setting.items()) sizes.push_back(size.integer(least, kMaxWindowSize));
+  if (sizes.size() != count) {
+    setting.refuse(
+        fmt::format("the list has {} numbers, and the layer takes {}", sizes.size(), count),
+        "give one for each spatial axis, or a single number for all");
+  }
+  return sizes;
+}
+
+Shape read_sizes(Section& arguments, std::string_view key, const Shape& input, int64_t fallback) {
+  const auto given = arguments.find(key);
+  return given ? read_sizes(*given, input) : Shape(input.size() - 1, fallback);
+}
+
+Padding read_padding(Section& arguments, bool may_be_causal) {
+  static constexpr std::string_view kNames[] = {"valid", "same", "causal"};
+  const auto given = arguments.find("padding");
+  if (!given) return Padding::valid;
+  if (given->is_number() || given->is_list()) {
+    given->refuse("padding is a name here, not a size",
+                  "use `same`, or put a zero_padding1d or zero_padding2d layer before this one");
+  }
+  return static_cast<Padding>(given->choice(std::span(kNames).first(may_be_causal ? 3 : 2)));
+}
+
+Sliding place_windows(Section& arguments, const Shape& input, const Shape& taps,
+                      const Shape& strides, const Shape& dilations, Padding padding) {
+  Sliding sliding;
+  for (size_t i = 0; i < taps.size(); ++i) {
+    const int64_t reach = (taps[i] - 1) * dilations[i] + 1;
+    const int64_t starts = padding == Padding::valid ? input[i] - reach + 1 : input[i];
+    if (starts < 1) {
+      arguments.setting().refuse(
+          fmt::format(
+              "a window that spans {} does not fit in the {} places of an input of shape {}", reach,
+              input[i], input),
+          "use padding: same, a smaller window or a larger input");
+    }
+    const int64_t places = ceil_div(starts, strides[i]);
+    // Of an odd padding, the larger part goes at the end.
+    const int64_t excess = std::max<int64_t>((places - 1) * strides[i] + reach - input[i], 0);
+    const int64_t before = padding == Padding::causal ? reach - 1 : excess / 2;
+    sliding.axes.push_back({places, taps[i], strides[i], dilations[i], -before});
+  }
+  return sliding;
+}
+
+}  // namespace wafersim
