@@ -139,12 +139,6 @@ class Interpreter {
     std::vector<float*>& spare = workspace_.spare_strips;
     spare.clear();
     for (size_t index = 0; index < steps_.size(); ++index) {
-      for (const int argument : arguments_of(steps_[index])) {
-        Slot& source = slots_[argument];
-        if (source.last_use != index || source.value.uniform) continue;
-        spare.push_back(source.strip);
-        source.last_use = 0;  // This step may name it again.
-      }
       Slot& slot = slots_[index];
       if (slot.value.uniform || spare.empty()) {
         slot.strip = fresh;
@@ -152,6 +146,12 @@ class Interpreter {
       } else {
         slot.strip = spare.back();
         spare.pop_back();
+      }
+      for (const int argument : arguments_of(steps_[index])) {
+        Slot& source = slots_[argument];
+        if (source.last_use != index || source.value.uniform) continue;
+        spare.push_back(source.strip);
+        source.last_use = 0;  // This step may name it again.
       }
     }
   }
@@ -161,20 +161,17 @@ class Interpreter {
     const Step& step = steps_[index];
     Slot& slot = slots_[index];
     const std::span<const int> arguments = arguments_of(step);
-    NumericCounts counts;
     slot.value.data = slot.strip;
     if (arguments.empty()) {
       generate(step, slot, count);
       if (slot.value.uniform) std::fill_n(slot.strip + 1, kMaxLanes - 1, slot.strip[0]);
-    } else if (step.function == Function::cast && slot.rounds) {
-      return round_vectors(step.format, slots_[arguments[0]].value.data, slot.strip, count).counts;
-    } else {
-      std::array<VectorArgument, 3> values;
-      std::ranges::transform(arguments, values.begin(), [&](int i) { return slots_[i].value; });
-      counts = apply_vectors(step.function, values, slot.strip, count);
+      if (!slot.rounds) return {};
+      return round_vectors(step.format, slot.strip, slot.strip, count).counts;
     }
-    if (slot.rounds) counts += round_vectors(step.format, slot.strip, slot.strip, count).counts;
-    return counts;
+    std::array<VectorArgument, 3> values;
+    std::ranges::transform(arguments, values.begin(), [&](int i) { return slots_[i].value; });
+    return apply_vectors(step.function, slot.rounds ? step.format : kFloat32, values, slot.strip,
+                         count);
   }
 
   /// For the functions without arguments.

@@ -1,6 +1,8 @@
 #include "pe/vector/elementwise.h"
 
 #include <algorithm>
+#include <span>
+#include <type_traits>
 
 #include "base/error.h"
 #include "pe/vector/compiled_targets.h"
@@ -35,77 +37,94 @@ class Reader {
   int64_t index_mask_;
 };
 
-/// The loops that fill `count` results.
+using Arguments = std::array<VectorArgument, 3>;
+
+/// What a pass saw, without a branch. It includes the lanes past the last result.
+struct Glance {
+  bool all_finite = true;
+  int64_t underflows = 0;
+};
+
+/// Fills `count` results with a function's rounded values.
+template <typename Round>
 struct Loop {
+  Round round;
   float* results;
   int64_t count;
 
-  /// For a function that cannot make an infinity or a NaN of its own.
   template <typename Compute, typename... Readers>
-  HWY_INLINE NumericCounts plain(Compute compute, Readers... arguments) const {
+  HWY_NOINLINE Glance operator()(Compute compute, Readers... arguments) const {
+    const Tag<int32_t> integers;
+    const Loop loop = *this;  // No store can alias a copy.
+    Floats zeros = all(0);
+    Integers underflows = hn::Zero(integers);
 #pragma GCC unroll 2
-    for (int64_t i = 0; i < count; i += kLanes) {
-      hn::StoreU(compute(arguments[i]...), kFloats, results + i);
-    }
-    return {};
-  }
-
-  template <typename Compute, typename... Readers>
-  HWY_INLINE NumericCounts counting(Compute compute, Readers... arguments) const {
-    NumericCounts counts;
-#pragma GCC unroll 2
-    for (int64_t i = 0; i < count; i += kLanes) {
-      const Floats result = compute(arguments[i]...);
-      if (HWY_UNLIKELY(!hn::AllTrue(kFloats, is_finite(result)))) {
-        Floats largest = all(0);
-        ((largest = maximum(largest, hn::Abs(arguments[i]))), ...);
-        const Mask infinite = hn::Abs(result) == all(kInfinity);
-        counts.overflows += count_live(hn::And(infinite, is_finite(largest)), count - i);
-        counts.nans += count_live(hn::AndNot(is_number(result), is_number(largest)), count - i);
+    for (int64_t i = 0; i < loop.count; i += kLanes) {
+      const Floats exact = compute(arguments[i]...);
+      const Floats result = loop.round(exact);
+      hn::StoreU(result, kFloats, loop.results + i);
+      zeros = hn::Or(zeros, result - result);
+      if constexpr (!std::is_same_v<Round, NoRounding>) {
+        const Mask vanished = hn::AndNot(exact == all(0), result == all(0));
+        underflows = underflows - hn::BitCast(integers, hn::VecFromMask(kFloats, vanished));
       }
-      hn::StoreU(result, kFloats, results + i);
     }
-    return counts;
+    return {hn::AllTrue(kFloats, is_number(zeros)),
+            hn::GetLane(hn::SumOfLanes(integers, underflows))};
   }
 };
 
-NumericCounts apply(Function function, const std::array<VectorArgument, 3>& arguments,
-                    float* results, int64_t count) {
-  const Loop loop{results, count};
+template <typename Round>
+Glance compute(Function function, const Arguments& arguments, const Loop<Round>& loop) {
   const Reader a(arguments[0]), b(arguments[1]), c(arguments[2]);
   using V = Floats;
   switch (function) {
-    case Function::cast: return loop.plain([](V x) HWY_ATTR { return x; }, a);
-    case Function::negate: return loop.plain([](V x) HWY_ATTR { return hn::Neg(x); }, a);
-    case Function::abs: return loop.plain([](V x) HWY_ATTR { return hn::Abs(x); }, a);
-    case Function::sqrt: return loop.counting([](V x) HWY_ATTR { return hn::Sqrt(x); }, a);
-    case Function::exp: return loop.counting([](V x) HWY_ATTR { return exp(x); }, a);
-    case Function::expm1: return loop.counting([](V x) HWY_ATTR { return expm1(x); }, a);
-    case Function::log: return loop.counting([](V x) HWY_ATTR { return log(x); }, a);
-    case Function::log1p: return loop.counting([](V x) HWY_ATTR { return log1p(x); }, a);
-    case Function::tanh: return loop.plain([](V x) HWY_ATTR { return tanh(x); }, a);
-    case Function::erf: return loop.plain([](V x) HWY_ATTR { return erf(x); }, a);
+    case Function::cast: return loop([](V x) HWY_ATTR { return x; }, a);
+    case Function::negate: return loop([](V x) HWY_ATTR { return hn::Neg(x); }, a);
+    case Function::abs: return loop([](V x) HWY_ATTR { return hn::Abs(x); }, a);
+    case Function::sqrt: return loop([](V x) HWY_ATTR { return hn::Sqrt(x); }, a);
+    case Function::exp: return loop([](V x) HWY_ATTR { return exp(x); }, a);
+    case Function::expm1: return loop([](V x) HWY_ATTR { return expm1(x); }, a);
+    case Function::log: return loop([](V x) HWY_ATTR { return log(x); }, a);
+    case Function::log1p: return loop([](V x) HWY_ATTR { return log1p(x); }, a);
+    case Function::tanh: return loop([](V x) HWY_ATTR { return tanh(x); }, a);
+    case Function::erf: return loop([](V x) HWY_ATTR { return erf(x); }, a);
     case Function::not_finite:
-      return loop.plain([](V x) HWY_ATTR { return truth(hn::Not(is_finite(x))); }, a);
-    case Function::add: return loop.counting([](V x, V y) HWY_ATTR { return x + y; }, a, b);
-    case Function::subtract: return loop.counting([](V x, V y) HWY_ATTR { return x - y; }, a, b);
-    case Function::multiply: return loop.counting([](V x, V y) HWY_ATTR { return x * y; }, a, b);
-    case Function::divide: return loop.counting([](V x, V y) HWY_ATTR { return x / y; }, a, b);
-    case Function::maximum:
-      return loop.plain([](V x, V y) HWY_ATTR { return maximum(x, y); }, a, b);
-    case Function::minimum:
-      return loop.plain([](V x, V y) HWY_ATTR { return minimum(x, y); }, a, b);
-    case Function::less: return loop.plain([](V x, V y) HWY_ATTR { return truth(x < y); }, a, b);
-    case Function::equal: return loop.plain([](V x, V y) HWY_ATTR { return truth(x == y); }, a, b);
+      return loop([](V x) HWY_ATTR { return truth(hn::Not(is_finite(x))); }, a);
+    case Function::add: return loop([](V x, V y) HWY_ATTR { return x + y; }, a, b);
+    case Function::subtract: return loop([](V x, V y) HWY_ATTR { return x - y; }, a, b);
+    case Function::multiply: return loop([](V x, V y) HWY_ATTR { return x * y; }, a, b);
+    case Function::divide: return loop([](V x, V y) HWY_ATTR { return x / y; }, a, b);
+    case Function::maximum: return loop([](V x, V y) HWY_ATTR { return maximum(x, y); }, a, b);
+    case Function::minimum: return loop([](V x, V y) HWY_ATTR { return minimum(x, y); }, a, b);
+    case Function::less: return loop([](V x, V y) HWY_ATTR { return truth(x < y); }, a, b);
+    case Function::equal: return loop([](V x, V y) HWY_ATTR { return truth(x == y); }, a, b);
     case Function::select:
-      return loop.plain([](V x, V y, V z) HWY_ATTR { return hn::IfThenElse(x == all(0), z, y); }, a,
-                        b, c);
+      return loop([](V x, V y, V z) HWY_ATTR { return hn::IfThenElse(x == all(0), z, y); }, a, b,
+                  c);
     case Function::input:
     case Function::constant:
     case Function::index:
     case Function::random: break;
   }
   throw InternalError("a function without arguments cannot be applied");
+}
+
+/// The infinities and NaNs among some results that their arguments did not bring.
+NumericCounts faults_in(const float* results, int64_t count,
+                        std::span<const VectorArgument> arguments) {
+  NumericCounts counts;
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const Floats result = hn::LoadU(kFloats, results + i);
+    Floats largest = all(0);
+    for (const VectorArgument& argument : arguments) {
+      largest = maximum(largest, hn::Abs(Reader(argument)[i]));
+    }
+    const Mask infinite = hn::Abs(result) == all(kInfinity);
+    counts.overflows += count_live(hn::And(infinite, is_finite(largest)), count - i);
+    counts.nans += count_live(hn::AndNot(is_number(result), is_number(largest)), count - i);
+  }
+  return counts;
 }
 
 template <typename Round>
@@ -137,6 +156,23 @@ RoundingReport round(Format format, const float* values, float* results, int64_t
                        [&](auto how) HWY_ATTR { return round_with(how, values, results, count); });
 }
 
+NumericCounts apply(Function function, Format format, const Arguments& arguments, float* results,
+                    int64_t count) {
+  // One pass does, unless there is more to count than the underflows of whole vectors.
+  if (format != kFloat32 && count % kLanes == 0) {
+    const Glance glance = with_rounding(format, [&](auto how) HWY_ATTR {
+      return compute(function, arguments, Loop<decltype(how)>{how, results, count});
+    });
+    if (glance.all_finite) return {.underflows = glance.underflows};
+  }
+  NumericCounts counts;
+  if (!compute(function, arguments, Loop<NoRounding>{{}, results, count}).all_finite) {
+    counts = faults_in(results, count, std::span(arguments).first(argument_count(function)));
+  }
+  if (format != kFloat32) counts += round(format, results, results, count).counts;
+  return counts;
+}
+
 }  // namespace
 }  // namespace wafersim::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -147,9 +183,10 @@ namespace wafersim {
 HWY_EXPORT(apply);
 HWY_EXPORT(round);
 
-NumericCounts apply_vectors(Function function, const std::array<VectorArgument, 3>& arguments,
-                            float* results, int64_t count) {
-  return HWY_DYNAMIC_DISPATCH(apply)(function, arguments, results, count);
+NumericCounts apply_vectors(Function function, Format format,
+                            const std::array<VectorArgument, 3>& arguments, float* results,
+                            int64_t count) {
+  return HWY_DYNAMIC_DISPATCH(apply)(function, format, arguments, results, count);
 }
 
 RoundingReport round_vectors(Format format, const float* values, float* results, int64_t count) {

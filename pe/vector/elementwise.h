@@ -14,11 +14,14 @@ struct VectorArgument {
 };
 
 // These two read and write whole vectors, so memory must reach to the next multiple of kMaxLanes.
-// What lies past `count` is not counted. The results may replace the arguments.
+// What lies past `count` is not counted.
 
-/// Computes a function that has arguments, in float32.
-NumericCounts apply_vectors(Function function, const std::array<VectorArgument, 3>& arguments,
-                            float* results, int64_t count);
+/// Computes a function that has arguments, in float32, and rounds it. The results must not replace
+/// an argument.
+NumericCounts apply_vectors(Function function, Format format,
+                            const std::array<VectorArgument, 3>& arguments, float* results,
+                            int64_t count);
+/// The results may replace the values.
 RoundingReport round_vectors(Format format, const float* values, float* results, int64_t count);
 
 }  // namespace wafersim

@@ -22,9 +22,11 @@ constexpr ProductTile kNarrow{8, kLanes};
 
 ProductTile tile_for(int64_t columns) { return columns > kNarrow.columns ? kWide : kNarrow; }
 
-bool side_by_side(std::span<const int64_t> offsets) {
-  const auto gap = [](int64_t offset, int64_t next) { return next != offset + 1; };
-  return std::ranges::adjacent_find(offsets, gap) == offsets.end();
+HWY_INLINE bool side_by_side(std::span<const int64_t> offsets) {
+  for (size_t i = 1; i < offsets.size(); ++i) {
+    if (offsets[i] != offsets[i - 1] + 1) return false;
+  }
+  return true;
 }
 
 template <int kWidth>
