@@ -30,6 +30,13 @@ std::vector<std::string> keys_of(const CsvTable& table) {
 /// A cell as YAML, which knows neither decimal commas nor grouped digits.
 std::string yaml_of(const CsvTable& table, size_t row, size_t column) {
   const std::string_view text = table.cell(row, column);
+  // YAML would take it for a comment, and the row would quietly run with the default.
+  if (text.starts_with('#')) {
+    throw InputError(table.origin(row),
+                     fmt::format("{} is {}, which looks like a spreadsheet's error",
+                                 table.columns()[column], in_quotes(text)),
+                     "write a value there, or leave the cell empty");
+  }
   const std::optional<double> number = table.find_number(row, column);
   return number && number != parse_decimal(text) ? fmt::format("{}", *number) : std::string(text);
 }
@@ -85,7 +92,12 @@ std::vector<MeasuredRun> read_measurements(const std::filesystem::path& file) {
   std::vector<MeasuredRun> runs;
   for (size_t row = 0; row < table.rows(); ++row) {
     MeasuredRun run = read_row(table, keys, row);
-    if (!run.measurements.empty()) runs.push_back(std::move(run));
+    if (run.measurements.empty()) continue;
+    if (row + 1 == table.rows() && lower_case(run.group) == "total") {
+      throw InputError(run.origin, "the last row looks like a sum of the others, and not a run",
+                       "remove it, or give its group another name");
+    }
+    runs.push_back(std::move(run));
   }
   if (runs.empty()) {
     throw InputError(table.header_origin(), "the table holds no measurement",

@@ -96,6 +96,8 @@ def test_a_spreadsheet_s_table_reads_alike(wafersim):
         ("iris", "irsi", ["t.csv:2", "iris"]),
         ("100", "fast", ["t.csv:2", "fast"]),
         ("100", "0", ["t.csv:2", "is 0"]),
+        (",8,", ",#DIV/0!,", ["t.csv:2", "data.batch_size", "#DIV/0!"]),
+        ("\ng,", "\nTotal,", ["t.csv:2", "sum of the others"]),
     ],
 )
 def test_a_slip_in_the_table_is_named(wafersim, written, mistyped, expected):
