@@ -22,9 +22,11 @@ constexpr ProductTile kNarrow{8, kLanes};
 
 ProductTile tile_for(int64_t columns) { return columns > kNarrow.columns ? kWide : kNarrow; }
 
-bool side_by_side(std::span<const int64_t> offsets) {
-  const auto gap = [](int64_t offset, int64_t next) { return next != offset + 1; };
-  return std::ranges::adjacent_find(offsets, gap) == offsets.end();
+HWY_INLINE bool side_by_side(std::span<const int64_t> offsets) {
+  for (size_t i = 1; i < offsets.size(); ++i) {
+    if (offsets[i] != offsets[i - 1] + 1) return false;
+  }
+  return true;
 }
 
 template <int kWidth>
@@ -151,14 +153,10 @@ void multiply_row(int64_t tiles, const MatrixPart& left, Panels<const float> rig
       std::fill(top + left.lines.size() * kTile.columns, top + kTile.size(), 0.0f);
     }
   };
-  if (steps.sum_format != kFloat32) {
-    with_rounding(steps.sum_format,
-                  [&](auto round) HWY_ATTR { take.template operator()<false>(round); });
-  } else if (steps.exact_products) {
-    take.template operator()<true>(NoRounding());
-  } else {
-    take.template operator()<false>(NoRounding());
-  }
+  with_rounding(steps.sum_format, [&](auto round) HWY_ATTR {
+    if (steps.exact_products) return take.template operator()<true>(round);
+    take.template operator()<false>(round);
+  });
 }
 
 void multiply(ProductTile tile, int64_t tiles, const MatrixPart& left, Panels<const float> right,
