@@ -13,27 +13,28 @@ TEST_CASE("the checker finds each way of breaking a good program") {
   Chip chip = good.chip();
   Program program = good.program();
   REQUIRE(check_program(program, chip).empty());
-  const auto on_wafer = [&](int skip) -> Buffer& {
+  const auto resident = [&](int skip) -> Buffer& {
     return *std::ranges::find_if(program.code.buffers, [&](const Buffer& buffer) {
-      return !buffer.off_wafer && skip-- == 0;
+      return buffer.is_resident && skip-- == 0;
     });
   };
+  Routine& routine = *std::ranges::find_if(program.routines, [](const Routine& each) { return each.routes.size() > 2; });
 
   std::string expected;
   SUBCASE("two classes on one tile") {
-    program.classes.push_back(program.classes.front());
+    routine.classes.push_back(routine.classes.front());
     expected = "overlap";
   }
   SUBCASE("two buffers at one address") {
-    on_wafer(1).address = on_wafer(0).address;
+    resident(1).address = resident(0).address;
     expected = "the buffers of";
   }
   SUBCASE("a buffer in the code") {
-    on_wafer(0).address = 0;
+    resident(0).address = 0;
     expected = "overlaps the code";
   }
   SUBCASE("a buffer used after its life") {
-    on_wafer(1).last_phase = -1;
+    resident(1).last_routine = 0;
     expected = "not in SRAM";
   }
   SUBCASE("one byte too few") {
@@ -43,20 +44,24 @@ TEST_CASE("the checker finds each way of breaking a good program") {
     expected = "bytes of SRAM";
   }
   SUBCASE("one colour for all") {
-    for (Route& route : program.routes) route.colours = {0, 1};
+    for (Route& route : routine.routes) route.colours = {0, 1};
     expected = "clash";
   }
   SUBCASE("a colour that the fabric lacks") {
-    program.routes[0].colours[0] = chip.fabric.colours;
+    routine.routes[0].colours[0] = chip.fabric.colours;
     expected = "the fabric lacks";
   }
   SUBCASE("a route that ends elsewhere") {
-    program.routes[0].readers = program.routes[0].readers.shifted({0, -50});
+    routine.routes[0].readers = routine.routes[0].readers.shifted({0, -50});
     expected = "does not bring";
   }
   SUBCASE("a tile that goes on too long") {
-    for (Loop& loop : program.classes.front().loops) ++loop.turns;
+    for (Loop& loop : routine.classes.front().loops) ++loop.turns;
     expected = "wavelets";
+  }
+  SUBCASE("a cell too many") {
+    routine.repeats.width = program.grid.width + 1;
+    expected = "outside";
   }
   const std::string faults = fmt::format("{}", fmt::join(check_program(program, chip), "\n"));
   INFO(faults);

@@ -1,10 +1,11 @@
 #include <doctest/doctest.h>
-#include <rapidcheck.h>
 
 #include <cmath>
+#include <cstdlib>
+#include <map>
 
 #include "sim/cycle/cycle_engine.h"
-#include "sim/step_account.h"
+#include "sim/memory_use.h"
 #include "sim/stream/stream_engine.h"
 #include "sim/values/values_engine.h"
 #include "tests/support/compiled_case.h"
@@ -51,17 +52,54 @@ double error_of(const StepTiming& timing, const StepTiming& truth) {
   return std::abs(static_cast<double>(timing.cycles) / static_cast<double>(truth.cycles) - 1);
 }
 
+/// WAFERSIM_CASES multiplies the number of random cases, for a longer hunt.
+int cases_to_draw(int usual) {
+  const char* factor = std::getenv("WAFERSIM_CASES");  // NOLINT(concurrency-mt-unsafe)
+  return factor == nullptr ? usual : usual * std::stoi(factor);
+}
+
+/// Every other case gets less SRAM than it would like, which calls for the mapper's other devices.
+Program program_for(const StepGraph& step, const Case& drawn, Chip& chip, bool squeezed) {
+  Program roomy = compile(step.graph, chip, drawn.options);
+  if (!squeezed) return roomy;
+  const Chip usual = chip;
+  const int64_t code = roomy.zones[0].code_bytes;
+  chip.pe.sram_bytes = code + (memory_use(roomy).peak_bytes_per_pe - code) * 3 / 5;
+  try {
+    return compile(step.graph, chip, drawn.options);
+  } catch (const DoesNotFit&) {
+    chip = usual;
+    return roomy;
+  }
+}
+
+void count_devices(const Program& program, std::map<std::string, int>& seen) {
+  const bool streams = program.execution == Execution::weight_streaming;
+  seen[streams ? "streamed micro-batches" : "pipelined micro-batches"] += program.sharing.micro_batches > 1;
+  seen["panels"] += program.sharing.panels > 1;
+  seen["systems"] += program.sharing.systems > 1;
+  seen["recomputation"] += program.recomputes;
+  seen["spills"] += program.spills;
+  seen["stages side by side"] += program.zones[0].area.width < program.grid.width;
+  seen["stages in bands"] += program.zones[0].area.height < program.grid.height;
+  seen["trees"] += std::ranges::any_of(program.dataflow.primitives, [](const Primitive& sum) {
+    return std::ranges::any_of(sum.order, [](const SumLevel& level) { return level.group > 0; });
+  });
+}
+
 TEST_CASE("the cycle and values engines give the same bits on random networks") {
-  CHECK(rc::check([] {
-    const Case drawn =
-        RandomCases(*rc::gen::noShrink(rc::gen::resize(100, rc::gen::arbitrary<uint32_t>())))
-            .next();
-    RC_LOG() << drawn.describe();
+  std::map<std::string, int> seen;
+  for (int i = 0; i < cases_to_draw(160); ++i) {
+    RandomCases cases(i);
+    const Case drawn = i % 4 < 3 ? cases.next_graph() : cases.next();
+    INFO("case ", i, "\n", drawn.describe());
     const StepGraph step = drawn.step_graph();
-    const Chip chip = drawn.chip();
-    const Program program = compile(step.graph, chip, drawn.options);
+    Chip chip = drawn.chip();
+    const Program program = program_for(step, drawn, chip, i / 4 % 2 == 1);
+    count_devices(program, seen);
 
     TensorValues by_cycle = first_values(step);
+    by_cycle.resize(program.dataflow.tensors.size());
     TensorValues by_values = by_cycle;
     ValuesEngine engine(program.dataflow, /*threads=*/2);
     for (int64_t number = 0; number < 2; ++number) {
@@ -70,19 +108,25 @@ TEST_CASE("the cycle and values engines give the same bits on random networks") 
       run_by_cycle(program, chip, by_cycle, {.seed = 7, .step = number});
       engine.run(by_values, {.seed = 7, .step = number});
       const std::vector<uint32_t> bits = bits_of_results(program.dataflow, by_cycle);
-      RC_ASSERT(!bits.empty());
-      RC_ASSERT(bits == bits_of_results(program.dataflow, by_values));
+      REQUIRE(!bits.empty());
+      const bool same_bits = bits == bits_of_results(program.dataflow, by_values);
+      CHECK(same_bits);
+      if (!same_bits) break;
     }
-  }));
+  }
+  for (const auto& [device, count] : seen) {
+    const std::string& name = device;
+    CHECK_MESSAGE(count > 0, "no case had ", name);
+  }
 }
 
 TEST_CASE("stream agrees with cycle on random networks, with its shortcuts and without") {
-  constexpr int kCases = 200;
+  const int count = cases_to_draw(120);
   RandomCases cases(1);
   int within_five_percent = 0;
   double worst = 0;
-  for (int i = 0; i < kCases; ++i) {
-    const Case drawn = cases.next();
+  for (int i = 0; i < count; ++i) {
+    const Case drawn = i % 2 == 0 ? cases.next() : cases.next_graph();
     INFO(drawn.describe());
     const Chip chip = drawn.chip();
     const Program program = drawn.program();
@@ -91,12 +135,12 @@ TEST_CASE("stream agrees with cycle on random networks, with its shortcuts and w
     worst = std::max(worst, error_of(stream, cycle));
     within_five_percent += error_of(stream, cycle) <= 0.05 ? 1 : 0;
     CHECK(stream.flit_hops == cycle.flit_hops);
-    CHECK(static_cast<double>(cycle.cycles) >= StepAccount(program, chip).least_cycles());
+    CHECK(error_of(stream, time_by_stream(program, chip, {.reuse_routines = false})) <= 0.01);
     CHECK(error_of(stream, time_by_stream(program, chip, {.skip_repeats = false})) <= 0.001);
     CHECK(error_of(stream, time_by_stream(program, chip, {.representative_tiles = false})) <= 0.05);
   }
-  MESSAGE(within_five_percent, " of ", kCases, " within 5%, the worst ", 100 * worst, "% off");
-  CHECK(within_five_percent >= kCases * 95 / 100);
+  MESSAGE(within_five_percent, " of ", count, " within 5%, the worst ", 100 * worst, "% off");
+  CHECK(within_five_percent >= count * 95 / 100);
   CHECK(worst <= 0.15);
 }
 

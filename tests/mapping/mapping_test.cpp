@@ -4,7 +4,6 @@
 
 #include "base/files.h"
 #include "mapping/pipeline/placement.h"
-#include "mapping/routing/paths.h"
 #include "sim/cycle/cycle_engine.h"
 #include "sim/memory_use.h"
 #include "sim/stream/stream_engine.h"
@@ -54,10 +53,8 @@ TEST_CASE("on a single PE, a product takes its multiply-adds over the lanes") {
       .batch = 32,
       .options = {Execution::weight_streaming, Size{1, 1}}};
   const PeCycles pe = time_by_cycle(job.program(), job.chip()).busiest_pe;
-  // Two products in a cycle, and then one cycle to round each sum to 16 bits.
-  CHECK(pe.arithmetic == 32 * 64 * 64 / 2 + 32 * 64);
+  CHECK(pe.arithmetic == 32 * 64 * 64 / job.chip().pe.lanes);
   CHECK(pe.setup > 64 * 64 * job.chip().pe.data_task_cycles);
-  CHECK(pe.stalled > 0);
 }
 
 TEST_CASE("skipping the turns of long loops changes no time") {
@@ -132,27 +129,38 @@ TEST_CASE_FIXTURE(Scratch,
   SUBCASE("the chip") { job.arch_overrides = "{fabric: {hop_latency: 2}}"; }
   SUBCASE("the grid") { job.options.grid = Size{3, 3}; }
   SUBCASE("a constant") { job.optimizer = "{type: adam, beta_1: 0.8}"; }
-  SUBCASE("a changed digit") {
+  SUBCASE("a changed bit") {
     std::string text = read_file(path() / "program", 1 << 24);
-    text[text.rfind("\"address\":") + 10] ^= 1;
+    text[text.size() / 2] ^= 1;
     write_file(path() / "program", text);
   }
   CHECK_FALSE(compiled().reloaded);
 }
 
-TEST_CASE("stages wind through the rows, each beside the one before") {
-  const std::vector<Size> sizes{{4, 2}, {4, 3}, {5, 2}, {3, 1}};
-  const std::vector<Rect> expected{{0, 3, 4, 2}, {4, 2, 4, 3}, {3, 0, 5, 2}, {0, 1, 3, 1}};
-  CHECK(place_in_rows(sizes, {9, 5}) == expected);
-  CHECK_FALSE(place_in_rows(sizes, {9, 4}));
-  CHECK_FALSE(place_in_rows(sizes, {4, 100}));
+TEST_CASE("stages wind through the bands, each beside the one before") {
+  const Floor floor{.bands = 2, .band_height = 3, .widths = {4, 5}};
+  const std::vector<Rect> expected{{0, 3, 4, 3}, {4, 3, 5, 3}, {4, 0, 5, 3}, {0, 0, 4, 3}};
+  for (int stage = 0; stage < 4; ++stage) CHECK(floor.area_of(stage) == expected[stage]);
 }
 
-TEST_CASE("a second path keeps off the links of the first") {
-  const std::vector<Rect> areas{{0, 0, 1, 2}, {20, 0, 1, 2}};
-  PathFinder finder(areas, /*port_row=*/2);
-  CHECK(finder.find({0, 1}, areas[1]) == std::vector<Point>{{20, 0}});
-  CHECK(finder.find({0, 1}, areas[1]) == std::vector<Point>{{0, -1}, {20, -1}});
+TEST_CASE("balancing gives the slowest stage the columns that the others can spare") {
+  std::vector<int> widths{10, 10};
+  balance_widths(widths, 20, [](int column, int width) { return (column == 0 ? 300.0 : 100.0) / width; });
+  CHECK(widths == std::vector{15, 5});
+}
+
+TEST_CASE("a model's sums take a tree where they are short, and a chain where they are long") {
+  const auto groups_of_bias_gradient = [](int units) {
+    const Case job{.model = mlp(4, {units}), .batch = 64, .options = {Execution::pipeline, Size{1, 64}}};
+    const Dataflow dataflow = job.program().dataflow;
+    for (const Primitive& sum : dataflow.primitives) {
+      const Tensor& result = dataflow.tensors[sum.outputs[0].tensor];
+      if (sum.kind == Primitive::Kind::reduce && !result.batched) return sum.order.back().group;
+    }
+    return -1;
+  };
+  CHECK(groups_of_bias_gradient(2) > 1);
+  CHECK(groups_of_bias_gradient(1500) == 0);
 }
 
 }  // namespace

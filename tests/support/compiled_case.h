@@ -8,6 +8,7 @@
 #include "base/chip_file.h"
 #include "graph/step_graph.h"
 #include "mapping/compile.h"
+#include "tests/support/random_model.h"
 
 namespace wafersim::testing {
 
@@ -25,9 +26,9 @@ struct Case {
   std::string describe() const {
     const Size grid = options.grid.value_or(Size{});
     return fmt::format(
-        "model: {}\nprecision: {}\noptimizer: {}\narch: {} {}\n{} batch {}, {} on {}x{}", model,
+        "model: {}\nprecision: {}\noptimizer: {}\narch: {} {}\n{} batch {}, {} on {}x{}, {} systems, {} stages", model,
         precision, optimizer, arch, arch_overrides, kModeNames[static_cast<int>(mode)], batch,
-        options.execution ? name_of(*options.execution) : "auto", grid.width, grid.height);
+        options.execution ? name_of(*options.execution) : "auto", grid.width, grid.height, options.systems, options.least_stages);
   }
 
   Chip chip() const { return load_chip(yaml(arch), yaml(arch_overrides)); }
@@ -70,12 +71,23 @@ class RandomCases {
             one_in(2) ? "{}"
                       : pick({"{fabric: {hop_latency: 5}}", "{pe: {lanes: 1}}",
                               "{fabric: {link_bits: 16}}", "{fabric: {link_bits: 64}}",
-                              "{fabric: {buffer_flits: 1}}", "{pe: {background_threads: 3}}",
+                              "{fabric: {buffer_flits: 1}}", "{pe: {background_threads: 4}}",
                               "{io: {bytes_per_second: 1e9}}"}),
         .mode = one_in(4) ? (one_in(2) ? Mode::eval : Mode::predict) : Mode::train,
         .batch = between(1, 40),
-        .options = {execution, Size{between(2, 14), between(2, 14)}},
+        .options = {.execution = execution,
+                    .grid = Size{between(1, 14), between(1, 14)},
+                    .systems = execution == Execution::weight_streaming && one_in(4) ? between(2, 5) : 1,
+                    .least_stages = between(1, 4)},
     };
+  }
+
+  /// The same with a graph of every kind of layer, and so with fewer samples.
+  Case next_graph() {
+    Case drawn = next();
+    drawn.model = RandomModel(random_(), between(2, 6)).text();
+    drawn.batch = between(1, 6);
+    return drawn;
   }
 
  private:
