@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "sim/conductor/launch_cost.h"
-#include "tests/sim/program_builder.h"
 #include "tests/support/pick.h"
+#include "tests/support/program_builder.h"
 
 namespace wafersim::testing {
 namespace {
@@ -110,6 +110,40 @@ TEST_CASE("a pipeline goes at its slowest stage's pace, and its steps overlap") 
     const StepTiming step = score.step();
     RC_ASSERT(step.cycles == slowest * score.program.sharing.micro_batches);
     RC_ASSERT(step.fill_cycles == all - slowest);
+  }));
+}
+
+TEST_CASE("the period is that of starting each launch, in order, as soon as its zones are free") {
+  CHECK(rc::check([] {
+    const int zones = pick(1, 4);
+    const int micro_batches = pick(1, 4);
+    Score score(zones);
+    score.program.sharing.micro_batches = micro_batches;
+    for (int count = pick(1, 10); count > 0; --count) {
+      Routine routine{.zones = {pick(0, zones - 1)}, .lag = pick(0, 3)};
+      if (const int other = pick(0, zones - 1); other > routine.zones[0]) {
+        routine.zones.push_back(other);
+      }
+      score.work(pick(1, 100), routine);
+    }
+
+    std::vector<int64_t> free(zones);
+    const auto end_of_more_steps = [&](int steps) {
+      for (int round = 0; round < steps * (micro_batches + 3); ++round) {
+        for (size_t id = 0; id < score.times.size(); ++id) {
+          const Routine& routine = score.program.routines[id];
+          const int micro_batch = round % (micro_batches + 3) - routine.lag;
+          if (micro_batch < 0 || micro_batch >= micro_batches) continue;
+          int64_t& first = free[routine.zones.front()];
+          int64_t& second = free[routine.zones.back()];
+          first = second = std::max(first, second) + score.times[id].cycles;
+        }
+      }
+      return std::ranges::max(free);
+    };
+    const int64_t settled = end_of_more_steps(240);
+    const int64_t period = (end_of_more_steps(240) - settled) / 240;
+    RC_ASSERT(std::abs(score.step().cycles - period) <= period / 50);
   }));
 }
 

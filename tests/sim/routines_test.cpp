@@ -11,7 +11,7 @@
 #include "sim/program_file.h"
 #include "sim/stream/signature.h"
 #include "sim/stream/stream_engine.h"
-#include "tests/sim/program_builder.h"
+#include "tests/support/program_builder.h"
 #include "tests/support/scratch.h"
 
 namespace wafersim::testing {
