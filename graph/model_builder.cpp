@@ -44,12 +44,6 @@ std::optional<ModelNode> ModelBuilder::find(std::string_view name) const {
   return found == entries_.end() ? std::nullopt : std::optional(found->second.node);
 }
 
-std::vector<std::string> ModelBuilder::names() const {
-  std::vector<std::string> names;
-  for (const auto& [name, entry] : entries_) names.push_back(name);
-  return names;
-}
-
 Model ModelBuilder::finish() && {
   ensure(!model_.outputs.empty(), "a model has an output");
   refuse_loose_ends();

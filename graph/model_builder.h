@@ -34,7 +34,6 @@ class ModelBuilder {
   const Model& model() const { return model_; }
   Shape shape_of(ModelNode node) const { return model_.shape_of(node); }
   std::optional<ModelNode> find(std::string_view name) const;
-  std::vector<std::string> names() const;
 
   Model finish() &&;
 
