@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <map>
+#include <sstream>
 
 #include "sim/cycle/cycle_engine.h"
 #include "sim/memory_use.h"
@@ -38,14 +39,24 @@ void feed(const StepGraph& step, TensorValues& values, int64_t updates) {
   }
 }
 
-std::vector<uint32_t> bits_of_results(const Dataflow& dataflow, const TensorValues& values) {
-  std::vector<uint32_t> bits;
-  for (size_t id = 0; id < values.size(); ++id) {
-    const Lifetime lifetime = dataflow.tensors[id].lifetime;
-    if (lifetime != Lifetime::variable && lifetime != Lifetime::output) continue;
-    for (const float value : values[id]) bits.push_back(encode(kFloat32, value));
+/// The variables and outputs that differ in any bit.
+std::string differences(const Dataflow& dataflow, const TensorValues& ours, const TensorValues& theirs) {
+  const auto bits_of = [](float value) { return encode(kFloat32, value); };
+  std::string found;
+  for (size_t id = 0; id < ours.size(); ++id) {
+    const Tensor& tensor = dataflow.tensors[id];
+    if (tensor.lifetime != Lifetime::variable && tensor.lifetime != Lifetime::output) continue;
+    REQUIRE(std::ssize(ours[id]) == element_count(tensor.shape));
+    const auto [a, b] = std::ranges::mismatch(ours[id], theirs[id], {}, bits_of, bits_of);
+    if (a != ours[id].end()) found += fmt::format("{}[{}]: {}, not {}\n", tensor.name, a - ours[id].begin(), *a, *b);
   }
-  return bits;
+  return found;
+}
+
+std::string listing_of(const Program& program) {
+  std::ostringstream text;
+  dump(program, text);
+  return text.str();
 }
 
 double error_of(const StepTiming& timing, const StepTiming& truth) {
@@ -107,11 +118,9 @@ TEST_CASE("the cycle and values engines give the same bits on random networks") 
       feed(step, by_values, number);
       run_by_cycle(program, chip, by_cycle, {.seed = 7, .step = number});
       engine.run(by_values, {.seed = 7, .step = number});
-      const std::vector<uint32_t> bits = bits_of_results(program.dataflow, by_cycle);
-      REQUIRE(!bits.empty());
-      const bool same_bits = bits == bits_of_results(program.dataflow, by_values);
-      CHECK(same_bits);
-      if (!same_bits) break;
+      const std::string wrong = differences(program.dataflow, by_cycle, by_values);
+      CHECK_MESSAGE(wrong.empty(), wrong, listing_of(program));
+      if (!wrong.empty()) break;
     }
   }
   for (const auto& [device, count] : seen) {
