@@ -112,7 +112,9 @@ def test_the_result_adds_up_and_is_stored(wafersim):
     performance, memory, layers = result["performance"], result["memory"], result["layers"]
     assert (result["format_version"], result["workload"], result["arch"]) == (1, "iris", "cs2")
     assert performance["cycles"] == 3 * performance["cycles_per_step"] + performance["fill_cycles"]
-    assert performance["samples_per_second"] * performance["seconds"] == pytest.approx(3 * 32)
+    assert performance["seconds"] == pytest.approx(performance["cycles"] / 850e6)
+    steady_seconds = performance["cycles_per_step"] / 850e6
+    assert performance["samples_per_second"] * steady_seconds == pytest.approx(32)
     assert 0 < performance["chip_utilization"] <= performance["utilization"] <= 1
     assert 0 < memory["peak_bytes_per_pe"] <= memory["capacity_bytes_per_pe"] == 48 * 1024
     assert sum(memory["by_kind"].values()) == memory["total_bytes"]

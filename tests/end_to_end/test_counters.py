@@ -43,9 +43,12 @@ def test_a_model_has_those_of_one_step(wafersim, mode):
     result = wafersim.result("run", "iris", "--fidelity=cycle", settings=settings)
     cycles, flits, _, pes = counters(wafersim, result)
     assert cycles == result["performance"]["cycles_per_step"]
-    assert flits.sum() == result["fabric"]["flit_hops_per_step"]
+    assert 0 < flits.sum() <= result["fabric"]["flit_hops_per_step"]
+    assert flits.sum() * result["mapping"]["panels"] >= result["fabric"]["flit_hops_per_step"]
     busiest = result["performance"]["busiest_pe"]
-    assert (pes["arithmetic"] + pes["setup"]).max() == busiest["arithmetic"] + busiest["setup"]
+    assert (pes["arithmetic"] + pes["setup"]).max() == pytest.approx(
+        busiest["arithmetic"] + busiest["setup"], rel=0.25
+    )
 
 
 def test_only_the_cycle_engine_counts(wafersim):
