@@ -41,15 +41,16 @@ std::string task(const Result& result) {
 
 Lines mapping(const Result& result) {
   const Result::Mapping& mapping = *result.mapping;
+  const Sharing& sharing = mapping.sharing;
   const std::string pes =
-      fmt::format("{} of {} PEs, within {} x {}", format_exact(mapping.pes_used),
-                  format_exact(mapping.pes_available), mapping.grid.width, mapping.grid.height);
+      fmt::format("{} of {} PEs, {} {} x {}", format_exact(mapping.pes_used),
+                  format_exact(mapping.pes_available),
+                  sharing.panels > 1 ? "in " + counted(sharing.panels, "panel") + " of" : "within",
+                  mapping.grid.width, mapping.grid.height);
   if (!result.model) return {pes};
 
-  const Sharing& sharing = mapping.sharing;
   Lines parts;
   if (sharing.systems > 1) parts.push_back(counted(sharing.systems, "system"));
-  if (sharing.panels > 1) parts.push_back(counted(sharing.panels, "panel"));
   if (!result.stages.empty()) parts.push_back(counted(std::ssize(result.stages), "stage"));
   parts.push_back(fmt::format("{} micro-batch{} of {}", format_exact(sharing.micro_batches),
                               sharing.micro_batches == 1 ? "" : "es",
@@ -133,9 +134,10 @@ Lines slowest_stage(const Result::Performance& figures) {
                           format_count(step.zones[step.busiest_zone].bound.total()),
                           format_count(arithmetic))};
   if (figures.lane_bound_cycles >= 1) {
-    lines.push_back(fmt::format("that is {:.2f} times the {} that all the wafer's lanes would need",
-                                arithmetic / figures.lane_bound_cycles,
-                                format_count(figures.lane_bound_cycles)));
+    lines.push_back(
+        fmt::format("that is {} times the {} cycles that all the wafer's lanes would need",
+                    format_count(arithmetic / figures.lane_bound_cycles),
+                    format_count(figures.lane_bound_cycles)));
   }
   return lines;
 }
