@@ -12,8 +12,9 @@ void packet_hops(benchmark::State& state) {
   const int side = static_cast<int>(state.range(0));
   const int threads = static_cast<int>(state.range(1));
   const Chip chip = mesh_with();
-  // The bisection allows 4 / side, and these routers saturate at about 75% of that.
-  const Traffic traffic{.grid = {side, side}, .rate = 1.5 / side, .cycles = 300'000 / side};
+  // The bisection allows 4 / side, and larger meshes come closer to it: see docs/figures.md.
+  const double saturation = (side <= 32 ? 3.05 : 3.67) / side;
+  const Traffic traffic{.grid = {side, side}, .rate = saturation / 2, .cycles = 300'000 / side};
   double hops = 0;
   for (auto _ : state) {
     hops += static_cast<double>(simulate_traffic(traffic, chip, {threads}).flit_hops);
