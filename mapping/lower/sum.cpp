@@ -110,8 +110,12 @@ class SumLowering {
     const auto cut = [&](bool summed_axes) {
       return pieces_of(primitive_, work_, movers, summed_axes, tactics_.scratch_bytes);
     };
-    if (lines_.empty()) pieces_ = cut(true);
-    if (pieces_.axes.empty()) pieces_ = cut(false);
+    pieces_ = cut(false);
+    const auto moves_in_pieces = [&](const Mover& mover) { return pieces_.cuts(*mover.access); };
+    if (lines_.empty() && !std::ranges::all_of(movers, moves_in_pieces)) {
+      Pieces of_terms = cut(true);
+      if (!of_terms.axes.empty()) pieces_ = std::move(of_terms);
+    }
     work_.splits.insert(work_.splits.end(), pieces_.splits.begin(), pieces_.splits.end());
   }
 

@@ -240,8 +240,11 @@ class Inference {
       if (std::ranges::none_of(primitive.inputs, samples_have_it)) features.push_back(axis);
     }
     // An image of one channel lends the columns to its width, but only until it has more.
-    const auto lacks_columns = [&](const Access& input) { return !input.varies_along(result.columns); };
-    if (!features.empty() && std::ranges::any_of(primitive.inputs, lacks_columns)) result.columns = kNone;
+    const auto lacks_columns = [&](const Access& input) {
+      return !input.varies_along(result.columns);
+    };
+    if (!features.empty() && std::ranges::any_of(primitive.inputs, lacks_columns))
+      result.columns = kNone;
     if (!goes_across(result) && features.size() > 1) result.groups = features.front();
     if (result.columns == kNone && !features.empty()) result.columns = features.back();
     return filled(result, fresh);

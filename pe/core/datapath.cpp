@@ -133,8 +133,12 @@ void Datapath::store(const Descriptor& operand, Registers& registers) {
 
 void Datapath::start_sums() {
   const Descriptor& output = outputs_[0].where;
-  // A result is written even if none of its terms is valid.
-  Box results = block_.valid;
+  // A result is written even if none of its terms is valid, or another copy has them.
+  Layout all_copies = instruction_.work;
+  std::erase_if(all_copies.splits,
+                [](const Split& split) { return split.axis == Split::kFirstCopy; });
+  Box results =
+      all_copies.block(instruction_.space, {workplace_.tile, turn_, workplace_.share}).valid;
   for (int axis = 0; axis < results.rank; ++axis) {
     if (!output.varies_along(axis)) results.extent[axis] = 1;
   }

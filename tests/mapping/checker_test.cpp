@@ -18,7 +18,8 @@ TEST_CASE("the checker finds each way of breaking a good program") {
       return buffer.is_resident && skip-- == 0;
     });
   };
-  Routine& routine = *std::ranges::find_if(program.routines, [](const Routine& each) { return each.routes.size() > 2; });
+  Routine& routine = *std::ranges::find_if(
+      program.routines, [](const Routine& each) { return each.routes.size() > 2; });
 
   std::string expected;
   SUBCASE("two classes on one tile") {

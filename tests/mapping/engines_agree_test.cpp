@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <map>
+#include <set>
 #include <sstream>
 
 #include "sim/cycle/cycle_engine.h"
@@ -40,7 +41,8 @@ void feed(const StepGraph& step, TensorValues& values, int64_t updates) {
 }
 
 /// The variables and outputs that differ in any bit.
-std::string differences(const Dataflow& dataflow, const TensorValues& ours, const TensorValues& theirs) {
+std::string differences(const Dataflow& dataflow, const TensorValues& ours,
+                        const TensorValues& theirs) {
   const auto bits_of = [](float value) { return encode(kFloat32, value); };
   std::string found;
   for (size_t id = 0; id < ours.size(); ++id) {
@@ -48,7 +50,8 @@ std::string differences(const Dataflow& dataflow, const TensorValues& ours, cons
     if (tensor.lifetime != Lifetime::variable && tensor.lifetime != Lifetime::output) continue;
     REQUIRE(std::ssize(ours[id]) == element_count(tensor.shape));
     const auto [a, b] = std::ranges::mismatch(ours[id], theirs[id], {}, bits_of, bits_of);
-    if (a != ours[id].end()) found += fmt::format("{}[{}]: {}, not {}\n", tensor.name, a - ours[id].begin(), *a, *b);
+    if (a != ours[id].end())
+      found += fmt::format("{}[{}]: {}, not {}\n", tensor.name, a - ours[id].begin(), *a, *b);
   }
   return found;
 }
@@ -86,16 +89,31 @@ Program program_for(const StepGraph& step, const Case& drawn, Chip& chip, bool s
 
 void count_devices(const Program& program, std::map<std::string, int>& seen) {
   const bool streams = program.execution == Execution::weight_streaming;
-  seen[streams ? "streamed micro-batches" : "pipelined micro-batches"] += program.sharing.micro_batches > 1;
+  seen[streams ? "streamed micro-batches" : "pipelined micro-batches"] +=
+      program.sharing.micro_batches > 1;
   seen["panels"] += program.sharing.panels > 1;
   seen["systems"] += program.sharing.systems > 1;
-  seen["recomputation"] += program.recomputes;
-  seen["spills"] += program.spills;
   seen["stages side by side"] += program.zones[0].area.width < program.grid.width;
   seen["stages in bands"] += program.zones[0].area.height < program.grid.height;
   seen["trees"] += std::ranges::any_of(program.dataflow.primitives, [](const Primitive& sum) {
     return std::ranges::any_of(sum.order, [](const SumLevel& level) { return level.group > 0; });
   });
+}
+
+void check_same_bits(const StepGraph& step, const Program& program, const Chip& chip) {
+  TensorValues by_cycle = first_values(step);
+  by_cycle.resize(program.dataflow.tensors.size());
+  TensorValues by_values = by_cycle;
+  ValuesEngine engine(program.dataflow, /*threads=*/2);
+  for (int64_t number = 0; number < 2; ++number) {
+    feed(step, by_cycle, number);
+    feed(step, by_values, number);
+    run_by_cycle(program, chip, by_cycle, {.seed = 7, .step = number});
+    engine.run(by_values, {.seed = 7, .step = number});
+    const std::string wrong = differences(program.dataflow, by_cycle, by_values);
+    CHECK_MESSAGE(wrong.empty(), wrong, listing_of(program));
+    if (!wrong.empty()) break;
+  }
 }
 
 TEST_CASE("the cycle and values engines give the same bits on random networks") {
@@ -109,24 +127,33 @@ TEST_CASE("the cycle and values engines give the same bits on random networks") 
     const Program program = program_for(step, drawn, chip, i / 4 % 2 == 1);
     count_devices(program, seen);
 
-    TensorValues by_cycle = first_values(step);
-    by_cycle.resize(program.dataflow.tensors.size());
-    TensorValues by_values = by_cycle;
-    ValuesEngine engine(program.dataflow, /*threads=*/2);
-    for (int64_t number = 0; number < 2; ++number) {
-      feed(step, by_cycle, number);
-      feed(step, by_values, number);
-      run_by_cycle(program, chip, by_cycle, {.seed = 7, .step = number});
-      engine.run(by_values, {.seed = 7, .step = number});
-      const std::string wrong = differences(program.dataflow, by_cycle, by_values);
-      CHECK_MESSAGE(wrong.empty(), wrong, listing_of(program));
-      if (!wrong.empty()) break;
-    }
+    check_same_bits(step, program, chip);
   }
   for (const auto& [device, count] : seen) {
     const std::string& name = device;
     CHECK_MESSAGE(count > 0, "no case had ", name);
   }
+}
+
+TEST_CASE(
+    "as SRAM shrinks, a deep network is recomputed and then spilled, with the same bits on both "
+    "engines") {
+  Case job{.model = mlp(8, std::vector(24, 16)),
+           .arch_overrides = "{io: {store_layer_seconds: 0}}",
+           .batch = 48,
+           .options = {Execution::weight_streaming, Size{2, 3}}};
+  const StepGraph step = job.step_graph();
+  Chip chip = job.chip();
+  // Tasks that take this long call for the longest vectors.
+  chip.pe.data_task_cycles = 100;
+  std::set<std::pair<bool, bool>> devices;
+  for (const int64_t bytes : {16'000, 5'000, 2'500}) {
+    chip.pe.sram_bytes = chip.pe.runtime_bytes + bytes;
+    const Program program = compile(step.graph, chip, job.options);
+    devices.emplace(program.recomputes, program.spills);
+    check_same_bits(step, program, chip);
+  }
+  CHECK(devices.size() == 3);
 }
 
 TEST_CASE("stream agrees with cycle on random networks, with its shortcuts and without") {

@@ -4,6 +4,8 @@
 
 #include "base/files.h"
 #include "mapping/pipeline/placement.h"
+#include "mapping/primitives.h"
+#include "mapping/search/reduce_choice.h"
 #include "sim/cycle/cycle_engine.h"
 #include "sim/memory_use.h"
 #include "sim/stream/stream_engine.h"
@@ -14,35 +16,48 @@ namespace wafersim::testing {
 namespace {
 
 constexpr std::array kExecutions{Execution::pipeline, Execution::weight_streaming};
+/// The real store would take far longer over a small model than the wafer does.
+constexpr const char* kQuickStore = "{io: {store_layer_seconds: 0, store_bytes_per_second: 1e13}}";
 
 TEST_CASE("the same program takes longer on a chip that is worse in any one way") {
   for (const Execution execution : kExecutions) {
-    Case job{.model = mlp(32, {48, 16}), .batch = 16, .options = {execution, Size{6, 6}}};
+    const Case job{.model = mlp(32, {48, 16}),
+                   .arch_overrides = kQuickStore,
+                   .batch = 16,
+                   .options = {execution, Size{6, 6}}};
     const Program program = job.program();
     const int64_t usual = time_by_cycle(program, job.chip()).cycles;
-    for (const char* worse :
-         {"{fabric: {hop_latency: 30}}", "{fabric: {ramp_latency: 20}}", "{fabric: {link_bits: 8}}",
-          "{pe: {lanes: 1}}", "{pe: {setup_cycles: 60}}", "{io: {bytes_per_second: 1e8}}"}) {
-      job.arch_overrides = worse;
-      INFO(job.describe());
-      CHECK(time_by_cycle(program, job.chip()).cycles > usual * 1.02);
-      CHECK(time_by_stream(program, job.chip()).cycles > usual * 1.02);
+    for (void (*worsen)(Chip&) :
+         {+[](Chip& chip) { chip.fabric.hop_latency = 30; },
+          +[](Chip& chip) { chip.fabric.ramp_latency = 20; },
+          +[](Chip& chip) { chip.fabric.link_bits = 8; }, +[](Chip& chip) { chip.pe.lanes = 1; },
+          +[](Chip& chip) { chip.pe.setup_cycles = 60; },
+          +[](Chip& chip) { chip.io.bytes_per_second = 1e8; }}) {
+      Chip chip = job.chip();
+      worsen(chip);
+      CHECK(time_by_cycle(program, chip).cycles > usual * 1.02);
+      CHECK(time_by_stream(program, chip).cycles > usual * 1.02);
     }
   }
 }
 
 TEST_CASE("the bottleneck is the part that was made slow") {
-  Case job{.model = mlp(32, {48, 16}),
-           .batch = 16,
-           .options = {Execution::weight_streaming, Size{6, 6}}};
+  const Case job{.model = mlp(32, {48, 16}),
+                 .arch_overrides = kQuickStore,
+                 .batch = 16,
+                 .options = {Execution::weight_streaming, Size{6, 6}}};
   const Program program = job.program();
-  for (const auto& [slow, bottleneck] : {std::pair{"{pe: {lanes: 1}}", "arithmetic"},
-                                         {"{pe: {setup_cycles: 9000}}", "setup"},
-                                         {"{io: {bytes_per_second: 1e7}}", "io"},
-                                         {"{io: {store_bytes_per_second: 1e7}}", "weight_store"},
-                                         {"{fabric: {hop_latency: 1000}}", "waiting"}}) {
-    job.arch_overrides = slow;
-    CHECK(name_of(time_by_stream(program, job.chip()).bottleneck) == bottleneck);
+  using Slowdown = std::pair<std::string_view, void (*)(Chip&)>;
+  for (const auto& [bottleneck, slow_down] : std::initializer_list<Slowdown>{
+           {"arithmetic", [](Chip& chip) { chip.pe.sram_bytes_per_cycle = 0.1; }},
+           {"setup", [](Chip& chip) { chip.pe.setup_cycles = 9000; }},
+           {"fabric", [](Chip& chip) { chip.fabric.link_duty = 0.01; }},
+           {"io", [](Chip& chip) { chip.io.bytes_per_second = 1e7; }},
+           {"weight_store", [](Chip& chip) { chip.io.store_bytes_per_second = 1e7; }},
+           {"waiting", [](Chip& chip) { chip.fabric.hop_latency = 1000; }}}) {
+    Chip chip = job.chip();
+    slow_down(chip);
+    CHECK(name_of(time_by_stream(program, chip).bottleneck) == bottleneck);
   }
 }
 
@@ -73,7 +88,7 @@ TEST_CASE("skipping the turns of long loops changes no time") {
 TEST_CASE("a model that does not fit says how much SRAM would do") {
   for (const Execution execution : kExecutions) {
     Case job{.model = mlp(200, {300, 10}),
-             .arch_overrides = "{pe: {sram_bytes: 5000}}",
+             .arch_overrides = "{pe: {sram_bytes: 4400}}",
              .batch = 32,
              .options = {execution, Size{12, 12}}};
     INFO(job.describe());
@@ -84,8 +99,8 @@ TEST_CASE("a model that does not fit says how much SRAM would do") {
       shortage = miss.shortage();
     }
     CHECK(shortage.layer.starts_with("dense"));
-    CHECK(shortage.available_bytes == 5000);
-    REQUIRE(shortage.needed_bytes > 5000);
+    CHECK(shortage.available_bytes == 4400);
+    REQUIRE(shortage.needed_bytes > 4400);
     job.arch_overrides = fmt::format("{{pe: {{sram_bytes: {}}}}}", shortage.needed_bytes);
     CHECK(memory_use(job.program()).peak_bytes_per_pe <= shortage.needed_bytes);
   }
@@ -98,13 +113,14 @@ TEST_CASE("a chip with too few colours or threads is told so") {
   CHECK_THROWS_AS(job.program(), DoesNotFit);
 }
 
-TEST_CASE("a pipeline's bytes hold every weight, and its optimizer's state, once") {
+TEST_CASE("a pipeline's bytes hold its weights and its optimizer's state") {
   const Case job{.model = mlp(64, {64}),
                  .precision = "{policy: float32}",
                  .optimizer = "adam",
                  .options = {Execution::pipeline, Size{4, 4}}};
   const MemoryUse use = memory_use(job.program());
-  constexpr int64_t kBytes = int64_t{4} * (64 * 64 + 64);
+  // Every row has a copy of the bias.
+  constexpr int64_t kBytes = int64_t{4} * (64 * 64 + 4 * 64);
   CHECK(use.by_kind[static_cast<int>(MemoryKind::weights)] == kBytes);
   CHECK(use.by_kind[static_cast<int>(MemoryKind::optimizer)] == 2 * kBytes);
 }
@@ -145,22 +161,20 @@ TEST_CASE("stages wind through the bands, each beside the one before") {
 
 TEST_CASE("balancing gives the slowest stage the columns that the others can spare") {
   std::vector<int> widths{10, 10};
-  balance_widths(widths, 20, [](int column, int width) { return (column == 0 ? 300.0 : 100.0) / width; });
+  balance_widths(widths, 20,
+                 [](int column, int width) { return (column == 0 ? 300.0 : 100.0) / width; });
   CHECK(widths == std::vector{15, 5});
 }
 
 TEST_CASE("a model's sums take a tree where they are short, and a chain where they are long") {
-  const auto groups_of_bias_gradient = [](int units) {
-    const Case job{.model = mlp(4, {units}), .batch = 64, .options = {Execution::pipeline, Size{1, 64}}};
-    const Dataflow dataflow = job.program().dataflow;
-    for (const Primitive& sum : dataflow.primitives) {
-      const Tensor& result = dataflow.tensors[sum.outputs[0].tensor];
-      if (sum.kind == Primitive::Kind::reduce && !result.batched) return sum.order.back().group;
-    }
-    return -1;
-  };
-  CHECK(groups_of_bias_gradient(2) > 1);
-  CHECK(groups_of_bias_gradient(1500) == 0);
+  const Case job{.model = mlp(4, {4})};
+  const Chip chip = job.chip();
+  const Groundwork groundwork(lower_to_primitives(job.step_graph().graph), Execution::pipeline,
+                              false);
+  ReduceChoice choose(groundwork, chip);
+  CHECK(choose(64, 1) == ReduceAlgorithm::tree);
+  CHECK(choose(64, 64) == ReduceAlgorithm::two_phase);
+  CHECK(choose(64, 2000) == ReduceAlgorithm::chain);
 }
 
 }  // namespace

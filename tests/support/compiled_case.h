@@ -26,9 +26,11 @@ struct Case {
   std::string describe() const {
     const Size grid = options.grid.value_or(Size{});
     return fmt::format(
-        "model: {}\nprecision: {}\noptimizer: {}\narch: {} {}\n{} batch {}, {} on {}x{}, {} systems, {} stages", model,
-        precision, optimizer, arch, arch_overrides, kModeNames[static_cast<int>(mode)], batch,
-        options.execution ? name_of(*options.execution) : "auto", grid.width, grid.height, options.systems, options.least_stages);
+        "model: {}\nprecision: {}\noptimizer: {}\narch: {} {}\n{} batch {}, {} on {}x{}, {} "
+        "systems, {} stages",
+        model, precision, optimizer, arch, arch_overrides, kModeNames[static_cast<int>(mode)],
+        batch, options.execution ? name_of(*options.execution) : "auto", grid.width, grid.height,
+        options.systems, options.least_stages);
   }
 
   Chip chip() const { return load_chip(yaml(arch), yaml(arch_overrides)); }
@@ -77,7 +79,8 @@ class RandomCases {
         .batch = between(1, 40),
         .options = {.execution = execution,
                     .grid = Size{between(1, 14), between(1, 14)},
-                    .systems = execution == Execution::weight_streaming && one_in(4) ? between(2, 5) : 1,
+                    .systems =
+                        execution == Execution::weight_streaming && one_in(4) ? between(2, 5) : 1,
                     .least_stages = between(1, 4)},
     };
   }
