@@ -216,8 +216,10 @@ class Inference {
     Spread result;
     for (const Access* leader : leaders) {
       const Spread theirs = in_space(*leader, primitive.space);
-      if (is_kept(theirs.groups) && result.columns == kNone) result.groups = theirs.groups;
-      if (is_kept(theirs.columns) && result.columns == kNone) result.columns = theirs.columns;
+      // Features come last: of a head's keys and its depth, the columns go to the depth.
+      const bool is_later = is_kept(theirs.columns) && (result.columns == kNone || place_of(theirs.columns) > place_of(result.columns));
+      if (is_kept(theirs.groups) && (is_later || result.columns == kNone)) result.groups = theirs.groups;
+      if (is_later) result.columns = theirs.columns;
     }
     for (const Access* leader : leaders) {
       const int rows = in_space(*leader, primitive.space).rows;
