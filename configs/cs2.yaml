@@ -58,7 +58,7 @@ io:
   bytes_per_second: 1.5e11      # published [fft]: 1.2 Tb/s
   store_bytes_per_second: 4e11  # assumed
   store_bytes: 4e12             # published [glossary]: the smallest MemoryX
-  store_layer_seconds: 1e-5     # assumed
+  store_layer_seconds: 6e-4     # assumed
   tree_level_seconds: 2e-6      # assumed
 
 numerics:

@@ -41,12 +41,8 @@ Exponentials::Exponentials(const Value& logits, int axis, Format master)
     : kept(all_axes(logits.shape)) {
   kept.erase(kept.begin() + axis);
   largest = cast(reduce(Combine::maximum, logits, kept), master);
-  powers = powers_of(logits);
+  powers = exp(cast(logits, master) - spread(largest, logits.shape, kept));
   total = reduce(Combine::sum, powers, kept);
-}
-
-Value Exponentials::powers_of(const Value& logits) const {
-  return exp(cast(logits, largest.format()) - spread(largest, logits.shape, kept));
 }
 
 Value softmax(const Value& x, int axis, Format master, std::span<const Mask> masks) {

@@ -21,9 +21,6 @@ Value shift_below_zero(const Value& x, int axis);
 struct Exponentials {
   Exponentials(const Value& logits, int axis, Format master);
 
-  /// Computes `powers` again, for a backward pass that keeps only the narrower logits.
-  Value powers_of(const Value& logits) const;
-
   std::vector<int> kept;  ///< All axes but that one: those of `largest` and `total`.
   Value largest;
   Value powers;  ///< Of the logits less the largest, so that none overflows.

@@ -85,15 +85,15 @@ Value mean_of_each_sample(const Value& terms) {
   return count == 1 ? sum : sum * (1.0 / count);
 }
 
-/// In `master`. No copy of the logits in that format outlasts the forward pass, which matters when
-/// the classes are a vocabulary.
+/// In `master`. The powers are the last to need the logits, so they can take their place in memory,
+/// which matters when the classes are a vocabulary.
 Value cross_entropy(const Value& logits, const Value& class_numbers, Format master) {
-  const ops::Exponentials all(logits, logits.rank() - 1, master);
   const Value picked = gather(logits, class_numbers, class_numbers.rank());
+  const ops::Exponentials all(logits, logits.rank() - 1, master);
   const Value below_largest = all.largest - cast(picked, master);
   return with_gradient(logits, log(all.total) + below_largest, [=](const Value& g) {
     const Value factor = expand_last(g / all.total);
-    const Value shares = factor * (logits.format() == master ? all.powers : all.powers_of(logits));
+    const Value shares = factor * all.powers;
     const Value at_label = shares - expand_last(g);
     return cast(select(is_label(logits, class_numbers), at_label, shares), logits.format());
   });

@@ -8,8 +8,6 @@
 namespace wafersim {
 namespace {
 
-/// A cut must spare this many times the bytes that it keeps.
-constexpr int64_t kLeastGain = 3;
 /// A tensor that waits through more products than this is a long skip or a mask. It is kept, and
 /// the cuts take no notice of it.
 constexpr int kLongestWait = 12;
@@ -35,14 +33,14 @@ struct Narrows {
 /// Decides which tensors the backward pass does not find in memory.
 class Checkpoints {
  public:
-  Checkpoints(const Dataflow& dataflow, int backward)
+  Checkpoints(const Dataflow& dataflow, int backward, Stretches stretches)
       : dataflow_(dataflow),
         backward_(backward),
         lives_(dataflow.tensors.size()),
         discarded_(dataflow.tensors.size()) {
     trace_lives();
     find_candidates();
-    keep_what_crosses(choose_cuts());
+    keep_what_crosses(choose_cuts(static_cast<int64_t>(stretches)));
   }
 
   bool discards(TensorId tensor) const { return discarded_[tensor]; }
@@ -111,12 +109,12 @@ class Checkpoints {
   }
 
   /// The first is the start of the pass.
-  std::vector<Narrows> choose_cuts() const {
+  std::vector<Narrows> choose_cuts(int64_t least_gain) const {
     const std::vector<Narrows> narrows = find_narrows();
     std::vector<Narrows> cuts{{.after = kNever}};
     for (size_t i = 0; i + 1 < narrows.size(); ++i) {
       const int64_t spared = narrows[i].saved - cuts.back().saved;
-      if (spared > 0 && spared >= kLeastGain * narrows[i].width &&
+      if (spared > 0 && spared >= least_gain * narrows[i].width &&
           narrows[i].width <= narrows[i + 1].width) {
         cuts.push_back(narrows[i]);
       }
@@ -188,10 +186,10 @@ void prune(Primitive& map) {
 
 class Recomputation {
  public:
-  Recomputation(const Dataflow& dataflow, int backward)
+  Recomputation(const Dataflow& dataflow, int backward, Stretches stretches)
       : source_(dataflow),
         backward_(backward),
-        checkpoints_(dataflow, backward),
+        checkpoints_(dataflow, backward, stretches),
         result_{dataflow.layers, dataflow.tensors},
         repeats_(backward),
         scheduled_(backward),
@@ -273,14 +271,16 @@ class Recomputation {
 
 }  // namespace
 
-Dataflow with_recomputation(const Dataflow& dataflow) {
+Dataflow with_recomputation(const Dataflow& dataflow, Stretches stretches) {
   const auto backward = std::ranges::find_if(dataflow.primitives, [&](const Primitive& primitive) {
     return std::ranges::any_of(primitive.outputs, [&](const Access& output) {
       return dataflow.tensors[output.tensor].kind == MemoryKind::gradients;
     });
   });
   if (backward == dataflow.primitives.end()) return dataflow;
-  return Recomputation(dataflow, static_cast<int>(backward - dataflow.primitives.begin())).build();
+  return Recomputation(dataflow, static_cast<int>(backward - dataflow.primitives.begin()),
+                       stretches)
+      .build();
 }
 
 }  // namespace wafersim

@@ -4,6 +4,10 @@
 
 namespace wafersim {
 
+/// How many times the bytes that it keeps a cut must spare. In a transformer, short stretches are
+/// the attention and the feed-forward part of a block, and long ones are whole blocks.
+enum class Stretches : uint8_t { short_ones = 3, long_ones = 12 };
+
 /// A training step that gives the same results, bit for bit, with less memory and more work.
 ///
 /// The forward pass is cut into stretches where little is alive, such as at the residual stream of
@@ -13,6 +17,6 @@ namespace wafersim {
 ///
 /// The backward pass starts at the first primitive that writes a gradient. A dataflow without one,
 /// or with a single stretch, stays as it is.
-Dataflow with_recomputation(const Dataflow& dataflow);
+Dataflow with_recomputation(const Dataflow& dataflow, Stretches stretches = Stretches::short_ones);
 
 }  // namespace wafersim

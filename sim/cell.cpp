@@ -14,12 +14,8 @@ Cell::Cell(const Program& source, const Routine& first_of)
   for (TileClass& tiles : classes) tiles.area = tiles.area.shifted(Point{} - origin);
   for (Route& route : routes) route.sources = route.sources.shifted(Point{} - origin);
 
-  if (!program.has_host_ports(routine)) return;
-  bool moves_samples = false;
-  program.for_each_host_buffer(routine, [&](const Buffer& buffer, bool /*is_written*/) {
-    moves_samples |= program.dataflow.tensors[buffer.tensor].batched;
-  });
-  link_sharers = routine.repeats.width * (moves_samples ? program.sharing.panels : 1);
+  if (program.has_host_ports(routine))
+    link_sharers = routine.repeats.width * program.sharing.panels;
 }
 
 const TileClass* Cell::class_of(Point tile) const {

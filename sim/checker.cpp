@@ -69,8 +69,7 @@ void check_zones(const Program& program, const Chip& chip, Faults& faults) {
   const std::vector<int64_t> bytes = highest_addresses(program);
   for (size_t i = 0; i < bytes.size(); ++i) {
     const Rect& area = program.zones[i].area;
-    faults.require(Rect::of(grid).contains(area),
-                   "zone {} lies outside the grid", i);
+    faults.require(Rect::of(grid).contains(area), "zone {} lies outside the grid", i);
     faults.require(bytes[i] <= chip.pe.sram_bytes, "PE ({}, {}) needs {} bytes of SRAM and has {}",
                    area.x, area.y, bytes[i], chip.pe.sram_bytes);
   }
@@ -179,6 +178,23 @@ class RoutineChecker {
     faults_.require(inside == all.area(), "class {} lies outside its zones", i);
   }
 
+  bool is_alive(const Buffer& buffer) const {
+    return buffer.first_routine <= id_ && id_ <= buffer.last_routine;
+  }
+
+  /// A map may turn one buffer into another at the same address. The larger then stands for both.
+  bool is_overwritten(const Buffer& buffer, const TileClass& tiles) const {
+    const Instruction& map = program_.code.instructions[tiles.loops[0].body[0]];
+    const bool is_next = id_ == buffer.first_routine - 1;
+    if (map.opcode != Opcode::map || (!is_next && id_ != buffer.last_routine + 1)) return false;
+    const auto own = static_cast<int>(&buffer - program_.code.buffers.data());
+    return std::ranges::any_of(is_next ? map.inputs : map.outputs, [&](const Operand& operand) {
+      const Buffer& other = program_.code.buffers[operand.id];
+      return is_alive(other) && other.address == buffer.address &&
+             other.bytes() >= buffer.bytes() && reads_in_step(map, is_next ? operand.id : own);
+    });
+  }
+
   void check_operands(const TileClass& tiles) {
     const bool is_port = program_.is_host_port(tiles);
     program_.for_each_buffer(tiles, [&](const Buffer& buffer, bool /*is_written*/) {
@@ -186,9 +202,8 @@ class RoutineChecker {
       if (is_port) {
         faults_.require(buffer.off_wafer, "a port uses {}, which the host lacks", name);
       } else if (buffer.off_wafer || buffer.layout.area.overlaps(in_all_cells(tiles.area))) {
-        faults_.require(
-            !buffer.off_wafer && buffer.first_routine <= id_ && id_ <= buffer.last_routine,
-            "{} is used when it is not in SRAM", name);
+        faults_.require(!buffer.off_wafer && (is_alive(buffer) || is_overwritten(buffer, tiles)),
+                        "{} is used when it is not in SRAM", name);
       }
     });
   }
@@ -263,6 +278,12 @@ class RoutineChecker {
 };
 
 }  // namespace
+
+bool reads_in_step(const Instruction& map, int buffer) {
+  return std::ranges::all_of(map.inputs, [&](const Operand& input) {
+    return input.id != buffer || (input.windows.empty() && input.axes == all_axes(map.space));
+  });
+}
 
 std::vector<std::string> check_program(const Program& program, const Chip& chip) {
   Faults faults;

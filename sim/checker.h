@@ -17,4 +17,7 @@ std::vector<std::string> check_program(const Program& program, const Chip& chip)
 /// For a mapper's own output: any fault is an InternalError.
 void ensure_runnable(const Program& program, const Chip& chip);
 
+/// Whether a map reads a buffer only at the place that it is computing, and so may write over it.
+bool reads_in_step(const Instruction& map, int buffer);
+
 }  // namespace wafersim

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "pe/core/cost.h"
+#include "sim/checker.h"
 
 namespace wafersim {
 namespace {
@@ -17,6 +18,8 @@ namespace {
 /// Buffers that live for more routines than this are placed in the order of their birth. The others
 /// are packed above them with more care, which takes time in proportion to their lives.
 constexpr int kShortLife = 256;
+
+constexpr int kNoHeir = -1;
 
 /// The least and the greatest of some numbers.
 struct Range {
@@ -35,6 +38,8 @@ struct Usage {
   int64_t turns = 1;
   bool gathers_shares = false;
   std::vector<int> read_beside;  ///< Buffers that should start in another bank.
+  int heir = kNoHeir;            ///< The buffer that a map writes over this one as it reads it.
+  bool inherits = false;
 };
 
 std::vector<Usage> usage_of_buffers(const Program& program) {
@@ -101,13 +106,39 @@ void size_buffer(Buffer& buffer, const Usage& usage, const Program& program, con
   }
 }
 
+/// Lets each output of a map start where an input does that is needed no longer.
+void pass_on_places(const Program& program, std::vector<Usage>& usages) {
+  const std::vector<Buffer>& buffers = program.code.buffers;
+  for (int number = 0; number < std::ssize(program.routines); ++number) {
+    const Instruction& map =
+        program.code.instructions[program.routines[number].classes[0].loops[0].body[0]];
+    if (map.opcode != Opcode::map) continue;
+    for (const Operand& output : map.outputs) {
+      const Buffer& made = buffers[output.id];
+      const auto is_spent = [&](const Operand& input) {
+        const Buffer& read = buffers[input.id];
+        return read.last_routine == number && !read.is_resident && read.slots == 1 &&
+               read.layout == made.layout && usages[input.id].heir == kNoHeir &&
+               reads_in_step(map, input.id);
+      };
+      const auto spent = std::ranges::find_if(map.inputs, is_spent);
+      if (made.first_routine != number || made.is_resident || made.slots > 1 ||
+          spent == map.inputs.end())
+        continue;
+      usages[spent->id].heir = output.id;
+      usages[output.id].inherits = true;
+    }
+  }
+}
+
 /// A PE that takes the layers in turn is given each layer's code with its weights.
-void make_room_for_code(Program& program, const PeSpec& pe) {
+void make_room_for_code(Program& program, const PeSpec& pe, std::span<const int> kind_of_layer) {
+  std::map<std::pair<int, int>, int> owners;  // Of the code of each kind of layer in each zone.
   std::vector<int64_t> operations(program.zones.size());
   int layer = 0;
   for (const Routine& routine : program.routines) {
-    if (std::exchange(layer, routine.layer) != routine.layer &&
-        program.execution == Execution::weight_streaming) {
+    const bool is_new_layer = std::exchange(layer, routine.layer) != routine.layer;
+    if (is_new_layer && program.execution == Execution::weight_streaming) {
       std::ranges::fill(operations, 0);
     }
     int64_t most = 0;
@@ -116,7 +147,11 @@ void make_room_for_code(Program& program, const PeSpec& pe) {
     }
     for (const int zone : routine.zones) {
       int64_t& bytes = program.zones[zone].code_bytes;
-      operations[zone] += most;
+      const bool shares_code =
+          !kind_of_layer.empty() && routine.zones.size() == 1 &&
+          owners.try_emplace({zone, kind_of_layer[layer]}, layer).first->second != layer;
+      // A call takes as much room as an operation.
+      operations[zone] += shares_code ? static_cast<int>(is_new_layer) : most;
       bytes = std::max(bytes, pe.runtime_bytes + operations[zone] * pe.instruction_bytes);
     }
   }
@@ -125,7 +160,7 @@ void make_room_for_code(Program& program, const PeSpec& pe) {
 /// Places the buffers of one zone.
 class Allocator {
  public:
-  Allocator(Program& program, const std::vector<Usage>& usages, const Zone& zone, const PeSpec& pe)
+  Allocator(Program& program, std::vector<Usage>& usages, const Zone& zone, const PeSpec& pe)
       : buffers_(program.code.buffers),
         usages_(usages),
         pe_(pe),
@@ -133,14 +168,19 @@ class Allocator {
 
   void place(std::vector<int> ids) {
     // Routines at which no life starts cannot bring two buffers together.
-    for (const int id : ids) births_.push_back(buffers_[id].first_routine);
+    for (const int id : ids) {
+      births_.push_back(buffers_[id].first_routine);
+      if (usages_[id].inherits) births_.push_back(buffers_[id].first_routine + 1);
+    }
     std::ranges::sort(births_);
     births_.erase(std::unique(births_.begin(), births_.end()), births_.end());
 
-    const auto brief = std::ranges::stable_partition(ids, [&](int id) {
-      const auto [first, end] = moments_of(buffers_[id]);
-      return end - first > kShortLife || buffers_[id].is_resident;
-    });
+    const auto brief = std::ranges::stable_partition(ids, [&](int id) { return lives_long(id); });
+    for (const int id : ids) {
+      int& heir = usages_[id].heir;
+      if (heir != kNoHeir && (lives_long(id) || lives_long(heir)))
+        usages_[std::exchange(heir, kNoHeir)].inherits = false;
+    }
     place_by_birth({ids.begin(), brief.begin()});
     place_by_size({brief.begin(), brief.end()});
   }
@@ -151,6 +191,11 @@ class Allocator {
             std::ranges::upper_bound(births_, buffer.last_routine) - births_.begin()};
   }
 
+  bool lives_long(int id) const {
+    const auto [first, end] = moments_of(buffers_[id]);
+    return end - first > kShortLife || buffers_[id].is_resident;
+  }
+
   /// The next address that is aligned to the elements, in the bank that the fewest rivals start in.
   int64_t least_contended(int64_t lowest, int id) const {
     const auto clashes = [&](int64_t address) {
@@ -158,7 +203,7 @@ class Allocator {
         return buffers_[rival].address > 0 && same_bank(address, buffers_[rival].address, pe_);
       });
     };
-    const int step = buffers_[id].format.bytes();
+    const int step = usages_[id].heir == kNoHeir ? buffers_[id].format.bytes() : kWaveletBytes;
     int64_t best = round_up(lowest, step);
     for (int64_t address = best; address < lowest + pe_.sram_banks * kBankBytes; address += step) {
       if (clashes(address) < clashes(best)) best = address;
@@ -201,41 +246,75 @@ class Allocator {
     }
   }
 
-  /// The largest first, each as low as it can lie.
-  void place_by_size(std::vector<int> ids) {
-    std::ranges::stable_sort(ids, std::greater<>(), [&](int id) { return buffers_[id].bytes(); });
-    std::vector<std::vector<int>> alive(births_.size());
-    std::vector<std::vector<int>> born(births_.size());
+  /// The largest first, each as low as it can lie together with its heirs.
+  void place_by_size(const std::vector<int>& ids) {
+    std::vector<std::vector<int>> lines;
     for (const int id : ids) {
-      Buffer& buffer = buffers_[id];
-      const auto [first, end] = moments_of(buffer);
-      std::vector<int> others = alive[first];
-      int64_t floor = floors_[first];
-      for (size_t moment = first + 1; moment < end; ++moment) {
-        others.insert(others.end(), born[moment].begin(), born[moment].end());
-        floor = std::max(floor, floors_[moment]);
-      }
-      std::ranges::sort(others, {}, [&](int other) { return buffers_[other].address; });
+      if (!usages_[id].inherits) lines.push_back(line_from(id));
+    }
+    const auto bytes_of = [&](int id) { return buffers_[id].bytes(); };
+    std::ranges::stable_sort(lines, std::greater<>(), [&](const std::vector<int>& line) {
+      return bytes_of(std::ranges::max(line, {}, bytes_of));
+    });
 
-      int64_t address = least_contended(floor, id);
-      for (const int number : others) {
-        const Buffer& other = buffers_[number];
-        if (other.address >= address + buffer.bytes()) break;
-        const int64_t top = other.address + other.bytes();
-        if (top > address) address = least_contended(top, id);
+    alive_.resize(births_.size());
+    born_.resize(births_.size());
+    for (const std::vector<int>& line : lines) {
+      std::vector<std::pair<int64_t, int64_t>> barred;
+      for (const int id : line) add_barred(id, barred);
+      std::ranges::sort(barred);
+      int64_t address = 0;
+      for (const auto& [from, to] : barred) {
+        if (from > address) break;
+        if (to > address) address = least_contended(to, line[0]);
       }
-      buffer.address = address;
-      born[first].push_back(id);
-      for (size_t moment = first; moment < end; ++moment) alive[moment].push_back(id);
+      for (const int id : line) {
+        buffers_[id].address = address;
+        const auto [first, end] = moments_of(buffers_[id]);
+        if (first < end) born_[first].push_back(id);
+        for (size_t moment = first; moment < end; ++moment) alive_[moment].push_back(id);
+      }
     }
   }
 
+  /// A buffer and its heirs. While one becomes the next, only the larger counts as living.
+  std::vector<int> line_from(int id) {
+    std::vector<int> line{id};
+    for (int heir = usages_[id].heir; heir != kNoHeir; heir = usages_[heir].heir) {
+      if (buffers_[heir].bytes() >= buffers_[line.back()].bytes()) {
+        --buffers_[line.back()].last_routine;
+      } else {
+        ++buffers_[heir].first_routine;
+      }
+      line.push_back(heir);
+    }
+    return line;
+  }
+
+  /// The ranges of addresses at which a buffer cannot start.
+  void add_barred(int id, std::vector<std::pair<int64_t, int64_t>>& barred) const {
+    const Buffer& buffer = buffers_[id];
+    const auto [first, end] = moments_of(buffer);
+    int64_t floor = bottom_;
+    for (size_t moment = first; moment < end; ++moment) {
+      floor = std::max(floor, floors_[moment]);
+      for (const int number : moment == first ? alive_[moment] : born_[moment]) {
+        const Buffer& other = buffers_[number];
+        barred.emplace_back(other.address - buffer.bytes() + 1, other.address + other.bytes());
+      }
+    }
+    barred.emplace_back(0, floor);
+  }
+
   std::vector<Buffer>& buffers_;
-  const std::vector<Usage>& usages_;
+  std::vector<Usage>& usages_;
   const PeSpec& pe_;
   int64_t bottom_;
   std::vector<int> births_;
-  std::vector<int64_t> floors_;  ///< At each of those.
+  // At each of those:
+  std::vector<int64_t> floors_;
+  std::vector<std::vector<int>> alive_;
+  std::vector<std::vector<int>> born_;
 };
 
 }  // namespace
@@ -248,9 +327,9 @@ int64_t operations_of(const TileClass& tiles, const Code& code) {
   return count;
 }
 
-void allocate_sram(Program& program, const PeSpec& pe) {
-  make_room_for_code(program, pe);
-  const std::vector<Usage> usages = usage_of_buffers(program);
+void allocate_sram(Program& program, const PeSpec& pe, std::span<const int> kind_of_layer) {
+  make_room_for_code(program, pe, kind_of_layer);
+  std::vector<Usage> usages = usage_of_buffers(program);
   std::vector<std::vector<int>> by_zone(program.zones.size());
   for (int id = 0; id < std::ssize(usages); ++id) {
     Buffer& buffer = program.code.buffers[id];
@@ -260,6 +339,7 @@ void allocate_sram(Program& program, const PeSpec& pe) {
         program.zones, [&](const Zone& each) { return each.area.overlaps(buffer.layout.area); });
     by_zone[zone - program.zones.begin()].push_back(id);
   }
+  pass_on_places(program, usages);
   for (size_t zone = 0; zone < by_zone.size(); ++zone) {
     Allocator(program, usages, program.zones[zone], pe).place(std::move(by_zone[zone]));
   }

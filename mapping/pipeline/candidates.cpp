@@ -64,21 +64,26 @@ class PipelineCandidates final : public Candidates {
             length(widths_), length(heights_), trains_ ? 2 : 1};
   }
 
-  /// A stage for every few layers: in strips with whole batches, or in squares with small parts.
+  /// A few wide strips, or a stage for every few layers: in strips, or in squares that take a few
+  /// samples at a time.
   std::vector<Cell> starts() const override {
     constexpr double kLayersInStage = 8;
     const double stages = static_cast<double>(task_.dataflow.layers.size()) / kLayersInStage;
-    const int side = place_of(std::sqrt(stages), counts_);
-    const int few_samples = std::max(static_cast<int>(samples_.size()) - 3, 0);
     if (stages <= 1) return {{0, 0, 0, 0, 0, 0}};
-    return {{place_of(std::min<double>(stages, widths_[0] / 2), counts_), 0, 0, 0, 0, 0},
-            {side, side, few_samples, 0, 0, 0}};
+    const auto strips = [&](double count) {
+      return place_of(std::min(count, std::floor(widths_[0] / 2.0)), counts_);
+    };
+    const int side = place_of(std::sqrt(stages), counts_);
+    const int last = static_cast<int>(samples_.size()) - 1;
+    return {{strips(3), 0, std::min(last, 4), 0, 0, 0},
+            {strips(stages), 0, 0, 0, 0, 0},
+            {side, side, std::max(last - 2, 0), 0, 0, 0}};
   }
 
   std::optional<Estimate> estimate(const Cell& cell, SramBudget budget) override {
     const std::optional<PipelinePlan> plan = plan_of(cell);
     if (!plan) return std::nullopt;
-    Probe& probe = variants_.probe(cell[kRecomputes] == 1, budget);
+    Probe& probe = variants_.probe(recomputing_of(cell), budget);
     Estimate estimate{.pes = plan->floor.size().area()};
     std::map<int, std::pair<double, double>> sweeps;  // The slowest stage, and all together.
     for (int stage = 0; stage < plan->floor.stages(); ++stage) {
@@ -104,7 +109,7 @@ class PipelineCandidates final : public Candidates {
 
   Program build(const Cell& cell, SramBudget budget) override {
     PipelinePlan plan = plan_of(cell).value();
-    Probe& probe = variants_.probe(cell[kRecomputes] == 1, budget);
+    Probe& probe = variants_.probe(recomputing_of(cell), budget);
     const auto time_of = [&](int column, int width) {
       double slowest = 0;
       for (int stage = 0; stage < plan.floor.stages(); ++stage) {
@@ -144,12 +149,16 @@ class PipelineCandidates final : public Candidates {
   }
 
  private:
+  static Recomputing recomputing_of(const Cell& cell) {
+    return cell[kRecomputes] == 0 ? Recomputing() : Stretches::short_ones;
+  }
+
   /// Null if there are too few layers.
-  const std::vector<Stage>* stages_for(int count, bool recomputes) {
-    Probe& probe = variants_.probe(recomputes, {});
-    const StageCutter& cutter = cutters_.try_emplace(recomputes, probe).first->second;
+  const std::vector<Stage>* stages_for(int count, Recomputing recomputing) {
+    Probe& probe = variants_.probe(recomputing, {});
+    const StageCutter& cutter = cutters_.try_emplace(recomputing, probe).first->second;
     if (count > std::max(cutter.most_stages(), 1)) return nullptr;
-    const auto [known, is_new] = stages_.try_emplace({count, recomputes});
+    const auto [known, is_new] = stages_.try_emplace({count, recomputing});
     if (is_new) known->second = cutter.cut(count);
     return &known->second;
   }
@@ -161,7 +170,7 @@ class PipelineCandidates final : public Candidates {
     const auto height = static_cast<int>(heights_[cell[kHeight]]);
     if (columns > width || bands > height) return std::nullopt;
     const int64_t micro_batches = ceil_div(batch_, samples_[cell[kSamples]]);
-    PipelinePlan plan{.stages = stages_for(bands * columns, cell[kRecomputes] == 1),
+    PipelinePlan plan{.stages = stages_for(bands * columns, recomputing_of(cell)),
                       .floor = {bands, height / bands, std::vector<int>(columns)},
                       .sharing = {ceil_div(batch_, micro_batches), micro_batches}};
     if (plan.stages == nullptr) return std::nullopt;
@@ -174,7 +183,7 @@ class PipelineCandidates final : public Candidates {
     plan.floor.widths = in_proportion(work, width);
     for (int& each : plan.floor.widths) {
       const Grain roomy{{0, 0, each, plan.floor.band_height}, plan.sharing.samples};
-      each = used_part(roomy, variants_.groundwork(false)).width;
+      each = used_part(roomy, variants_.groundwork({})).width;
     }
     return plan;
   }
@@ -185,10 +194,14 @@ class PipelineCandidates final : public Candidates {
     const Grain grain{{0, 0, width, plan.floor.band_height}, plan.sharing.samples};
     Load load{.bytes = task_.chip.pe.runtime_bytes};
     std::vector<int64_t> scratch;
+    std::map<int, int> owners;
     for (const int id : stage.primitives) {
       const Effort& effort = probe.effort(id, grain, plan.sharing);
       load.cycles[groundwork.timetable.sweep[id]] += effort.cycles;
-      load.bytes += effort.code_bytes;
+      const int layer = groundwork.dataflow.primitives[id].layer;
+      const bool owns_code =
+          owners.try_emplace(groundwork.first_layer_alike[layer], layer).first->second == layer;
+      load.bytes += owns_code ? effort.code_bytes : 0;
       scratch.push_back(effort.scratch_bytes);
     }
 
@@ -224,8 +237,8 @@ class PipelineCandidates final : public Candidates {
   std::vector<int64_t> widths_;
   std::vector<int64_t> heights_;
   bool trains_ = false;
-  std::map<bool, StageCutter> cutters_;
-  std::map<std::pair<int, bool>, std::vector<Stage>> stages_;
+  std::map<Recomputing, StageCutter> cutters_;
+  std::map<std::pair<int, Recomputing>, std::vector<Stage>> stages_;
 };
 
 }  // namespace

@@ -42,7 +42,7 @@ class PipelineLowering {
     for (const int id : groundwork_.timetable.order) lower_one(id);
     Program program = std::move(assembler_).finish();
     program.dataflow = std::move(dataflow_);
-    allocate_sram(program, pe);
+    allocate_sram(program, pe, groundwork_.first_layer_alike);
     return program;
   }
 

@@ -66,6 +66,13 @@ Groundwork::Groundwork(Dataflow source, Execution how, bool sums_in_16_bits)
     for (const Spread& option : spreads.work[id]) traits.add_spread(option);
     first_alike.push_back(std::move(traits).first_in(seen, id));
   }
+
+  seen.clear();
+  std::vector<Traits> layers(dataflow.layers.size());
+  for (const int id : timetable.order) layers[dataflow.primitives[id].layer].add(first_alike[id]);
+  for (int layer = 0; layer < std::ssize(layers); ++layer) {
+    first_layer_alike.push_back(std::move(layers[layer]).first_in(seen, layer));
+  }
 }
 
 }  // namespace wafersim

@@ -16,10 +16,11 @@ struct Groundwork {
   bool narrow_sums;
   Timetable timetable;
   Spreads spreads;
-  /// For each primitive and tensor, the first that differs from it in nothing but names. A deep
-  /// network has few of those, so whatever is worked out for them alone takes little time.
+  /// For each primitive, tensor and layer, the first that differs from it in nothing but names. A
+  /// deep network has few of those, so whatever is worked out for them alone takes little time.
   std::vector<int> first_alike;
   std::vector<TensorId> first_tensor_alike;
+  std::vector<int> first_layer_alike;
 
   bool streams_weights() const { return execution == Execution::weight_streaming; }
   bool is_in_store(TensorId id) const { return streams_weights() && !dataflow.tensors[id].batched; }

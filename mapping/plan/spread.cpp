@@ -1,9 +1,9 @@
 #include "mapping/plan/spread.h"
 
 #include <algorithm>
+#include <boost/pending/disjoint_sets.hpp>
 #include <map>
 #include <optional>
-#include <ranges>
 #include <utility>
 
 namespace wafersim {
@@ -61,13 +61,37 @@ Spread usual_spread(const Tensor& tensor) {
   return filled({}, axes_where(tensor.shape, tensor.batched, [](int) { return true; }));
 }
 
+/// Each tensor's spread, once it is known. A weight shares one with its casts, its gradient and its
+/// optimizer's state, which the maps without samples make from each other.
+class Homes {
+ public:
+  Homes(const Dataflow& dataflow, const Timetable& timetable)
+      : families_(dataflow.tensors.size()), spreads_(dataflow.tensors.size()) {
+    for (int id = 0; id < std::ssize(dataflow.primitives); ++id) {
+      const Primitive& map = dataflow.primitives[id];
+      if (map.kind != Primitive::Kind::map || timetable.has_samples(id)) continue;
+      for_each_access(map, [&](const Access& access) {
+        if (access.axes == map.outputs[0].axes && access.windows.empty()) {
+          families_.union_set(access.tensor, map.outputs[0].tensor);
+        }
+      });
+    }
+  }
+
+  std::optional<Spread>& operator[](TensorId id) const { return spreads_[families_.find_set(id)]; }
+
+ private:
+  mutable boost::disjoint_sets_with_storage<> families_;
+  mutable std::vector<std::optional<Spread>> spreads_;
+};
+
 class Inference {
  public:
   Inference(const Dataflow& dataflow, const Timetable& timetable, Execution execution)
       : dataflow_(dataflow),
         timetable_(timetable),
         weights_stay_(execution == Execution::pipeline),
-        tensors_(dataflow.tensors.size()),
+        home_(dataflow, timetable),
         work_(dataflow.primitives.size()) {}
 
   /// Weights lie as the samples need them, and so does whatever they are made from or into.
@@ -75,15 +99,13 @@ class Inference {
     for (const int id : timetable_.order) {
       if (timetable_.has_samples(id)) infer(id);
     }
-    for (const int id : timetable_.order | std::views::reverse) {
-      if (!timetable_.has_samples(id)) pass_back(dataflow_.primitives[id]);
-    }
     for (const int id : timetable_.order) {
       if (!timetable_.has_samples(id)) infer(id);
     }
     Spreads spreads{.work = std::move(work_)};
-    for (const std::optional<Spread>& spread : tensors_)
-      spreads.tensors.push_back(spread.value_or(Spread{}));
+    for (TensorId id = 0; id < std::ssize(dataflow_.tensors); ++id) {
+      spreads.tensors.push_back(home_[id].value_or(Spread{}));
+    }
     return spreads;
   }
 
@@ -101,7 +123,7 @@ class Inference {
       case Primitive::Kind::lookup: work_[id] = of_product(primitive); break;
     }
     for_each_access(primitive, [&](const Access& access) {
-      std::optional<Spread>& spread = tensors_[access.tensor];
+      std::optional<Spread>& spread = home_[access.tensor];
       if (!spread) spread = home_for(access, work_[id].front());
       alike_.try_emplace({primitive.layer, tensor_of(access).shape, tensor_of(access).batched},
                          *spread);
@@ -121,17 +143,6 @@ class Inference {
                      std::ranges::max(free, {}, [&](int axis) { return tensor.shape[axis]; }));
   }
 
-  void pass_back(const Primitive& primitive) {
-    if (primitive.kind != Primitive::Kind::map) return;
-    for (const Access& output : primitive.outputs) {
-      if (!tensors_[output.tensor]) continue;
-      for (const Access& input : primitive.inputs) {
-        if (!tensors_[input.tensor])
-          tensors_[input.tensor] = on_tensor(*tensors_[output.tensor], input);
-      }
-    }
-  }
-
   /// A gradient lies as the tensor does that it belongs to.
   std::optional<Spread> of_alike(const Primitive& primitive) const {
     const Tensor& result = tensor_of(primitive.outputs[0]);
@@ -144,14 +155,14 @@ class Inference {
         spread, [&](int axis) { return space[access.axes[axis]] > 1 ? access.axes[axis] : kNone; });
   }
   Spread in_space(const Access& access, const Shape& space) const {
-    return in_space(tensors_[access.tensor].value_or(Spread{}), access, space);
+    return in_space(home_[access.tensor].value_or(Spread{}), access, space);
   }
 
   /// The operands that the others come to, the largest first.
   std::vector<const Access*> leaders_of(const Primitive& primitive) const {
     std::vector<const Access*> leaders;
     const auto add = [&](const Access& access) {
-      if (tensors_[access.tensor] && tensor_of(access).batched == has_samples_)
+      if (home_[access.tensor] && tensor_of(access).batched == has_samples_)
         leaders.push_back(&access);
     };
     if (primitive.kind == Primitive::Kind::map) std::ranges::for_each(primitive.outputs, add);
@@ -189,7 +200,7 @@ class Inference {
   Spread of_move(const Primitive& primitive) {
     const Tensor& from = tensor_of(primitive.inputs[0]);
     const Tensor& to = tensor_of(primitive.outputs[0]);
-    std::optional<Spread>& source = tensors_[primitive.inputs[0].tensor];
+    std::optional<Spread>& source = home_[primitive.inputs[0].tensor];
     if (!source) source = usual_spread(from);
     if (const std::optional<Spread> known = of_alike(primitive)) return *known;
 
@@ -217,8 +228,11 @@ class Inference {
     for (const Access* leader : leaders) {
       const Spread theirs = in_space(*leader, primitive.space);
       // Features come last: of a head's keys and its depth, the columns go to the depth.
-      const bool is_later = is_kept(theirs.columns) && (result.columns == kNone || place_of(theirs.columns) > place_of(result.columns));
-      if (is_kept(theirs.groups) && (is_later || result.columns == kNone)) result.groups = theirs.groups;
+      const bool is_later =
+          is_kept(theirs.columns) &&
+          (result.columns == kNone || place_of(theirs.columns) > place_of(result.columns));
+      if (is_kept(theirs.groups) && (is_later || result.columns == kNone))
+        result.groups = theirs.groups;
       if (is_later) result.columns = theirs.columns;
     }
     for (const Access* leader : leaders) {
@@ -258,18 +272,16 @@ class Inference {
     for (const Access& input : primitive.inputs) {
       const bool is_indices =
           primitive.kind == Primitive::Kind::lookup && &input == primitive.inputs.data();
-      if (!tensors_[input.tensor] && !is_indices && tensor_of(input).batched == has_samples_) {
-        tensors_[input.tensor] = usual_spread(tensor_of(input));
+      if (!home_[input.tensor] && !is_indices && tensor_of(input).batched == has_samples_) {
+        home_[input.tensor] = usual_spread(tensor_of(input));
       }
     }
     const std::vector<const Access*> leaders = leaders_of(primitive);
     std::vector<Spread> operands;
-    std::optional<Spread>& home = tensors_[output.tensor];
+    std::optional<Spread>& home = home_[output.tensor];
     if (tensor_of(output).batched == has_samples_) {
       if (!home) home = on_tensor(of_result(primitive, leaders), output);
       operands.push_back(in_space(output, space));
-    } else if (weights_stay_) {
-      home = of_alike(primitive);
     }
     for (const Access* leader : leaders) operands.push_back(in_space(*leader, space));
 
@@ -305,7 +317,7 @@ class Inference {
   const Timetable& timetable_;
   bool weights_stay_;
   bool has_samples_ = false;  ///< Of the primitive in hand.
-  std::vector<std::optional<Spread>> tensors_;
+  Homes home_;
   std::vector<std::vector<Spread>> work_;
   std::map<std::tuple<int, Shape, bool>, Spread> alike_;  ///< By layer, shape and being batched.
 };

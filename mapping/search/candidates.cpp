@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "mapping/plan/lines.h"
-#include "mapping/recompute.h"
 
 namespace wafersim {
 namespace {
@@ -13,23 +12,24 @@ constexpr int64_t kScratchShare = 12;
 
 }  // namespace
 
-const Groundwork& Variants::groundwork(bool recomputes) {
-  if (const auto known = groundworks_.find(recomputes); known != groundworks_.end())
+const Groundwork& Variants::groundwork(Recomputing recomputing) {
+  if (const auto known = groundworks_.find(recomputing); known != groundworks_.end())
     return known->second;
   const bool narrow_sums =
       task_.options.narrow_sums.value_or(execution_ == Execution::weight_streaming);
   return groundworks_
-      .try_emplace(recomputes, recomputes ? with_recomputation(task_.dataflow) : task_.dataflow,
+      .try_emplace(recomputing,
+                   recomputing ? with_recomputation(task_.dataflow, *recomputing) : task_.dataflow,
                    execution_, narrow_sums)
       .first->second;
 }
 
-Probe& Variants::probe(bool recomputes, SramBudget budget) {
+Probe& Variants::probe(Recomputing recomputing, SramBudget budget) {
   const PeSpec& pe = task_.chip.pe;
   const int64_t scratch_bytes =
       budget.is_frugal ? 0 : (pe.sram_bytes - pe.runtime_bytes) / kScratchShare;
   return probes_
-      .try_emplace({recomputes, budget.is_frugal}, groundwork(recomputes), task_.chip,
+      .try_emplace({recomputing, budget.is_frugal}, groundwork(recomputing), task_.chip,
                    scratch_bytes)
       .first->second;
 }

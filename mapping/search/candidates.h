@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
 #include "mapping/compile.h"
 #include "mapping/plan/groundwork.h"
+#include "mapping/recompute.h"
 #include "mapping/search/probe.h"
 
 namespace wafersim {
@@ -48,19 +50,21 @@ class Candidates {
   virtual std::optional<DoesNotFit> hopeless() const = 0;
 };
 
+using Recomputing = std::optional<Stretches>;
+
 /// A step's groundwork and probes, with and without recomputation. Each is made on first use.
 class Variants {
  public:
   Variants(const MappingTask& task, Execution execution) : task_(task), execution_(execution) {}
 
-  const Groundwork& groundwork(bool recomputes);
-  Probe& probe(bool recomputes, SramBudget budget);
+  const Groundwork& groundwork(Recomputing recomputing);
+  Probe& probe(Recomputing recomputing, SramBudget budget);
 
  private:
   MappingTask task_;
   Execution execution_;
-  std::map<bool, Groundwork> groundworks_;
-  std::map<std::pair<bool, bool>, Probe> probes_;
+  std::map<Recomputing, Groundwork> groundworks_;
+  std::map<std::pair<Recomputing, bool>, Probe> probes_;
 };
 
 /// `most`, half of it, a quarter and so on, down to 1.

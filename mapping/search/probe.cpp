@@ -28,11 +28,6 @@ double latency_of(const Route& route, const Chip& chip) {
   return static_cast<double>(route.links() * chip.fabric.hop_latency) + cycles_per_link(chip);
 }
 
-bool moves_samples_to_host(const Program& program, const TileClass& ports) {
-  const Instruction& first = program.code.instructions[ports.loops[0].body[0]];
-  return first.work.is_split(Along::share);
-}
-
 void add_routine(Effort& effort, const Routine& routine, const Program& program, const Chip& chip) {
   const FabricRates rates(chip);
   const std::vector<Tally> tallies = tally_classes(program, routine, chip);
@@ -47,8 +42,8 @@ void add_routine(Effort& effort, const Routine& routine, const Program& program,
         std::max({busiest, wavelets * rates.link_cycles, tallies[i].arithmetic + tallies[i].setup});
     arithmetic = std::max(arithmetic, tallies[i].arithmetic);
     if (program.is_host_port(tiles)) {
-      const int panels = moves_samples_to_host(program, tiles) ? program.sharing.panels : 1;
-      host += wavelets * tiles.area.width * routine.repeats.width * panels * rates.host_cycles;
+      host += wavelets * tiles.area.width * routine.repeats.width * program.sharing.panels *
+              rates.host_cycles;
     }
     operations = std::max(operations, operations_of(tiles, program.code));
   }

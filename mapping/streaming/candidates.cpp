@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <ranges>
 #include <set>
@@ -18,8 +19,12 @@ namespace {
 enum Axis : uint8_t { kWidth, kPanels, kRows, kSmallerShare, kThrift };
 
 /// What becomes of activations until the backward pass.
-enum class Thrift : uint8_t { keep, recompute, recompute_and_spill };
-constexpr int kThrifts = 3;
+struct Thrift {
+  Recomputing recomputing;
+  bool spills = false;
+};
+constexpr std::array<Thrift, 4> kThrifts{
+    {{}, {Stretches::long_ones}, {Stretches::long_ones, true}, {Stretches::short_ones, true}}};
 
 /// Steps down from the largest share of the batch that seems to fit, of about 7% each.
 constexpr int kSmallerShares = 8;
@@ -42,6 +47,29 @@ struct Whereabouts {
   double bytes_spilled = 0;  ///< Both ways, for the whole batch.
 };
 
+/// Where a map writes over a tensor that it is the last to read, only the larger takes room.
+void overlay_in_maps(std::vector<Stay>& stays, const Dataflow& dataflow) {
+  std::map<std::pair<TensorId, int>, Stay*> ending;
+  for (Stay& stay : stays) ending[{stay.tensor, stay.last}] = &stay;
+  for (Stay& made : stays) {
+    const Primitive& map = dataflow.primitives[made.first];
+    if (map.kind != Primitive::Kind::map ||
+        std::ranges::count(map.outputs, made.tensor, &Access::tensor) == 0)
+      continue;
+    for (const Access& input : map.inputs) {
+      if (!input.windows.empty() || input.axes != map.outputs[0].axes) continue;
+      const auto spent = ending.extract({input.tensor, made.first});
+      if (!spent) continue;
+      if (dataflow.tensors[made.tensor].bytes() >= dataflow.tensors[input.tensor].bytes()) {
+        --spent.mapped()->last;
+      } else {
+        ++made.first;
+      }
+      break;
+    }
+  }
+}
+
 Whereabouts whereabouts_of(const StreamingPlan& plan, const Groundwork& groundwork) {
   Whereabouts where;
   for (TensorId id = 0; id < std::ssize(groundwork.dataflow.tensors); ++id) {
@@ -56,6 +84,7 @@ Whereabouts whereabouts_of(const StreamingPlan& plan, const Groundwork& groundwo
       where.stays.back().last = use;
     }
   }
+  overlay_in_maps(where.stays, groundwork.dataflow);
   return where;
 }
 
@@ -67,25 +96,31 @@ class StreamingCandidates final : public Candidates {
         batch_(batch_size_of(task.dataflow)),
         widths_(panel_widths(task.most_tiles.width)),
         rows_(halvings(task.most_tiles.height)) {
-    const Groundwork& groundwork = variants_.groundwork(false);
+    const Groundwork& groundwork = variants_.groundwork({});
     trains_ = groundwork.timetable.first_backward < std::ssize(task.dataflow.primitives);
     add_up_store(groundwork);
   }
 
   Cell size() const override {
     return {static_cast<int>(widths_.size()), static_cast<int>(halvings(widths_[0]).size()),
-            static_cast<int>(rows_.size()), kSmallerShares, trains_ ? kThrifts : 1};
+            static_cast<int>(rows_.size()), kSmallerShares,
+            trains_ ? static_cast<int>(kThrifts.size()) : 1};
   }
 
   std::vector<Cell> starts() const override {
     const auto width = std::ranges::lower_bound(
         widths_, std::max<int64_t>(usual_terms() / kLikelyFeatures, 1), std::greater<>());
-    return {{static_cast<int>(width - widths_.begin()), 0, 0, 0, 0}};
+    std::vector<Cell> cells;
+    // The best width and micro-batch depend on what is kept, so no climb gets from one to the next.
+    for (int thrift = 0; thrift < std::min(size()[kThrift], 3); ++thrift) {
+      cells.push_back({static_cast<int>(width - widths_.begin()), 0, 0, 0, thrift});
+    }
+    return cells;
   }
 
   std::optional<Estimate> estimate(const Cell& cell, SramBudget budget) override {
     const StreamingPlan plan = plan_of(cell, budget);
-    Probe& probe = variants_.probe(recomputes(cell), budget);
+    Probe& probe = variants_.probe(recomputing_of(cell), budget);
     const Groundwork& groundwork = probe.groundwork();
     const std::vector<Primitive>& primitives = groundwork.dataflow.primitives;
     std::vector<const Effort*> efforts(primitives.size());
@@ -117,7 +152,7 @@ class StreamingCandidates final : public Candidates {
 
   Program build(const Cell& cell, SramBudget budget) override {
     Program program = lower_to_weight_streaming(
-        plan_of(cell, budget), variants_.probe(recomputes(cell), budget), task_.chip);
+        plan_of(cell, budget), variants_.probe(recomputing_of(cell), budget), task_.chip);
     program.recomputes = program.dataflow.primitives.size() > task_.dataflow.primitives.size();
     return program;
   }
@@ -132,8 +167,8 @@ class StreamingCandidates final : public Candidates {
   }
 
  private:
-  static bool recomputes(const Cell& cell) {
-    return static_cast<Thrift>(cell[kThrift]) != Thrift::keep;
+  static Recomputing recomputing_of(const Cell& cell) {
+    return kThrifts[cell[kThrift]].recomputing;
   }
 
   /// The store's part is the same for all candidates, but tells how little a faster wafer may gain.
@@ -171,7 +206,7 @@ class StreamingCandidates final : public Candidates {
   const Whereabouts& whereabouts(const Cell& cell, const StreamingPlan& plan) {
     const auto [known, is_new] =
         whereabouts_.try_emplace({cell[kThrift], plan.sharing.micro_batches > 1});
-    if (is_new) known->second = whereabouts_of(plan, variants_.groundwork(recomputes(cell)));
+    if (is_new) known->second = whereabouts_of(plan, variants_.groundwork(recomputing_of(cell)));
     return known->second;
   }
 
@@ -185,15 +220,15 @@ class StreamingCandidates final : public Candidates {
     const int64_t micro_batches = ceil_div(on_a_panel, std::max<int64_t>(most_samples, 1));
     const Grain roomy{{0, 0, width, static_cast<int>(rows_[cell[kRows]])},
                       ceil_div(on_a_panel, micro_batches)};
-    const Size used = used_part(roomy, variants_.groundwork(false));
+    const Size used = used_part(roomy, variants_.groundwork({}));
     return {
         .grain = {{0, 0, used.width, used.height}, roomy.samples},
         .sharing = {roomy.samples, micro_batches, static_cast<int>(panels), task_.options.systems},
-        .spills = static_cast<Thrift>(cell[kThrift]) == Thrift::recompute_and_spill};
+        .spills = kThrifts[cell[kThrift]].spills};
   }
 
   StreamingPlan plan_of(const Cell& cell, SramBudget budget) {
-    const Probe& probe = variants_.probe(recomputes(cell), budget);
+    const Probe& probe = variants_.probe(recomputing_of(cell), budget);
     const Groundwork& groundwork = probe.groundwork();
     const int64_t room = budget.bytes - task_.chip.pe.runtime_bytes - probe.scratch_bytes() / 2;
     const auto tensors_fit = [&](int64_t samples) {
