@@ -36,7 +36,7 @@ struct Trial {
   }
 };
 
-Trial run_steps(const Program& program, const TaskGraph& graph, std::span<const Cycle> launches,
+Trial run_steps(const Program& program, const TaskGraph& graph, std::span<const Milestone> launches,
                 int steps) {
   Clock clock;
   std::optional<Zones> zones;
@@ -83,15 +83,19 @@ StepTiming add_up(const Program& program, std::span<const RoutineTiming> launche
   return step;
 }
 
-/// While the store binds, it hides whatever the wafer does. The rest of the step is split as the
-/// busiest zone's time is.
-void find_bottleneck(StepTiming& step, double store_cycles) {
+/// While the store or the host's link binds, it hides whatever the PEs do. The rest of the step is
+/// split as the busiest zone's time is.
+void find_bottleneck(StepTiming& step, double in_store, double in_io) {
   const auto cycles = static_cast<double>(step.cycles);
-  const BoundCycles& launches = step.zones[step.busiest_zone].bound;
-  const double on_wafer = cycles - store_cycles;
+  in_store = std::clamp(in_store, 0.0, cycles);
+  in_io = std::clamp(in_io, 0.0, cycles - in_store);
+  const double on_wafer = cycles - in_store - in_io;
+  BoundCycles launches = step.zones[step.busiest_zone].bound;
+  launches[Bottleneck::io] = 0;
   step.bound.add(launches, launches.total() > on_wafer ? on_wafer / launches.total() : 1);
   step.bound[Bottleneck::waiting] += std::max(on_wafer - launches.total(), 0.0);
-  step.bound[Bottleneck::weight_store] = store_cycles;
+  step.bound[Bottleneck::weight_store] = in_store;
+  step.bound[Bottleneck::io] = in_io;
   step.bottleneck = step.bound.largest();
   step.bottleneck_share = cycles > 0 ? step.bound[step.bottleneck] / cycles : 0;
   PeCycles& pe = step.busiest_pe;
@@ -103,11 +107,12 @@ void find_bottleneck(StepTiming& step, double store_cycles) {
 StepTiming conduct(const Program& program, const Chip& chip,
                    std::span<const RoutineTiming> routines) {
   std::vector<RoutineTiming> launches(routines.begin(), routines.end());
-  std::vector<Cycle> launch_cycles;
+  std::vector<Milestone> durations;
   const std::vector<BoundCycles> costs = launch_costs(program, chip);
   for (size_t id = 0; id < launches.size(); ++id) {
     launches[id].bound.add(costs[id]);
-    launch_cycles.push_back(launches[id].cycles + whole_cycles(costs[id].total()));
+    durations.push_back({.at = launches[id].cycles + whole_cycles(costs[id].total()),
+                         .in_io = std::llround(launches[id].bound[Bottleneck::io])});
   }
   StepTiming step = add_up(program, launches);
 
@@ -121,9 +126,9 @@ StepTiming conduct(const Program& program, const Chip& chip,
   for (const Workshare& layer : step.layers) all_work += layer.bound.total();
   whole_cycles(all_work);
 
-  Trial trial = run_steps(program, graph, launch_cycles, kFewestSteps);
+  Trial trial = run_steps(program, graph, durations, kFewestSteps);
   for (int steps = 2 * kFewestSteps; steps <= kMostSteps && !trial.is_steady(); steps *= 2) {
-    trial = run_steps(program, graph, launch_cycles, steps);
+    trial = run_steps(program, graph, durations, steps);
   }
   // Jobs that no routine waits for, and the zones that end a step early, must keep up too.
   const double wafer_period =
@@ -132,7 +137,7 @@ StepTiming conduct(const Program& program, const Chip& chip,
   step.fill_cycles = std::max<Cycle>(trial.all_done - std::ssize(trial.ends) * step.cycles, 0);
   const double in_store =
       store_work >= wafer_period ? store_work : trial.late_rate(&Milestone::in_store);
-  find_bottleneck(step, std::clamp(in_store, 0.0, static_cast<double>(step.cycles)));
+  find_bottleneck(step, in_store, trial.late_rate(&Milestone::in_io));
   return step;
 }
 

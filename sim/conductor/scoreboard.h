@@ -8,12 +8,17 @@
 
 namespace wafersim {
 
-/// A cycle, and how much of the chain of work that leads to it was the weight store's.
+/// A cycle, and how much of the critical path that leads to it was spent off the wafer.
 struct Milestone {
   Cycle at = 0;
   Cycle in_store = 0;
+  Cycle in_io = 0;
 
   auto operator<=>(const Milestone&) const = default;
+  /// After a piece of work, given by where it would end if it started in cycle 0.
+  Milestone operator+(const Milestone& work) const {
+    return {at + work.at, in_store + work.in_store, in_io + work.in_io};
+  }
 };
 
 /// Knows for each task of each step when it may start. An end is told as soon as it is certain,

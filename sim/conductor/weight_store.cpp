@@ -33,8 +33,7 @@ Cycle WeightStore::tick(Cycle now) {
   const auto [need, step, job] = ready_.top();
   ready_.pop();
   const Cycle cycles = graph_.tasks[job].store_cycles;
-  const Milestone start = std::max(free_, scoreboard_.earliest_start(job, step));
-  free_ = {start.at + cycles, start.in_store + cycles};
+  free_ = std::max(free_, scoreboard_.earliest_start(job, step)) + Milestone{cycles, cycles};
   scoreboard_.tell_end(job, step, free_);
   return free_.at;
 }

@@ -7,7 +7,7 @@
 
 namespace wafersim {
 
-Zones::Zones(const Program& program, std::span<const Cycle> cycles, Scoreboard& scoreboard,
+Zones::Zones(const Program& program, std::span<const Milestone> launches, Scoreboard& scoreboard,
              Clock& clock)
     : scoreboard_(scoreboard),
       clock_(clock),
@@ -20,7 +20,7 @@ Zones::Zones(const Program& program, std::span<const Cycle> cycles, Scoreboard& 
   }
   for (const Routine& routine : program.routines) {
     routines_.push_back(
-        {.cycles = cycles[routines_.size()],
+        {.duration = launches[routines_.size()],
          .lag = routine.lag,
          .zone = routine.zones[0],
          .other_zone = routine.zones.size() > 1 ? routine.zones[1] : kNone,
@@ -122,10 +122,10 @@ bool Zones::try_launch(int zone, Cycle now) {
       look_again(zone, start.at, ready);
       return false;
     }
-    link_free_ = {start.at + routine.cycles, start.in_store};
+    link_free_ = start + routine.duration;
   }
 
-  const Milestone end{start.at + routine.cycles, start.in_store};
+  const Milestone end = start + routine.duration;
   const bool is_last = micro_batch + 1 == cursor.parts[cursor.part].micro_batches;
   move_on(cursor, end);
   if (partner != kNone) {

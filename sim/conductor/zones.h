@@ -19,8 +19,8 @@ namespace wafersim {
 /// zone, a job that the store has yet to start, or a link that another zone may ask for sooner.
 class Zones final : public Clocked {
  public:
-  /// `cycles` are those of a launch of each routine. The scoreboard and clock must outlive it.
-  Zones(const Program& program, std::span<const Cycle> cycles, Scoreboard& scoreboard,
+  /// `launches` are what each routine takes. The scoreboard and clock must outlive it.
+  Zones(const Program& program, std::span<const Milestone> launches, Scoreboard& scoreboard,
         Clock& clock);
 
   /// The scoreboard knows when this routine may start.
@@ -36,7 +36,7 @@ class Zones final : public Clocked {
 
   /// What a launch needs to know of its routine.
   struct Launchable {
-    Cycle cycles = 0;
+    Milestone duration;
     int lag = 0;
     int zone = 0;
     int other_zone = kNone;

@@ -169,6 +169,22 @@ TEST_CASE("zones with ports take the host's link in turn, and others do not wait
   CHECK(score.step().cycles == 1700);
 }
 
+TEST_CASE("the host's link is named once it binds, though the busiest zone has no port") {
+  const auto step_with = [](int64_t transfer) {
+    Score score(3);
+    score.work(100, {.zones = {0}});
+    for (const int zone : {1, 2}) {
+      score.work(transfer, {.zones = {zone}});
+      score.port(score.words(1), false);
+      std::swap(score.times.back().bound[Bottleneck::io],
+                score.times.back().bound[Bottleneck::arithmetic]);
+    }
+    return score.step();
+  };
+  CHECK(step_with(45).bound[Bottleneck::arithmetic] == 100);
+  CHECK(step_with(55).bound[Bottleneck::io] == 110);
+}
+
 TEST_CASE("a zone waits for a sum that another gathers in the host") {
   Score score(2);
   score.program.sharing.micro_batches = 3;
