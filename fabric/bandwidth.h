@@ -18,11 +18,9 @@ class Throttle {
   double free_at() const { return free_at_; }
   bool is_free(Cycle now) const { return free_cycle() <= now; }
 
-  /// Books a use behind all earlier ones, and returns the cycle in which it starts.
-  Cycle book(Cycle now, double cycles) {
-    const double start = std::max(free_at_, static_cast<double>(now));
-    free_at_ = start + cycles;
-    return static_cast<Cycle>(start);
+  /// Books a use behind all earlier ones.
+  void book(Cycle now, double cycles) {
+    free_at_ = std::max(free_at_, static_cast<double>(now)) + cycles;
   }
 
  private:

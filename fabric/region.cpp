@@ -196,8 +196,12 @@ Wavelet Region::receive(int queue) {
 
 bool Region::may_cross(Ramp& ramp, Throttle& host_link, int tile) {
   if (tile >= first_host_port_) {
-    // Each port books one wavelet at a time, so the ports take the link in turn.
-    if (ramp.host_slot == kNever) ramp.host_slot = host_link.book(now_, rates_.host_cycles);
+    // Each port books one wavelet at a time, so the ports take the link in turn. It has crossed
+    // when its turn ends.
+    if (ramp.host_slot == kNever) {
+      host_link.book(now_, rates_.host_cycles);
+      ramp.host_slot = host_link.free_cycle();
+    }
     if (ramp.host_slot > now_) {
       wake_core(tile, ramp.host_slot);
       return false;

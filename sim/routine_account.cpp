@@ -44,8 +44,7 @@ RoutineAccount::RoutineAccount(const Cell& cell, const Chip& chip) {
       busiest_tile_ = area.first();
     }
   }
-  // The last wavelet is on its way before the link is free again.
-  io_cycles_ = std::max(io_cycles_, (std::max(from_host, to_host) - 1) * rates.host_cycles);
+  io_cycles_ = std::max(io_cycles_, std::max(from_host, to_host) * rates.host_cycles);
 }
 
 double RoutineAccount::least_cycles() const {

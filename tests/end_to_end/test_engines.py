@@ -97,9 +97,10 @@ def test_a_slow_port_is_named_as_the_bottleneck(wafersim):
 
 @pytest.mark.parametrize("execution", EXECUTIONS)
 def test_too_little_sram_does_not_fit(wafersim, execution):
-    settings = {"arch.pe.sram_bytes": 8192, "run.grid": [2, 2], "run.execution": execution}
-    result = wafersim.result("run", "fashion-mnist", settings=settings, status="does_not_fit")
+    settings = {"arch.pe.sram_bytes": 4800, "run.grid": [2, 2], "run.execution": execution}
+    command = ("run", "fashion-mnist", "--timing-only")
+    result = wafersim.result(*command, settings=settings, status="does_not_fit")
     (finding,) = result["findings"]
     assert finding["layer"] in [layer["name"] for layer in result["layers"]]
     assert finding["layer"] in finding["message"]
-    assert finding["needed_bytes"] > finding["available_bytes"] == 8192
+    assert finding["needed_bytes"] > finding["available_bytes"] == 4800

@@ -74,9 +74,11 @@ TEST_CASE_FIXTURE(BatchSum, "cells share the host's link, and panels do for thei
   CHECK(Cell(program, program.routines[0]).link_sharers == 4);
   CHECK(Cell(program, program.routines[2]).link_sharers == 2);
   const Chip slow = cs2_with("{clock_hz: 1e9, io: {bytes_per_second: 4e6}}");
-  // The last of four wavelets leaves after three others of each sharer.
-  CHECK(time_by_cycle(program, slow).cycles ==
-        doctest::Approx(2 * 3 * (4000 + 2000)).epsilon(0.01));
+  for (const StepTiming& step : {time_by_cycle(program, slow), time_by_stream(program, slow)}) {
+    // Two micro-batches, each of four wavelets either way, at 1000 cycles for each sharer.
+    CHECK(step.cycles == doctest::Approx(2 * 4 * (4000 + 2000)).epsilon(0.01));
+    CHECK(step.bound[Bottleneck::io] == 2 * 4 * (4000 + 2000));
+  }
 }
 
 TEST_CASE_FIXTURE(BatchSum, "the checker knows cells, zones and lifetimes") {
