@@ -88,8 +88,18 @@ void LayerListReader::read_item(const Setting& setting) {
     const std::string full =
         scopes_.back().prefix + (repeat ? fmt::format("{}_{}", name, turn) : name);
     Section arguments = item;
-    inputs.front() = arguments.find("block") ? read_block(arguments, full, inputs)
-                                             : read_layer(arguments, full, inputs);
+    if (arguments.find("block")) {
+      inputs.front() = read_block(arguments, full, inputs);
+      continue;
+    }
+    try {
+      inputs.front() = read_layer(arguments, full, inputs);
+    } catch (const InputError& error) {
+      if (full == name) throw;
+      // The line alone does not say which of its uses is at fault.
+      throw InputError({}, fmt::format("{} (in the layer '{}')", error.problem(), full),
+                       error.fix());
+    }
   }
   define(name, inputs.front(), setting);
 }

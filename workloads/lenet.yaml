@@ -25,10 +25,12 @@ eval_data:
     labels: /usr/share/datasets/fashion-mnist/t10k-labels-idx1-ubyte.gz
 optimizer:
   type: adam
-  learning_rate: {type: cosine_decay, initial_learning_rate: 0.005, decay_steps: 2500}
+  learning_rate:
+    {type: cosine_decay, initial_learning_rate: 0.001, warmup_target: 0.01, warmup_steps: 100,
+     decay_steps: 1500}
 precision:
   policy: mixed_float16
   loss_scale: dynamic
 run:
   arch: cs2
-  steps: 2500
+  steps: 1600

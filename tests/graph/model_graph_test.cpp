@@ -104,6 +104,7 @@ TEST_CASE("a wrong use of a block is refused") {
   CHECK_REFUSED(model_of("[{block: residual}]", kBlocks), "width is missing");
   CHECK_REFUSED(model_of("[{block: residual, with: {width: 2, depth: 3}}]", kBlocks), "depth");
   CHECK_REFUSED(model_of("[{block: residual, with: {width: 0}}]", kBlocks), "test.yaml:11");
+  CHECK_REFUSED(model_of("[{block: pair, with: {width: 0}}]", kBlocks), "'pair_r_1_wide'");
   CHECK_REFUSED(model_of("[{block: endless}]", kBlocks), "no block uses itself");
   CHECK_REFUSED(model_of("[{block: any}]"), "model.blocks");
 }

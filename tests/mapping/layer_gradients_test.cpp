@@ -1,4 +1,5 @@
 #include "tests/mapping/slopes.h"
+#include "tests/support/random_model.h"
 
 namespace wafersim {
 namespace {
@@ -80,6 +81,64 @@ TEST_CASE("the gradients of a shared weight's uses, and of several losses, add u
       - {type: subtract, name: gap, inputs: [again, twin]}
     outputs: [{layer: gap, loss: mean_squared_error, loss_weight: 0.3}, twin]
     loss: softmax_cross_entropy)"});
+}
+
+TEST_CASE("along its gradient, the loss of a random model rises as the gradient says") {
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    const StepRecipe recipe{.batch = 4, .whole_model = RandomModel(seed).text()};
+    CAPTURE(recipe.whole_model);
+    StepRunner runner(recipe);
+    // Biases of zero would put whole planes of padding on the kink of a ReLU.
+    for (const auto& variable : runner.step.variables) {
+      if (variable.weight != "bias") continue;
+      const Shape& shape = runner.dataflow.tensors[variable.tensor].shape;
+      runner.values[variable.tensor] = random_values(shape, -0.5, 0.5, variable.tensor);
+    }
+    const TensorValues start = runner.values;
+    const TensorValues after = runner.run();
+
+    // Returns the gradient's squared length too.
+    const auto loss_at = [&](double distance) {
+      double square = 0;
+      for (const auto& variable : runner.step.variables) {
+        if (variable.weight.starts_with("moving_")) continue;
+        const TensorId id = variable.tensor;
+        for (size_t i = 0; i < start[id].size(); ++i) {
+          const double gradient = start[id][i] - after[id][i];
+          runner.values[id][i] = static_cast<float>(start[id][i] + distance * gradient);
+          square += gradient * gradient;
+        }
+      }
+      const std::vector<float> losses = runner.run()[*runner.step.losses];
+      return std::pair{std::accumulate(losses.begin(), losses.end(), 0.0) / 4, square};
+    };
+    const double square = loss_at(0).second;
+    const double distance = 2e-4 / std::sqrt(square);
+    const double slope = (loss_at(distance).first - loss_at(-distance).first) / (2 * distance);
+    CHECK(slope / square == doctest::Approx(1).epsilon(0.01));
+  }
+}
+
+TEST_CASE("moving statistics follow each use of their layer, unless the step overflows") {
+  const StepRecipe recipe{
+      .input = "[1]",
+      .layers = "[{type: batch_normalization, name: bn, momentum: 0.5, epsilon: 0}, {reuse: bn}]",
+      .loss = "mean_absolute_error",
+      .precision = "{loss_scale: dynamic}",
+      .batch = 2};
+  const auto moving = [&](double scale) {
+    StepRunner runner(recipe, {.learning_rate = 1, .loss_scale = scale});
+    runner.values[runner.step.inputs[0]] = {5, 11};
+    const TensorValues after = runner.run();
+    const auto of = [&](const char* name) {
+      return after[tensor_named(runner.step.graph, name)][0];
+    };
+    return std::pair{of("bn/moving_mean"), of("bn/moving_variance")};
+  };
+  // The first use sees a mean of 8 and a variance of 9, and the second 0 and 1.
+  CHECK(moving(1).first == doctest::Approx(2));
+  CHECK(moving(1).second == doctest::Approx(3));
+  CHECK(moving(INFINITY) == std::pair{0.f, 1.f});
 }
 
 }  // namespace

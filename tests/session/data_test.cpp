@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "base/hdf5.h"
+#include "session/data/sources.h"
 #include "session/data/training_batches.h"
 #include "session/run/workload_data.h"
 #include "tests/session/workloads.h"
@@ -142,6 +144,51 @@ TEST_CASE_FIXTURE(DataFiles, "synthetic rows follow the seed, and suit the loss"
   for (auto row = one_hot.labels[0].begin(); row != one_hot.labels[0].end(); row += 3) {
     REQUIRE(std::accumulate(row, row + 3, 0.0) == 1);
   }
+}
+
+constexpr std::string_view kTwoOfEach = R"(
+inputs: [{shape: [2]}, {name: flag, shape: [1], dtype: int32}]
+layers: [{type: concatenate, inputs: [input, flag]}, {type: dense, units: 1}]
+outputs: [{layer: concatenate, loss: softmax_cross_entropy}, {layer: dense, loss: mean_squared_error}])";
+
+TEST_CASE_FIXTURE(DataFiles, "a table's columns fill several inputs and labels in turn") {
+  const auto table = [&](std::string_view text) {
+    write("a.csv", text);
+    return all_of(load({{"model", kTwoOfEach}, {"data", "{csv: a.csv, label: [y, z]}"}}).data);
+  };
+  const Batch batch = table("a,z,b,f,y\n1,0.5,2,3,pear\n4,1.5,5,6,fig\n");
+  CHECK(batch.inputs == std::vector<Floats>{{1, 2, 4, 5}, {3, 6}});
+  CHECK(batch.labels == std::vector<Floats>{{1, 0}, {0.5, 1.5}});
+  CHECK_REFUSED(table("a,b,f,y,z\n0,0,1,0,0\n0,0,1.5,0,0\n"),
+                "a.csv:3: the input 'flag' cannot take 1.5");
+  CHECK_REFUSED(table("a,b,y,z\n0,0,0,0\n"), "inputs take 3");
+}
+
+TEST_CASE_FIXTURE(DataFiles, "each input and label has its own HDF5 dataset") {
+  const auto stored = [&](const Floats& flags) {
+    Hdf5Writer out;
+    out.write("/input", {1, 2}, Floats{1, 2});
+    if (!flags.empty()) out.write("/input_1", {std::ssize(flags)}, flags);
+    out.write("/label", {1}, Floats{2});
+    out.write("/label_1", {1}, Floats{-4});
+    out.save(path() / "a.h5");
+    return all_of(load({{"model", kTwoOfEach}, {"data.hdf5", "a.h5"}}).data);
+  };
+  CHECK(stored({3}).inputs == std::vector<Floats>{{1, 2}, {3}});
+  CHECK(stored({3}).labels == std::vector<Floats>{{2}, {-4}});
+  CHECK_REFUSED(stored({}), "no dataset /input_1");
+  CHECK_REFUSED(stored({3, 3}), "/input_1 has 2 rows");
+  CHECK_REFUSED(stored({0.5}), "row 0");
+  CHECK_REFUSED(load({{"model", kTwoOfEach}, {"data.idx.images", "images"}}), "data.hdf5");
+}
+
+TEST_CASE("synthetic ids are valid, and each input has draws of its own") {
+  const InputSpec ids{{.shape = {4}, .whole = true, .id_count = 7}};
+  const Batch batch = all_of(make_synthetic_data(100, {.inputs = {ids, ids}}, 0, 0));
+  CHECK(std::set(batch.inputs[0].begin(), batch.inputs[0].end()) ==
+        std::set<float>{0, 1, 2, 3, 4, 5, 6});
+  CHECK(batch.inputs[0] != batch.inputs[1]);
+  CHECK_FALSE((ids.allows(7) || ids.allows(-1)));
 }
 
 TEST_CASE("batches run on into the next pass, or end with the data") {
