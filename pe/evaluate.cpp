@@ -8,6 +8,7 @@
 #include "pe/random.h"
 #include "pe/vector/aligned_floats.h"
 #include "pe/vector/elementwise.h"
+#include "pe/vector/short_runs.h"
 #include "pe/walk.h"
 
 namespace wafersim {
@@ -25,6 +26,7 @@ struct Slot {
   float* strip;          ///< Room for the value.
   Walk walk;             ///< Over an input's elements, or the numbers behind an index or a draw.
   size_t last_use;       ///< The last step that reads it. One past the last step if it is a result.
+  int64_t period;        ///< Of an input that repeats so soon that it is read just once; else 0.
   bool rounds;           ///< Whether rounding could change it.
 };
 
@@ -61,13 +63,19 @@ class Interpreter {
     NumericCounts once;
     for (size_t step = 0; step < steps_.size(); ++step) {
       if (slots_[step].value.uniform) once += compute(step, 1);
+      if (slots_[step].period > 0) load_periods(steps_[step], slots_[step]);
     }
     NumericCounts counts{once.overflows * size, once.underflows * size, once.nans * size};
 
     for (int64_t done = 0; done < size; done += kStripLength) {
       const int64_t count = std::min(kStripLength, size - done);
       for (size_t step = 0; step < steps_.size(); ++step) {
-        if (!slots_[step].value.uniform) counts += compute(step, count);
+        Slot& slot = slots_[step];
+        if (slot.period > 0) {
+          slot.value.data = slot.strip + done % slot.period;
+        } else if (!slot.value.uniform) {
+          counts += compute(step, count);
+        }
       }
       // Outputs may replace inputs, so none is written before every step has run.
       for (size_t output = 0; output < outputs_.size(); ++output) store(output, count);
@@ -92,6 +100,9 @@ class Interpreter {
         slot.walk.restart(box_, strides_of(step));
         slot.value.uniform = slot.walk.repeats();
       }
+      const bool is_periodic = step.function == Function::input && !slot.value.uniform &&
+                               box_.size() > 2 * kStripLength && slot.walk.period() <= kStripLength;
+      slot.period = is_periodic ? slot.walk.period() : 0;
     }
     for (const int result : results_) slots_[result].last_use = steps_.size();
 
@@ -135,12 +146,15 @@ class Interpreter {
   /// Hands a strip on once its step has been read for the last time, to keep few in the cache.
   void assign_strips() {
     const int64_t length = std::min(kStripLength, ceil_div(box_.size(), kMaxLanes) * kMaxLanes);
-    float* fresh = workspace_.memory.reserve(std::ssize(steps_) * length);
+    float* fresh = workspace_.memory.reserve(std::ssize(steps_) * 2 * length);
     std::vector<float*>& spare = workspace_.spare_strips;
     spare.clear();
     for (size_t index = 0; index < steps_.size(); ++index) {
       Slot& slot = slots_[index];
-      if (slot.value.uniform || spare.empty()) {
+      if (slot.period > 0) {
+        slot.strip = fresh;
+        fresh += 2 * length;
+      } else if (slot.value.uniform || spare.empty()) {
         slot.strip = fresh;
         fresh += slot.value.uniform ? kMaxLanes : length;
       } else {
@@ -149,7 +163,7 @@ class Interpreter {
       }
       for (const int argument : arguments_of(steps_[index])) {
         Slot& source = slots_[argument];
-        if (source.last_use != index || source.value.uniform) continue;
+        if (source.last_use != index || source.value.uniform || source.period > 0) continue;
         spare.push_back(source.strip);
         source.last_use = 0;  // This step may name it again.
       }
@@ -200,16 +214,30 @@ class Interpreter {
     });
   }
 
+  /// So many that a whole strip can start anywhere in the first.
+  void load_periods(const Step& step, Slot& slot) const {
+    gather(inputs_[step.parameter].data, slot, slot.period + kStripLength);
+  }
+
   void load(const float* input, Slot& slot, int64_t count) const {
     // A result is copied, since another output may replace the input before this one is written.
-    const bool in_place =
-        slot.walk.dense() && count % kMaxLanes == 0 && slot.last_use < steps_.size();
-    if (in_place) {
-      slot.walk.take(count, [&](int64_t offset, int64_t) { slot.value.data = input + offset; });
-    } else if (slot.walk.stride() == 1) {
-      float* next = slot.strip;
-      slot.walk.take(count, [&](int64_t offset, int64_t length) {
-        next = std::copy_n(input + offset, length, next);
+    const bool in_place = slot.walk.stride() == 1 && slot.walk.rest_of_run() >= count &&
+                          count % kMaxLanes == 0 && slot.last_use < steps_.size();
+    if (!in_place) return gather(input, slot, count);
+    slot.walk.take(count, [&](int64_t offset, int64_t) { slot.value.data = input + offset; });
+  }
+
+  static void gather(const float* input, Slot& slot, int64_t count) {
+    float* next = slot.strip;
+    if (slot.walk.stride() == 1) {
+      slot.walk.take(count, [=](int64_t offset, int64_t length) mutable {
+        copy_run(input + offset, length, next);
+        next += length;
+      });
+    } else if (slot.walk.stride() == 0) {
+      slot.walk.take(count, [=](int64_t offset, int64_t length) mutable {
+        fill_run(input[offset], length, next);
+        next += length;
       });
     } else {
       fill(slot, count, [=](int64_t offset) { return input[offset]; });
@@ -225,7 +253,7 @@ class Interpreter {
     walk.take(count, [&](int64_t offset, int64_t length) {
       float* const run = outputs_[output].data + offset;
       if (stride == 1 && value_stride == 1) {
-        std::copy_n(next, length, run);
+        copy_run(next, length, run);
       } else {
         for (int64_t i = 0; i < length; ++i) run[i * stride] = next[i * value_stride];
       }

@@ -51,14 +51,37 @@ class Walk {
   /// Whether the whole box is side by side in memory.
   bool dense() const { return rank_ == 1 && stride() == 1; }
 
+  /// After how many elements the same ones come again: all of them, unless the box repeats.
+  int64_t period() const {
+    int64_t elements = 1;
+    for (int index = 0; index < rank_; ++index) {
+      if (index + 1 < rank_ || axes_[index].stride != 0) elements *= axes_[index].extent;
+    }
+    return elements;
+  }
+  /// What is left of the present run.
+  int64_t rest_of_run() const { return axes_[0].extent - axes_[0].place; }
+
   /// Calls `visit(offset, length)` on the runs of the next `count` elements.
   template <typename Visit>
   void take(int64_t count, Visit visit) {
+    const int64_t whole = run_length();
     while (count > 0) {
-      const int64_t length = std::min(count, axes_[0].extent - axes_[0].place);
-      visit(offset_, length);
-      advance(length);
-      count -= length;
+      if (rank_ == 1 || axes_[0].place > 0 || count < whole) {
+        const int64_t length = std::min(count, rest_of_run());
+        visit(offset_, length);
+        advance(0, length);
+        count -= length;
+        continue;
+      }
+      // Whole runs, which may be very short, follow each other with no carry to look for.
+      const Axis outer = axes_[1];
+      int64_t runs = 0;
+      for (int64_t at = offset_; runs < outer.extent - outer.place && count >= whole;
+           ++runs, at += outer.stride, count -= whole) {
+        visit(at, whole);
+      }
+      advance(1, runs);
     }
   }
 
@@ -69,8 +92,8 @@ class Walk {
     int64_t place;
   };
 
-  void advance(int64_t places) {
-    for (int index = 0; index < rank_; ++index, places = 1) {
+  void advance(int index, int64_t places) {
+    for (; index < rank_; ++index, places = 1) {
       Axis& axis = axes_[index];
       axis.place += places;
       offset_ += places * axis.stride;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/shape.h"
 #include "pe/vector/compiled_targets.h"
+#include "pe/vector/short_runs.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "pe/vector/matrix_kernel.cpp"
@@ -33,10 +35,15 @@ template <int kWidth>
 HWY_INLINE void pack_panel(const MatrixPart& part, float* HWY_RESTRICT panel) {
   const auto [data, lines, terms] = part;
   if (lines.size() < kWidth) {
-    std::fill_n(panel, terms.size() * kWidth, 0.0f);
-    for (const int64_t line : lines) {
-      for (size_t t = 0; t < terms.size(); ++t) panel[t * kWidth] = data[line + terms[t]];
-      ++panel;
+    const bool adjoin = side_by_side(lines);
+    for (const int64_t term : terms) {
+      std::memset(panel, 0, kWidth * sizeof(float));
+      if (adjoin) {
+        copy_run(data + lines[0] + term, std::ssize(lines), panel);
+      } else {
+        for (size_t line = 0; line < lines.size(); ++line) panel[line] = data[lines[line] + term];
+      }
+      panel += kWidth;
     }
   } else if (side_by_side(lines)) {
     for (const int64_t term : terms) {
@@ -55,14 +62,12 @@ template <int kWidth>
 void pack_lines(const MatrixPart& part, Panels<float> panels) {
   // Neighbouring panels share cache lines, which a long stretch of terms would push out.
   constexpr size_t kStretch = 32;
-  const auto piece = [](std::span<const int64_t> all, size_t first, size_t most) {
-    return all.subspan(first, std::min(most, all.size() - first));
-  };
   for (size_t term = 0; term < part.terms.size(); term += kStretch) {
     float* panel = panels.data + term * kWidth;
     for (size_t line = 0; line < part.lines.size(); line += kWidth, panel += panels.stride) {
       pack_panel<kWidth>(
-          {part.data, piece(part.lines, line, kWidth), piece(part.terms, term, kStretch)}, panel);
+          {part.data, part_of(part.lines, line, kWidth), part_of(part.terms, term, kStretch)},
+          panel);
     }
   }
 }
@@ -139,46 +144,62 @@ HWY_NOINLINE float* take_steps(const MatrixPart& left, const float* right,
   return top;
 }
 
-template <ProductTile kTile>
-void multiply_row(int64_t tiles, const MatrixPart& left, Panels<const float> right,
-                  const ProductSteps& steps, TileStacks stacks) {
-  const auto take = [&]<bool kFused>(auto round) HWY_ATTR {
-    for (int64_t i = 0; i < tiles; ++i, right.data += right.stride, stacks.next += kTile.size()) {
-      float* const top = take_steps<kTile, kFused>(left, right.data, steps.steps, stacks, round);
+template <ProductTile kTile, bool kFused, typename Round>
+void multiply_each_tile(int64_t across, const MatrixPart& left, Panels<const float> right,
+                        std::span<const SumStep> steps, TileStacks stacks, Round round) {
+  for (size_t row = 0; row < left.lines.size(); row += kTile.rows) {
+    const MatrixPart rows{left.data, part_of(left.lines, row, kTile.rows), left.terms};
+    for (int64_t i = 0; i < across; ++i, stacks.next += kTile.size()) {
+      float* const top =
+          take_steps<kTile, kFused>(rows, right.data + i * right.stride, steps, stacks, round);
       // The sign of a zero never reaches a number, so it is enough to clear it here.
       WAFERSIM_UNROLLED
       for (int at = 0; at < kTile.rows * kTile.columns; at += kLanes) {
         hn::Store(hn::Load(kFloats, top + at) + all(0), kFloats, top + at);
       }
-      std::fill(top + left.lines.size() * kTile.columns, top + kTile.size(), 0.0f);
+      std::fill(top + rows.lines.size() * kTile.columns, top + kTile.size(), 0.0f);
     }
-  };
-  with_rounding(steps.sum_format, [&](auto round) HWY_ATTR {
-    if (steps.exact_products) return take.template operator()<true>(round);
-    take.template operator()<false>(round);
-  });
-}
-
-void multiply(ProductTile tile, int64_t tiles, const MatrixPart& left, Panels<const float> right,
-              const ProductSteps& steps, TileStacks stacks) {
-  (tile.rows == kWide.rows ? multiply_row<kWide> : multiply_row<kNarrow>)(tiles, left, right, steps,
-                                                                          stacks);
+  }
 }
 
 template <ProductTile kTile>
-void store_row(const float* totals, std::span<const int64_t> rows, std::span<const int64_t> columns,
-               float* output) {
-  for (size_t first = 0; first < columns.size(); first += kTile.columns, totals += kTile.size()) {
-    const auto own =
-        columns.subspan(first, std::min<size_t>(kTile.columns, columns.size() - first));
-    const bool whole = own.size() == kTile.columns && side_by_side(own);
-    for (size_t row = 0; row < rows.size(); ++row) {
-      const float* const from = totals + row * kTile.columns;
-      float* const to = output + rows[row];
-      if (whole) {
-        std::memcpy(to + own[0], from, kTile.columns * sizeof(float));
+void multiply_in(int64_t across, const MatrixPart& left, Panels<const float> right,
+                 const ProductSteps& steps, TileStacks stacks) {
+  with_rounding(steps.sum_format, [&]<typename Round>(Round round) HWY_ATTR {
+    const auto each = steps.exact_products ? multiply_each_tile<kTile, true, Round>
+                                           : multiply_each_tile<kTile, false, Round>;
+    each(across, left, right, steps.steps, stacks, round);
+  });
+}
+
+void multiply(ProductTile tile, int64_t across, const MatrixPart& left, Panels<const float> right,
+              const ProductSteps& steps, TileStacks stacks) {
+  (tile.rows == kWide.rows ? multiply_in<kWide> : multiply_in<kNarrow>)(across, left, right, steps,
+                                                                        stacks);
+}
+
+template <ProductTile kTile>
+void store_each_row(const float* totals, std::span<const int64_t> rows,
+                    std::span<const int64_t> columns, float* output) {
+  const bool adjoin = side_by_side(columns);
+  const int64_t width = std::ssize(columns);
+  const int64_t row_of_tiles = kTile.rows * round_up(width, kTile.columns);
+  for (size_t row = 0; row < rows.size(); ++row) {
+    const float* from = totals + row / kTile.rows * row_of_tiles + row % kTile.rows * kTile.columns;
+    float* const to = output + rows[row];
+    int64_t first = 0;
+    for (; adjoin && first + kTile.columns <= width; first += kTile.columns, from += kTile.size()) {
+      WAFERSIM_UNROLLED
+      for (int i = 0; i < kTile.columns; i += kLanes) {
+        hn::StoreU(hn::Load(kFloats, from + i), kFloats, to + columns[first] + i);
+      }
+    }
+    for (; first < width; first += kTile.columns, from += kTile.size()) {
+      const int64_t count = std::min<int64_t>(kTile.columns, width - first);
+      if (adjoin) {
+        copy_run(from, count, to + columns[first]);
       } else {
-        for (size_t column = 0; column < own.size(); ++column) to[own[column]] = from[column];
+        for (int64_t i = 0; i < count; ++i) to[columns[first + i]] = from[i];
       }
     }
   }
@@ -186,7 +207,8 @@ void store_row(const float* totals, std::span<const int64_t> rows, std::span<con
 
 void store(ProductTile tile, const float* totals, std::span<const int64_t> rows,
            std::span<const int64_t> columns, float* output) {
-  (tile.rows == kWide.rows ? store_row<kWide> : store_row<kNarrow>)(totals, rows, columns, output);
+  (tile.rows == kWide.rows ? store_each_row<kWide> : store_each_row<kNarrow>)(totals, rows, columns,
+                                                                              output);
 }
 
 }  // namespace
@@ -207,9 +229,9 @@ void pack_panels(const MatrixPart& part, int width, Panels<float> panels) {
   HWY_DYNAMIC_DISPATCH(pack)(part, width, panels);
 }
 
-void multiply_tiles(ProductTile tile, int64_t tiles, const MatrixPart& left,
+void multiply_tiles(ProductTile tile, int64_t across, const MatrixPart& left,
                     Panels<const float> right, const ProductSteps& steps, TileStacks stacks) {
-  HWY_DYNAMIC_DISPATCH(multiply)(tile, tiles, left, right, steps, stacks);
+  HWY_DYNAMIC_DISPATCH(multiply)(tile, across, left, right, steps, stacks);
 }
 
 void store_tiles(ProductTile tile, const float* totals, std::span<const int64_t> rows,

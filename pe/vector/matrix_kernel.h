@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
@@ -30,6 +31,12 @@ struct MatrixPart {
   std::span<const int64_t> terms;
 };
 
+/// At most `most` offsets, from the one at `first`.
+inline std::span<const int64_t> part_of(std::span<const int64_t> offsets, size_t first,
+                                        size_t most) {
+  return offsets.subspan(first, std::min(most, offsets.size() - first));
+}
+
 /// Panels, each of which starts `stride` after the one before.
 template <typename T>
 struct Panels {
@@ -40,25 +47,25 @@ struct Panels {
 /// Packs panels of `width` lines, which is a side of a tile. Zeros fill the last.
 void pack_panels(const MatrixPart& part, int width, Panels<float> panels);
 
-/// Some steps of the sums of a row of tiles.
+/// Some steps of the sums of some tiles.
 struct ProductSteps {
   std::span<const SumStep> steps;
   Format sum_format = kFloat32;
   bool exact_products = false;  ///< If so, fusing a product with its sum changes nothing.
 };
 
-/// The stacks of unfinished sums of a row of tiles, which lie one after another at each height.
+/// The stacks of unfinished sums of some tiles, which lie one after another at each height.
 struct TileStacks {
   float* next = nullptr;  ///< The first tile's first free place. It is aligned.
   int64_t stride = 0;     ///< From one height to the next.
 };
 
-/// Takes the steps on `tiles` tiles, exactly as multiply_add would. `left` has the lines of one
-/// tile or fewer, and zeros stand for the rest.
-void multiply_tiles(ProductTile tile, int64_t tiles, const MatrixPart& left,
+/// Takes the steps, exactly as multiply_add would, on enough rows of tiles for the lines of `left`,
+/// each `across` tiles wide. Zeros fill the last.
+void multiply_tiles(ProductTile tile, int64_t across, const MatrixPart& left,
                     Panels<const float> right, const ProductSteps& steps, TileStacks stacks);
 
-/// Writes a row of tiles out: element (r, c) goes to `output[rows[r] + columns[c]]`.
+/// Writes those tiles out: element (r, c) goes to `output[rows[r] + columns[c]]`.
 void store_tiles(ProductTile tile, const float* totals, std::span<const int64_t> rows,
                  std::span<const int64_t> columns, float* output);
 

@@ -25,11 +25,6 @@ constexpr int64_t kStretchTerms = 256;
 /// A vector pass over one float takes about as long as this many products.
 constexpr int64_t kProductsPerPass = 8;
 
-/// At most `most` offsets, from the one at `first`.
-std::span<const int64_t> part_of(std::span<const int64_t> offsets, int64_t first, int64_t most) {
-  return offsets.subspan(first, std::min(most, std::ssize(offsets) - first));
-}
-
 /// One of the two operands.
 struct Factor {
   size_t input = 0;
@@ -234,9 +229,8 @@ class Contraction final : public Operation {
   RoundingReport compute(const Patch& patch, const Operands& operands) const {
     const ProductTile tile = operands.tile;
     const auto columns = part_of(output_columns_, patch.column, kPatchColumns);
-    const int64_t tiles = ceil_div(std::ssize(columns), tile.columns);
-    const int64_t width = tiles * tile.columns;
-    const int64_t size = round_up(patch.rows, tile.rows) * width;
+    const int64_t across = ceil_div(std::ssize(columns), tile.columns);
+    const int64_t size = round_up(patch.rows, tile.rows) * across * tile.columns;
     const int64_t height_stride = round_up(size, kMaxLanes);
     thread_local AlignedFloats memory;
     // The kernel points below an empty stack.
@@ -248,20 +242,14 @@ class Contraction final : public Operation {
       const Panels<const float> right{
           operands.right + packed_offset(tile, patch.matrix, patch.column, stretch.first_term),
           std::ssize(right_.terms) * tile.columns};
-      for (int64_t row = 0; row < patch.rows; row += tile.rows) {
-        multiply_tiles(tile, tiles, {left.data, part_of(left.lines, row, tile.rows), left.terms},
-                       right, {stretch.steps, primitive_.sum_format, exact_},
-                       {totals + stretch.height * height_stride + row * width, height_stride});
-      }
+      multiply_tiles(tile, across, left, right, {stretch.steps, primitive_.sum_format, exact_},
+                     {totals + stretch.height * height_stride, height_stride});
     }
 
     // Totals past the edges are 0 or NaN, and rounding counts neither.
     const RoundingReport report = round_in_place(format_, {totals, static_cast<size_t>(size)});
-    const auto rows = part_of(output_rows_, patch.row, patch.rows);
-    for (int64_t row = 0; row < patch.rows; row += tile.rows) {
-      store_tiles(tile, totals + row * width, part_of(rows, row, tile.rows), columns,
-                  operands.output + output_matrices_[patch.matrix]);
-    }
+    store_tiles(tile, totals, part_of(output_rows_, patch.row, patch.rows), columns,
+                operands.output + output_matrices_[patch.matrix]);
     return report;
   }
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "pe/vector/short_runs.h"
 #include "pe/walk.h"
 
 namespace wafersim {
@@ -123,9 +124,9 @@ const float* InputView::open(const StepContext& context) const {
   float* const copy = context.padded_inputs[input_].reserve(size_);
   for_each_box(context.pool, rows_, row_length_, [&](const Box& rows) {
     float* next = copy + rows_.place_of(rows.origin) * row_length_;
-    std::fill_n(next, rows.size() * row_length_, padding_);
     PerAxis row = rows.origin;
     do {
+      fill_run(padding_, row_length_, next);
       copy_row(tensor, row, next);
       next += row_length_;
     } while (rows.advance(row));
@@ -139,8 +140,7 @@ void InputView::copy_row(const float* tensor, const PerAxis& row, float* copy) c
     if (source == Window::kPadding) return;
     tensor += source;
   }
-  for (const Piece& piece : pieces_)
-    std::copy_n(tensor + piece.from, piece.length, copy + piece.to);
+  for (const Piece& piece : pieces_) copy_run(tensor + piece.from, piece.length, copy + piece.to);
 }
 
 std::vector<InputView> views_of_inputs(const Dataflow& dataflow, const Primitive& primitive) {
