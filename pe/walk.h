@@ -108,4 +108,16 @@ class Walk {
   int64_t offset_ = 0;
 };
 
+/// Takes the next `count` elements of two walks, and calls `visit(offset_a, offset_b, length)` on
+/// the runs that they have in common.
+template <typename Visit>
+void take_together(Walk& a, Walk& b, int64_t count, Visit visit) {
+  a.take(count, [&](int64_t offset_a, int64_t length_a) {
+    b.take(length_a, [&](int64_t offset_b, int64_t length) {
+      visit(offset_a, offset_b, length);
+      offset_a += length * a.stride();
+    });
+  });
+}
+
 }  // namespace wafersim

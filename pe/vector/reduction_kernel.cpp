@@ -13,7 +13,7 @@
 #define HWY_TARGET_INCLUDE "pe/vector/reduction_kernel.cpp"
 #include <hwy/foreach_target.h>
 
-#include "pe/vector/functions-inl.h"
+#include "pe/vector/rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace wafersim::HWY_NAMESPACE {
@@ -22,33 +22,57 @@ namespace {
 /// Enough to hide the latency of an addition.
 constexpr int kStrands = 8;
 
-/// Collects strands, and computes them whenever there are enough. A strand that is not wide is a
+/// How a strand reads an input: a term for each lane, one for all, or not at all.
+enum class Read : uint8_t { wide, narrow, none };
+
+template <Read kRead>
+HWY_INLINE Floats read(const float* term) {
+  return kRead == Read::wide ? hn::LoadU(kFloats, term) : all(*term);
+}
+
+/// Collects strands, and computes them whenever there are enough. One that reads nothing wide is a
 /// single total. Each stores a whole vector, of which the next may overwrite the end.
-template <Combine kHow, bool kWide>
+template <Combine kHow, Read kFirst, Read kSecond, typename Round>
 class Strands {
  public:
-  explicit Strands(std::span<const TermRun> runs) : runs_(runs) {}
+  Strands(std::span<const TermRun> runs, Round round) : runs_(runs), round_(round) {}
 
-  HWY_INLINE void add(const float* terms, float* totals) {
-    terms_[count_] = terms;
-    totals_[count_] = totals;
+  HWY_INLINE void add(const float* first, const float* second, float* totals) {
+    strands_[count_] = {first, second, totals};
     if (++count_ == kStrands) compute();
   }
 
   void finish() {
-    while (count_ > 0) add(terms_[count_ - 1], totals_[count_ - 1]);
+    if (count_ == 0) return;
+    std::fill(strands_.begin() + count_, strands_.end(), strands_[count_ - 1]);
+    compute();
   }
 
  private:
+  struct Strand {
+    const float* first;
+    const float* second;
+    float* totals;
+  };
+
   static HWY_INLINE Floats join(Floats a, Floats b) {
     return kHow == Combine::sum ? a + b : maximum(a, b);
+  }
+
+  static HWY_INLINE Floats term_of(const Strand& strand, std::array<int64_t, 2> at) {
+    const Floats first = read<kFirst>(strand.first + at[0]);
+    if constexpr (kSecond == Read::none) {
+      return first;
+    } else {
+      return first * read<kSecond>(strand.second + at[1]);
+    }
   }
 
   void compute() {
     const Floats identity = all(kHow == Combine::sum ? 0 : -kInfinity);
     Floats sums[kStrands];
     Floats unfinished[kMaxUnfinishedSums][kStrands];
-    int depth = 0;
+    int height = 0;
     WAFERSIM_UNROLLED
     for (Floats& sum : sums) sum = identity;
 
@@ -56,51 +80,70 @@ class Strands {
       if (!run.step.resumes && &run != runs_.data()) {
         WAFERSIM_UNROLLED
         for (int i = 0; i < kStrands; ++i) {
-          unfinished[depth][i] = sums[i];
+          unfinished[height][i] = sums[i];
           sums[i] = identity;
         }
-        ++depth;
+        ++height;
       }
-      for (int64_t term = 0, at = run.offset; term < run.step.terms; ++term, at += run.stride) {
+      std::array<int64_t, 2> at = run.offsets;
+      for (int64_t term = 0; term < run.step.terms; ++term) {
         WAFERSIM_UNROLLED
-        for (int i = 0; i < kStrands; ++i) {
-          sums[i] = join(sums[i], kWide ? hn::LoadU(kFloats, terms_[i] + at) : all(terms_[i][at]));
-        }
+        for (int i = 0; i < kStrands; ++i)
+          sums[i] = round_(join(sums[i], term_of(strands_[i], at)));
+        at = {at[0] + run.strides[0], at[1] + run.strides[1]};
       }
-      for (const int end = depth - run.step.joins; depth > end; --depth) {
+      for (const int end = height - run.step.joins; height > end; --height) {
         WAFERSIM_UNROLLED
-        for (int i = 0; i < kStrands; ++i) sums[i] = join(unfinished[depth - 1][i], sums[i]);
+        for (int i = 0; i < kStrands; ++i) sums[i] = join(unfinished[height - 1][i], sums[i]);
       }
     }
+    // A sum of -0 becomes +0.
     WAFERSIM_UNROLLED
-    for (int i = 0; i < kStrands; ++i) hn::StoreU(sums[i], kFloats, totals_[i]);
+    for (int i = 0; i < kStrands; ++i) {
+      hn::StoreU(kHow == Combine::sum ? sums[i] + identity : sums[i], kFloats, strands_[i].totals);
+    }
     count_ = 0;
   }
 
   std::span<const TermRun> runs_;
-  std::array<const float*, kStrands> terms_;
-  std::array<float*, kStrands> totals_;
+  Round round_;
+  std::array<Strand, kStrands> strands_;
   int count_ = 0;
 };
 
-template <Combine kHow>
-void reduce_in_strands(const ReductionTerms& terms, Walk& starts, int64_t count, float* totals) {
-  Strands<kHow, true> wide(terms.runs);
-  Strands<kHow, false> narrow(terms.runs);
-  const int64_t stride = starts.stride();
-  bool is_wide = stride == 1;
-  starts.take(count, [&](int64_t start, int64_t length) HWY_ATTR {
+/// `kSecond` is how a wide strand reads the second input.
+template <Combine kHow, Read kSecond, typename Round>
+void reduce_in_strands(std::span<const TermRun> runs, Round round, std::span<ReductionInput> inputs,
+                       int64_t count, float* totals) {
+  Strands<kHow, Read::wide, kSecond, Round> wide(runs, round);
+  Strands<kHow, Read::narrow, std::max(kSecond, Read::narrow), Round> narrow(runs, round);
+  ReductionInput& a = inputs.front();
+  ReductionInput& b = inputs.back();
+  const int64_t stride_a = a.starts.stride(), stride_b = b.starts.stride();
+  bool is_wide = stride_a == 1 && (kSecond != Read::narrow || stride_b == 0);
+
+  const auto add = [&](int64_t start_a, int64_t start_b, int64_t length) HWY_ATTR {
     int64_t i = 0;
-    for (; is_wide && i < length && start + i < terms.vector_limit; i += kLanes) {
-      wide.add(terms.input + start + i, totals + i);
+    if (is_wide) {
+      int64_t end = std::min(length, a.vector_limit - start_a);
+      if (kSecond == Read::wide) end = std::min(end, b.vector_limit - start_b);
+      for (; i < end; i += kLanes) {
+        wide.add(a.data + start_a + i, b.data + start_b + i * stride_b, totals + i);
+      }
+      is_wide = i >= length;
+      if (!is_wide) wide.finish();
     }
-    if (is_wide && i < length) {
-      wide.finish();
-      is_wide = false;
+    for (; i < length; ++i) {
+      narrow.add(a.data + start_a + i * stride_a, b.data + start_b + i * stride_b, totals + i);
     }
-    for (; i < length; ++i) narrow.add(terms.input + start + i * stride, totals + i);
     totals += length;
-  });
+  };
+  if constexpr (kSecond == Read::none) {
+    a.starts.take(count,
+                  [&](int64_t start, int64_t length) HWY_ATTR { add(start, start, length); });
+  } else {
+    take_together(a.starts, b.starts, count, add);
+  }
   wide.finish();
   narrow.finish();
 }
@@ -118,7 +161,7 @@ float largest_along_runs(std::span<const TermRun> runs, const float* terms) {
   for (const TermRun& run : runs) {
     for (int64_t i = 0; i < run.step.terms; i += kLanes) {
       const Floats values =
-          hn::LoadU(kFloats, terms + run.offset + std::min(i, run.step.terms - kLanes));
+          hn::LoadU(kFloats, terms + run.offsets[0] + std::min(i, run.step.terms - kLanes));
       largest = hn::Max(largest, reordered(hn::BitCast(integers, values)));
       magnitude = hn::Max(magnitude, hn::BitCast(integers, hn::Abs(values)));
     }
@@ -127,20 +170,35 @@ float largest_along_runs(std::span<const TermRun> runs, const float* terms) {
   return std::bit_cast<float>(hn::GetLane(reordered(hn::MaxOfLanes(integers, largest))));
 }
 
-void reduce(const ReductionTerms& terms, Walk& starts, int64_t count, float* totals) {
-  if (terms.how == Combine::sum)
-    return reduce_in_strands<Combine::sum>(terms, starts, count, totals);
-
+void find_largest(std::span<const TermRun> runs, std::span<ReductionInput> inputs, int64_t count,
+                  float* totals) {
   const auto fills_vector = [](const TermRun& run) {
-    return run.stride == 1 && run.step.terms >= kLanes;
+    return run.strides[0] == 1 && run.step.terms >= kLanes;
   };
-  if (!std::ranges::all_of(terms.runs, fills_vector)) {
-    return reduce_in_strands<Combine::maximum>(terms, starts, count, totals);
+  if (!std::ranges::all_of(runs, fills_vector)) {
+    return reduce_in_strands<Combine::maximum, Read::none>(runs, NoRounding(), inputs, count,
+                                                           totals);
   }
-  starts.take(count, [&](int64_t start, int64_t length) HWY_ATTR {
+  ReductionInput& input = inputs[0];
+  input.starts.take(count, [&](int64_t start, int64_t length) HWY_ATTR {
     for (int64_t i = 0; i < length; ++i) {
-      *totals++ = largest_along_runs(terms.runs, terms.input + start + i * starts.stride());
+      *totals++ = largest_along_runs(runs, input.data + start + i * input.starts.stride());
     }
+  });
+}
+
+void reduce(const ReductionSteps& steps, std::span<ReductionInput> inputs, int64_t count,
+            float* totals) {
+  if (steps.how == Combine::maximum) return find_largest(steps.runs, inputs, count, totals);
+  if (inputs.size() == 1) {
+    return reduce_in_strands<Combine::sum, Read::none>(steps.runs, NoRounding(), inputs, count,
+                                                       totals);
+  }
+  with_rounding(steps.sum_format, [&]<typename Round>(Round round) HWY_ATTR {
+    const auto sum_products = inputs[1].starts.stride() == 1
+                                  ? reduce_in_strands<Combine::sum, Read::wide, Round>
+                                  : reduce_in_strands<Combine::sum, Read::narrow, Round>;
+    sum_products(steps.runs, round, inputs, count, totals);
   });
 }
 
@@ -153,8 +211,9 @@ namespace wafersim {
 
 HWY_EXPORT(reduce);
 
-void reduce_terms(const ReductionTerms& terms, Walk& starts, int64_t count, float* totals) {
-  HWY_DYNAMIC_DISPATCH(reduce)(terms, starts, count, totals);
+void reduce_terms(const ReductionSteps& steps, std::span<ReductionInput> inputs, int64_t count,
+                  float* totals) {
+  HWY_DYNAMIC_DISPATCH(reduce)(steps, inputs, count, totals);
 }
 
 }  // namespace wafersim

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 
@@ -9,24 +10,33 @@
 
 namespace wafersim {
 
-/// A step of a reduction, whose terms are evenly spaced.
+// Totals whose terms are the elements of one input, or the products of two.
+
+/// A step whose terms are evenly spaced in each input.
 struct TermRun {
   SumStep step;
-  int64_t offset = 0;  ///< Of the first term, from where the total's terms start.
-  int64_t stride = 0;
+  std::array<int64_t, 2> offsets{};  ///< Of the first term, from where the total's terms start.
+  std::array<int64_t, 2> strides{};
 };
 
-/// What all the totals of a reduction share.
-struct ReductionTerms {
-  Combine how = Combine::sum;
+/// What all the totals share.
+struct ReductionSteps {
   std::span<const TermRun> runs;
-  const float* input = nullptr;
-  /// From a total's start below this, a whole vector may be read at each of its terms.
+  Combine how = Combine::sum;
+  Format sum_format = kFloat32;  ///< Only products have another.
+};
+
+struct ReductionInput {
+  const float* data = nullptr;
+  Walk starts;  ///< Where the terms of each total start.
+  /// From a start below this, a whole vector may be read at each term.
   int64_t vector_limit = 0;
 };
 
-/// Computes the next `count` totals of a walk, which gives where their terms start in the input.
-/// It writes whole vectors, so `totals` must have room for kMaxLanes more.
-void reduce_terms(const ReductionTerms& terms, Walk& starts, int64_t count, float* totals);
+/// Computes the next `count` totals. It writes whole vectors, so `totals` must have room for
+/// kMaxLanes more. It is fastest if neighbouring totals have neighbouring terms in the first input,
+/// and neighbouring or the same ones in the second.
+void reduce_terms(const ReductionSteps& steps, std::span<ReductionInput> inputs, int64_t count,
+                  float* totals);
 
 }  // namespace wafersim

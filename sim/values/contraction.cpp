@@ -2,7 +2,6 @@
 // batch, the rows, the columns and the terms, in what order they are stored, and any windows.
 
 #include <algorithm>
-#include <array>
 
 #include "pe/vector/matrix_kernel.h"
 #include "sim/values/indexing.h"
@@ -149,15 +148,13 @@ class Contraction final : public Operation {
   }
 
   NumericCounts run(const StepContext& context) override {
-    const std::array<Strided<const float>, 2> inputs{
-        {{views_[0].open(context), views_[0].strides()},
-         {views_[1].open(context), views_[1].strides()}}};
+    open_all(views_, context, inputs_);
     const int64_t matrices = std::ssize(output_matrices_);
     Operands operands{.tile = product_tile(std::ssize(output_columns_)),
-                      .left = inputs[left_.input].data,
+                      .left = inputs_[left_.input].data,
                       .output = context.tensors[primitive_.outputs[0].tensor]};
     operands.right = context.scratch.reserve(packed_offset(operands.tile, matrices, 0, 0));
-    pack_right(context.pool, inputs[right_.input].data, operands);
+    pack_right(context.pool, inputs_[right_.input].data, operands);
 
     const int64_t rows = patch_rows(operands.tile, context.pool.threads());
     const int64_t down = ceil_div(std::ssize(output_rows_), rows);
@@ -176,7 +173,7 @@ class Contraction final : public Operation {
       }
       total.add(report);
     });
-    return faults_of_sum(primitive_, inputs, {operands.output, output_strides_}, total.value());
+    return faults_of_sum(primitive_, inputs_, {operands.output, output_strides_}, total.value());
   }
 
  private:
@@ -274,6 +271,7 @@ class Contraction final : public Operation {
 
   const Primitive& primitive_;
   std::vector<InputView> views_;
+  std::vector<Strided<const float>> inputs_;
   Factor left_;
   Factor right_;
   bool packs_left_ = false;
@@ -289,6 +287,12 @@ class Contraction final : public Operation {
 }  // namespace
 
 std::unique_ptr<Operation> plan_contraction(const Dataflow& dataflow, const Primitive& primitive) {
+  const auto has_own_lines = [&](int input) {
+    return std::ranges::any_of(primitive.outputs[0].axes, [&](int axis) {
+      return primitive.space[axis] > 1 && !primitive.inputs[1 - input].varies_along(axis);
+    });
+  };
+  if (!has_own_lines(0) || !has_own_lines(1)) return plan_reduction(dataflow, primitive);
   return std::make_unique<Contraction>(dataflow, primitive);
 }
 

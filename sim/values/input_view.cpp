@@ -151,4 +151,10 @@ std::vector<InputView> views_of_inputs(const Dataflow& dataflow, const Primitive
   return views;
 }
 
+void open_all(const std::vector<InputView>& views, const StepContext& context,
+              std::vector<Strided<const float>>& inputs) {
+  inputs.clear();
+  for (const InputView& view : views) inputs.push_back({view.open(context), view.strides()});
+}
+
 }  // namespace wafersim

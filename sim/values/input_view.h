@@ -46,5 +46,7 @@ class InputView {
 };
 
 std::vector<InputView> views_of_inputs(const Dataflow& dataflow, const Primitive& primitive);
+void open_all(const std::vector<InputView>& views, const StepContext& context,
+              std::vector<Strided<const float>>& inputs);
 
 }  // namespace wafersim

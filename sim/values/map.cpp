@@ -18,14 +18,13 @@ class Map final : public Operation {
  public:
   Map(const Dataflow& dataflow, const Primitive& primitive)
       : primitive_(primitive), views_(views_of_inputs(dataflow, primitive)) {
-    for (const InputView& view : views_) inputs_.push_back({.strides = view.strides()});
     for (const Access& output : primitive.outputs) {
       outputs_.push_back({.strides = strides_in_space(dataflow, output)});
     }
   }
 
   NumericCounts run(const StepContext& context) override {
-    for (size_t i = 0; i < inputs_.size(); ++i) inputs_[i].data = views_[i].open(context);
+    open_all(views_, context, inputs_);
     for (size_t i = 0; i < outputs_.size(); ++i) {
       outputs_[i].data = context.tensors[primitive_.outputs[i].tensor];
     }

@@ -34,6 +34,7 @@ class Operation {
 std::unique_ptr<Operation> plan_contraction(const Dataflow& dataflow, const Primitive& primitive);
 std::unique_ptr<Operation> plan_lookup(const Dataflow& dataflow, const Primitive& primitive);
 std::unique_ptr<Operation> plan_map(const Dataflow& dataflow, const Primitive& primitive);
+/// Takes a contraction too, but uses no operand twice.
 std::unique_ptr<Operation> plan_reduction(const Dataflow& dataflow, const Primitive& primitive);
 
 /// Work is measured in passes of a vector loop over one float. This much takes some tens of

@@ -1,5 +1,9 @@
+// Reductions, and the contractions that are no matrix products because they would have a single row
+// or column: sums of squares, depthwise convolutions, and a matrix times a vector.
+
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "pe/vector/reduction_kernel.h"
 #include "pe/walk.h"
@@ -16,15 +20,30 @@ namespace {
 constexpr int64_t kLeastTotals = 64;
 constexpr int64_t kStripLength = 1024;
 
+/// An input, as the totals see it.
+struct Source {
+  size_t input = 0;
+  PerAxis starts{};       ///< Its strides along the axes of the output.
+  int64_t last_term = 0;  ///< The furthest from a total's start.
+};
+
 class Reduction final : public Operation {
  public:
   Reduction(const Dataflow& dataflow, const Primitive& primitive)
       : primitive_(primitive),
         output_(dataflow.tensors[primitive.outputs[0].tensor]),
         output_strides_(strides_in_space(dataflow, primitive.outputs[0])),
-        input_(dataflow, primitive, 0) {
+        views_(views_of_inputs(dataflow, primitive)) {
     const std::vector<int>& kept = primitive.outputs[0].axes;
-    for (size_t axis = 0; axis < kept.size(); ++axis) starts_[axis] = input_.strides()[kept[axis]];
+    for (size_t input = 0; input < views_.size(); ++input) {
+      Source& source = sources_.emplace_back(Source{input});
+      for (size_t axis = 0; axis < kept.size(); ++axis) {
+        source.starts[axis] = strides_of(source)[kept[axis]];
+      }
+    }
+    if (Walk(Box::whole(output_.shape), sources_[0].starts).stride() != 1) {
+      std::ranges::reverse(sources_);
+    }
 
     // No order changes a maximum, and a single block has the longest runs.
     const auto order = std::span(primitive.order)
@@ -34,43 +53,54 @@ class Reduction final : public Operation {
   }
 
   NumericCounts run(const StepContext& context) override {
-    const Strided<const float> input{input_.open(context), input_.strides()};
+    open_all(views_, context, inputs_);
     float* const output = context.tensors[primitive_.outputs[0].tensor];
     const Box whole = Box::whole(output_.shape);
     const int64_t terms = element_count(primitive_.space) / whole.size();
 
     SharedTotal<RoundingReport> total;
-    for_each_box(context.pool, whole, std::min(terms, kTaskWork / kLeastTotals),
-                 [&](const Box& box) {
-                   total.add(compute(box, input.data, output + whole.place_of(box.origin)));
-                 });
-    return faults_of_sum(primitive_, {&input, 1}, {output, output_strides_}, total.value());
+    for_each_box(
+        context.pool, whole, std::min(terms, kTaskWork / kLeastTotals),
+        [&](const Box& box) { total.add(compute(box, output + whole.place_of(box.origin))); });
+    return faults_of_sum(primitive_, inputs_, {output, output_strides_}, total.value());
   }
 
  private:
+  const PerAxis& strides_of(const Source& source) const { return views_[source.input].strides(); }
+
+  /// A single input stands for both.
   void add_runs(const Box& block, SumStep step) {
-    const int64_t first = offset_of(block.origin, input_.strides());
-    Walk walk(block, input_.strides());
-    walk.take(step.terms, [&](int64_t offset, int64_t count) {
-      runs_.push_back({{.terms = count, .resumes = step.resumes}, first + offset, walk.stride()});
-      step.resumes = true;
-      last_term_ =
-          std::max(last_term_, first + offset + std::max<int64_t>((count - 1) * walk.stride(), 0));
+    const PerAxis& first = strides_of(sources_.front());
+    const PerAxis& second = strides_of(sources_.back());
+    Walk a(block, first), b(block, second);
+    take_together(a, b, step.terms, [&](int64_t offset_a, int64_t offset_b, int64_t count) {
+      const TermRun& run = runs_.emplace_back(TermRun{
+          {.terms = count, .resumes = std::exchange(step.resumes, true)},
+          {offset_of(block.origin, first) + offset_a, offset_of(block.origin, second) + offset_b},
+          {a.stride(), b.stride()}});
+      for (size_t i = 0; i < sources_.size(); ++i) {
+        const int64_t last = run.offsets[i] + (count - 1) * run.strides[i];
+        sources_[i].last_term = std::max({sources_[i].last_term, run.offsets[i], last});
+      }
     });
     runs_.back().step.joins = step.joins;
   }
 
   /// For a box of the output whose elements are side by side.
-  RoundingReport compute(const Box& box, const float* input, float* output) const {
-    const int64_t first = offset_of(box.origin, starts_);
-    const ReductionTerms terms{primitive_.combine, runs_, input + first,
-                               input_.room() - first - last_term_ - kMaxLanes + 1};
-    Walk starts(box, starts_);
+  RoundingReport compute(const Box& box, float* output) const {
+    std::array<ReductionInput, 2> inputs;
+    for (size_t i = 0; i < sources_.size(); ++i) {
+      const auto& [input, starts, last_term] = sources_[i];
+      const int64_t first = offset_of(box.origin, starts);
+      inputs[i] = {inputs_[input].data + first, Walk(box, starts),
+                   views_[input].room() - first - last_term - kMaxLanes + 1};
+    }
     RoundingReport report;
     std::array<float, kStripLength + kMaxLanes> strip;
     for (int64_t done = 0; done < box.size(); done += kStripLength) {
       const std::span<float> totals(strip.data(), std::min(kStripLength, box.size() - done));
-      reduce_terms(terms, starts, std::ssize(totals), totals.data());
+      reduce_terms({runs_, primitive_.combine, primitive_.sum_format},
+                   std::span(inputs).first(sources_.size()), std::ssize(totals), totals.data());
       report += round_in_place(output_.format, totals);
       std::ranges::copy(totals, output + done);
     }
@@ -80,10 +110,10 @@ class Reduction final : public Operation {
   const Primitive& primitive_;
   const Tensor& output_;
   PerAxis output_strides_;
-  InputView input_;
-  PerAxis starts_{};  ///< The input's strides along the axes of the output.
+  std::vector<InputView> views_;
+  std::vector<Source> sources_;  ///< In the order that suits the kernel.
   std::vector<TermRun> runs_;
-  int64_t last_term_ = 0;  ///< The furthest from a total's start.
+  std::vector<Strided<const float>> inputs_;
 };
 
 }  // namespace

@@ -280,6 +280,15 @@ TEST_CASE("any contraction keeps the order of its sums") {
   }));
 }
 
+TEST_CASE("any batch of matrix products keeps the order of its sums") {
+  CHECK(rc::check([] {
+    const Shape space{pick(1, 2), pick(2, 20), pick(1, 4), pick(1, 9), pick(2, 40)};
+    return engine_agrees({Kind::contract, space},
+                         {kA | kB | kOut, kA | kOut, kA | kB, kA | kB, kB | kOut}, any_seed(),
+                         pick(0, 2) == 0);
+  }));
+}
+
 TEST_CASE("any reduction keeps the order of its sums") {
   CHECK(rc::check([] {
     const Shape space = any_space(4);
