@@ -223,6 +223,9 @@ std::string figures(const Result& result) {
     text += entry("model", {fmt::format("{}; {} FLOP a sample, forward",
                                         counted(model->parameters, "parameter"),
                                         format_count(model->flops_per_sample))});
+    if (const auto capacity = model->expert_capacity) {
+      text += entry("experts", {"each takes " + counted(*capacity, "token") + " of a sample"});
+    }
   }
   if (result.mapping) text += entry("mapping", mapping(result));
   if (result.delivery) text += delivery(result);

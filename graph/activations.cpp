@@ -1,5 +1,7 @@
 #include "graph/activations.h"
 
+#include <algorithm>
+#include <cmath>
 #include <numbers>
 
 #include "graph/choice.h"
@@ -35,12 +37,38 @@ Value shift_below_zero(const Value& x, int axis) {
   return x - stop_gradient(reduce_along(Combine::maximum, x, axis));
 }
 
-Value softmax(const Value& x, int axis) {
-  const Value powers = exp(shift_below_zero(x, axis));
-  const Value y = powers / reduce_along(Combine::sum, powers, axis);
-  return with_gradient(x, y, [=](const Value& g) {
-    const Value weighted = g * y;
-    return weighted - y * reduce_along(Combine::sum, weighted, axis);
+Exponentials::Exponentials(const Value& logits, int axis, Format master)
+    : kept(all_axes(logits.shape)) {
+  kept.erase(kept.begin() + axis);
+  largest = cast(reduce(Combine::maximum, logits, kept), master);
+  powers = powers_of(logits);
+  total = reduce(Combine::sum, powers, kept);
+}
+
+Value Exponentials::powers_of(const Value& logits) const {
+  return exp(cast(logits, largest.format()) - spread(largest, logits.shape, kept));
+}
+
+Value softmax(const Value& x, int axis, Format master, std::span<const Mask> masks) {
+  // Far below any score, and far enough from the format's end to have a score taken from it.
+  const double hidden = -std::ldexp(1, x.format().max_exponent());
+  Value shown = x;
+  for (const auto& [where, hides] : masks) {
+    shown = hides ? select(where, hidden, shown) : select(where, shown, hidden);
+  }
+
+  const Exponentials all(shown, axis, master);
+  const auto over_x = [shape = x.shape, kept = all.kept](const Value& value) {
+    return spread(value, shape, kept);
+  };
+  const Value factor = (masks.empty() ? Operand(1) : less(hidden, all.largest)) / all.total;
+  const Value y = cast(all.powers * over_x(factor), x.format());
+  // What is hidden has a share of zero, and so gets no gradient.
+  return with_gradient(x, y, [=, kept = all.kept](const Value& gradient) {
+    const Value g = stored(gradient);
+    const Value mean = over_x(contract(g, y, kept, master));
+    const Value excess = cast(g, master) - mean;
+    return cast(cast(y, master) * excess, x.format());
   });
 }
 
@@ -58,14 +86,33 @@ Value relu6(const Value& x) {
       x, y, [=](const Value& g) { return select(less(0, y), select(less(y, 6), g, 0), 0); });
 }
 
+/// Beyond this a GELU's gate is 0 or 1 in every format, and a power of x could overflow.
+Value within_gate(const Value& x) { return minimum(maximum(x, -16), 16); }
+
 Value gelu(const Value& x) {
   constexpr double kRootHalf = std::numbers::sqrt2 / 2;
-  const auto normal_cdf = [=] { return 0.5 * (1 + erf(kRootHalf * x)); };
-  return with_gradient(x, x * normal_cdf(), [=](const Value& g) {
-    // Beyond 16 the density is zero in every format, and the square could overflow.
-    const Value distance = minimum(abs(x), 16);
-    const Value density = kRootHalf * std::numbers::inv_sqrtpi * exp(-0.5 * distance * distance);
-    return g * (normal_cdf() + x * density);
+  const auto normal_cdf = [](const Value& z) { return 0.5 + 0.5 * erf(z); };
+  return with_gradient(x, x * normal_cdf(kRootHalf * x), [=](const Value& g) {
+    const Value z = kRootHalf * within_gate(x);
+    const Value slope = std::numbers::inv_sqrtpi * z * exp(-z * z);
+    return g * (normal_cdf(z) + slope);
+  });
+}
+
+/// The form with tanh, which GPT-2 has.
+Value gelu_approximate(const Value& x) {
+  constexpr double kLinear = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  constexpr double kCubic = 0.044715 * kLinear;
+  const auto gate_of = [=](const Value& z, const Value& square) {
+    return 0.5 + 0.5 * tanh(z * (kLinear + kCubic * square));
+  };
+  const Value bounded = within_gate(x);
+  return with_gradient(x, x * gate_of(bounded, bounded * bounded), [=](const Value& g) {
+    const Value z = within_gate(x);
+    const Value square = z * z;
+    const Value gate = gate_of(z, square);
+    const Value steepness = z * (2 * kLinear + 6 * kCubic * square);
+    return g * (gate * (1 + (1 - gate) * steepness));
   });
 }
 
@@ -108,21 +155,35 @@ struct NamedActivation {
 };
 
 constexpr NamedActivation kActivations[] = {
-    {"linear", plain<ops::linear>},     {"relu", plain<ops::relu>},
-    {"relu6", plain<ops::relu6>},       {"leaky_relu", plain<ops::default_leaky_relu>},
-    {"elu", plain<ops::default_elu>},   {"selu", plain<ops::selu>},
-    {"gelu", plain<ops::gelu>},         {"silu", plain<ops::silu>},
-    {"swish", plain<ops::silu>},        {"sigmoid", sigmoid_with_logits},
-    {"tanh", plain<ops::tanh>},         {"softplus", plain<ops::softplus>},
-    {"softsign", plain<ops::softsign>}, {"softmax", softmax_of_last_axis},
+    {"linear", plain<ops::linear>},
+    {"relu", plain<ops::relu>},
+    {"relu6", plain<ops::relu6>},
+    {"leaky_relu", plain<ops::default_leaky_relu>},
+    {"elu", plain<ops::default_elu>},
+    {"selu", plain<ops::selu>},
+    {"gelu", plain<ops::gelu>},
+    {"silu", plain<ops::silu>},
+    {"swish", plain<ops::silu>},
+    {"sigmoid", sigmoid_with_logits},
+    {"tanh", plain<ops::tanh>},
+    {"softplus", plain<ops::softplus>},
+    {"gelu_approximate", plain<ops::gelu_approximate>},
+    {"softsign", plain<ops::softsign>},
+    {"softmax", softmax_of_last_axis},
 };
 
 }  // namespace
 
 Activation read_activation(const Setting& name) { return choose(name, kActivations).apply; }
 
+Activation activation_named(std::string_view name) {
+  const auto* found = std::ranges::find(kActivations, name, &NamedActivation::name);
+  ensure(found != std::end(kActivations), "no activation has this name");
+  return found->apply;
+}
+
 LayerOutput apply_softmax(const ops::Value& x, int axis, const Policy& policy) {
-  LayerOutput output{cast(ops::softmax(cast(x, policy.master), axis), x.format())};
+  LayerOutput output{ops::softmax(x, axis, policy.master)};
   if (axis == x.rank() - 1) output.logits = {Logits::Of::softmax, x};
   return output;
 }

@@ -109,7 +109,11 @@ class ForwardBuilder {
                              .variable = step_.variables.size(),
                              .trained = layer.trainable && weight.use != LayerWeight::Use::state,
                              .master = master,
-                             .latest = master});
+                             .latest = master,
+                             .regularizer = weight.regularizer});
+    if (weight.regularizer && layer.trainable) {
+      pass_.loss_terms.push_back(weight.regularizer->penalty(master));
+    }
     step_.variables.push_back({master.id, layer.name, weight.name, "", weight.initializer});
     return places_[{layer.name, weight.name}] = pass_.weights.size() - 1;
   }

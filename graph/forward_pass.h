@@ -14,6 +14,7 @@ struct WeightInUse {
   ops::Value master;
   ops::Value latest;               ///< Of state: the value after the layers' updates so far.
   std::vector<ops::Value> copies;  ///< As each layer that uses it has got it.
+  std::optional<Regularizer> regularizer;
 };
 
 struct ForwardPass {

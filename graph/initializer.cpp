@@ -95,6 +95,7 @@ constexpr InitializerType kInitializers[] = {
     {"ones", filled<1>},
     {"constant", constant},
     {"random_uniform", uniform},
+    {"uniform", uniform},
     {"random_normal", normal<Kind::normal>},
     {"truncated_normal", normal<Kind::truncated_normal>},
     {"glorot_uniform", scaled<1, Fan::average, Kind::uniform>},

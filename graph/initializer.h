@@ -22,6 +22,10 @@ struct Initializer {
   std::optional<uint64_t> seed;  ///< If given, the draws depend on nothing else.
 };
 
+inline constexpr Initializer kOnes{.centre = 1};
+/// Keras's default for tables of embeddings.
+inline constexpr Initializer kSmallUniform{.kind = Initializer::Kind::uniform, .scale = 0.05};
+
 /// Reads one of Keras's initializers, as a name or as a map with `type`, for a weight's shape.
 Initializer read_initializer(const Setting& setting, const Shape& shape);
 

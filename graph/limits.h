@@ -20,7 +20,7 @@ inline constexpr int64_t kMaxSampleElements = int64_t{1} << 32;
 inline constexpr int64_t kMaxWeightElements = int64_t{1} << 36;
 inline constexpr int64_t kMaxLayerFlopsPerSample = int64_t{1} << 48;
 /// Of the forward pass over a batch: flops, and elements of activations.
-inline constexpr int64_t kMaxStepWork = int64_t{1} << 58;
+inline constexpr int64_t kMaxStepWork = int64_t{1} << 61;
 
 /// The bound of an argument that may be any number.
 inline constexpr double kLargestFloat = std::numeric_limits<float>::max();

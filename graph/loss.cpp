@@ -6,6 +6,7 @@
 #include "graph/activations.h"
 #include "graph/choice.h"
 #include "graph/limits.h"
+#include "graph/ops/lookup.h"
 #include "graph/ops/ops.h"
 
 namespace wafersim {
@@ -84,6 +85,28 @@ Value mean_of_each_sample(const Value& terms) {
   return count == 1 ? sum : sum * (1.0 / count);
 }
 
+/// In `master`. No copy of the logits in that format outlasts the forward pass, which matters when
+/// the classes are a vocabulary.
+Value cross_entropy(const Value& logits, const Value& class_numbers, Format master) {
+  const ops::Exponentials all(logits, logits.rank() - 1, master);
+  const Value picked = gather(logits, class_numbers, class_numbers.rank());
+  const Value below_largest = all.largest - cast(picked, master);
+  return with_gradient(logits, log(all.total) + below_largest, [=](const Value& g) {
+    const Value factor = expand_last(g / all.total);
+    const Value shares = factor * (logits.format() == master ? all.powers : all.powers_of(logits));
+    const Value at_label = shares - expand_last(g);
+    return cast(select(is_label(logits, class_numbers), at_label, shares), logits.format());
+  });
+}
+
+/// The count is each sample's own, so that a sample's gradient does not depend on the others.
+Value mean_of_labelled(const Value& terms, const Value& labels) {
+  const Value counted = less(Loss::kNoLabel, labels);
+  const Value share = 1 / maximum(reduce(Combine::sum, counted, {0}), 1);
+  const Value weights = cast(counted * spread(share, labels.shape, {0}), terms.format());
+  return reduce(Combine::sum, terms * weights, {0});
+}
+
 using enum Loss::Labels;
 using Accuracy = Loss::Accuracy;
 
@@ -108,6 +131,17 @@ constexpr LossType kLosses[] = {
 };
 
 }  // namespace
+
+Loss token_loss(const Shape& output_shape) {
+  Loss loss{class_numbers, output_shape, output_shape.back(), Accuracy::largest};
+  loss.label_shape.pop_back();
+  loss.may_skip = !loss.label_shape.empty();
+  loss.per_sample = [](const LayerOutput& output, const Value& labels, Format format) {
+    const Value terms = cross_entropy(output.value, labels, format);
+    return terms.rank() == 1 ? terms : mean_of_labelled(terms, labels);
+  };
+  return loss;
+}
 
 Loss read_loss(const Setting& setting, const Shape& output_shape) {
   auto [arguments, name] = TypeWithArguments(setting);
@@ -160,7 +194,8 @@ double share_correct(const Loss& loss, std::span<const float> predictions,
   const size_t choices = predictions.size() / width;
   size_t right = 0;
   for (size_t choice = 0; choice < choices; ++choice) right += is_right(choice);
-  return static_cast<double>(right) / choices;
+  const size_t skipped = loss.may_skip ? std::ranges::count(labels, Loss::kNoLabel) : 0;
+  return static_cast<double>(right) / std::max<size_t>(choices - skipped, 1);
 }
 
 }  // namespace wafersim

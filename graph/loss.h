@@ -21,16 +21,23 @@ struct Loss {
     threshold,  ///< It is above `threshold` exactly if its label is above a half.
   };
 
+  /// PyTorch's mark for a token that does not count.
+  static constexpr float kNoLabel = -100;
+
   Labels labels = Labels::like_output;
   Shape label_shape;    ///< Of one sample. Class numbers lack the output's last axis.
   int64_t classes = 0;  ///< The length of the output's last axis.
   Accuracy accuracy = Accuracy::none;
   float threshold = 0.5;
+  bool may_skip = false;  ///< A class number may be kNoLabel.
 
   /// Each sample's loss, in `format`. Labels other than class numbers have that format too.
   std::function<ops::Value(const LayerOutput& output, const ops::Value& labels, Format format)>
       per_sample;
 };
+
+/// A transformer's: the softmax crossentropy of logits, over the tokens that have a label.
+Loss token_loss(const Shape& output_shape);
 
 /// Reads a name, or a map with `type` and the loss's arguments.
 Loss read_loss(const Setting& setting, const Shape& output_shape);

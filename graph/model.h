@@ -51,7 +51,13 @@ struct Model {
 /// How one of several inputs, labels or predictions is named: `input`, `input_1`, `input_2`.
 std::string numbered(std::string_view stem, size_t number);
 
+/// What the rest of a workload has to say about its model.
+struct ModelContext {
+  std::optional<Setting> sequence_length;
+  bool timing_only = false;
+};
+
 /// Reads a workload's `model`.
-Model read_model(const Setting& setting);
+Model read_model(const Setting& setting, const ModelContext& context = {});
 
 }  // namespace wafersim

@@ -1,7 +1,12 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
 #include "graph/layer_list.h"
 #include "graph/limits.h"
 #include "graph/model.h"
 #include "graph/model_builder.h"
+#include "graph/transformer/transformer.h"
 
 namespace wafersim {
 namespace {
@@ -72,12 +77,31 @@ Model read_network(Section& section) {
   return std::move(builder).finish();
 }
 
+Model read_family(Section& section, const Setting& transformer, const ModelContext& context) {
+  for (const auto& [key, value] : section.setting().entries()) {
+    constexpr std::string_view kParts[] = {"input", "inputs", "layers", "outputs", "loss"};
+    if (value.is_null() || std::ranges::count(kParts, key) == 0) continue;
+    value.refuse("a transformer brings its own inputs, layers and loss", "remove one of the two");
+  }
+  section.finish();
+  return assemble(read_transformer(transformer, context), transformer);
+}
+
+void check_length(const Setting& length, const Model& model) {
+  const int64_t first_axis = model.inputs.front().shape.front();
+  if (length.integer(1, kMaxUnits) == first_axis) return;
+  length.refuse(fmt::format("the model's input has a length of {}", first_axis),
+                "leave it out: only model.transformer takes its length from here");
+}
+
 }  // namespace
 
-Model read_model(const Setting& setting) {
+Model read_model(const Setting& setting, const ModelContext& context) {
   Section section(setting);
   const auto weights = section.find("weights");
-  Model model = read_network(section);
+  const auto transformer = section.find("transformer");
+  Model model = transformer ? read_family(section, *transformer, context) : read_network(section);
+  if (!transformer && context.sequence_length) check_length(*context.sequence_length, model);
   if (weights) model.weights_file = weights->path();
   return model;
 }

@@ -23,6 +23,16 @@ inline double power(double base, double exponent) {
   return result;
 }
 
+/// The natural logarithm of a positive number, by the series of the inverse hyperbolic tangent.
+inline double logarithm(double x) {
+  int exponent = 0;
+  const double fraction = std::frexp(x, &exponent);
+  const double ratio = (fraction - 1) / (fraction + 1);
+  double sum = 0;
+  for (int power = 35; power > 0; power -= 2) sum = sum * ratio * ratio + 1.0 / power;
+  return exponent * std::numbers::ln2 + 2 * ratio * sum;
+}
+
 /// The sine of an angle within a quarter of a turn of zero, to 1e-9, by Taylor's series. It takes
 /// the values of a graph too, since a PE has no sine.
 template <typename Number>

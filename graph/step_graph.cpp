@@ -124,7 +124,8 @@ class StepBuilder {
       }
       // As in Keras, a weight that leads to no loss stays as it is.
       if (const auto gradient = weight.trained ? *next++ : std::nullopt) {
-        changes.gradients.push_back({weight.layer, weight.variable, weight.master, *gradient});
+        changes.gradients.push_back(
+            {weight.layer, weight.variable, weight.master, *gradient, weight.regularizer});
       }
     }
     if (changes.gradients.empty()) {

@@ -11,6 +11,12 @@ namespace wafersim {
 namespace {
 
 using ops::Value;
+using Gradient = PendingChanges::Gradient;
+
+/// The factor that brings a norm down to the limit; 1 if it is not above it.
+Value shrinkage(const Value& squared_norm, double limit) {
+  return limit / maximum(sqrt(squared_norm), limit);
+}
 
 class UpdateBuilder final : UpdateScope {
  public:
@@ -20,6 +26,9 @@ class UpdateBuilder final : UpdateScope {
 
   void build(const Optimizer& optimizer) {
     if (changes_.scaled) step_.overflow = builder_.output("overflow", any_overflow());
+    if (optimizer.clipping.of == Clipping::Of::global_norm) {
+      global_shrinkage_ = shrinkage(global_squared_norm(), optimizer.clipping.limit);
+    }
     for (const auto& weight : changes_.gradients | std::views::reverse) update(weight, optimizer);
     for (const auto& [layer, variable, next] : changes_.states) {
       builder_.enter(layer, MemoryKind::optimizer);
@@ -39,14 +48,54 @@ class UpdateBuilder final : UpdateScope {
     return *so_far;
   }
 
-  void update(const PendingChanges::Gradient& weight, const Optimizer& optimizer) {
+  Value inverse_loss_scale(Format format) {
+    return scalars_.get("inverse_loss_scale", format,
+                        [](const StepState& state) { return 1 / state.loss_scale; });
+  }
+
+  /// Of the reported loss, in the weight's format.
+  Value true_gradient(const Gradient& weight) {
+    Value gradient = cast(weight.gradient, weight.master.format());
+    if (changes_.scaled) gradient = gradient * inverse_loss_scale(gradient.format());
+    return weight.regularizer ? gradient + weight.regularizer->gradient(weight.master) : gradient;
+  }
+
+  /// Of the true gradient, in float32. Where it can, it makes no wide copy of that.
+  Value squared_norm(const Gradient& weight) {
+    const Value terms = stored(weight.regularizer ? true_gradient(weight) : weight.gradient);
+    const Value sum = contract(terms, terms, {}, kFloat32);
+    if (weight.regularizer || !changes_.scaled) return sum;
+    return sum * inverse_loss_scale(kFloat32) * inverse_loss_scale(kFloat32);
+  }
+
+  /// A running sum, which travels as the overflow flag does.
+  Value global_squared_norm() {
+    std::optional<Value> so_far;
+    for (const auto& weight : changes_.gradients) {
+      builder_.enter(weight.layer, MemoryKind::gradients);
+      const Value here = squared_norm(weight);
+      so_far = so_far ? *so_far + here : here;
+    }
+    return *so_far;
+  }
+
+  Value clipped_gradient(const Gradient& weight, const Clipping& clipping) {
+    std::optional<Value> factor = global_shrinkage_;
+    if (clipping.of == Clipping::Of::each_norm) {
+      factor = shrinkage(squared_norm(weight), clipping.limit);
+    }
+    if (factor) factor = cast(*factor, weight.master.format());
+    const Value gradient = true_gradient(weight);
+    if (clipping.of == Clipping::Of::each_element) {
+      return minimum(maximum(gradient, -clipping.limit), clipping.limit);
+    }
+    return factor ? gradient * *factor : gradient;
+  }
+
+  void update(const Gradient& weight, const Optimizer& optimizer) {
     builder_.enter(weight.layer, MemoryKind::optimizer);
     updating_ = &weight;
-    Value gradient = cast(weight.gradient, weight.master.format());
-    if (changes_.scaled) {
-      gradient = gradient * scalar("inverse_loss_scale",
-                                   [](const StepState& state) { return 1 / state.loss_scale; });
-    }
+    const Value gradient = clipped_gradient(weight, optimizer.clipping);
     const Value next = optimizer.update(weight.master, gradient, *this);
     pending_.emplace_back(weight.master, next);
     for (const auto& [variable, value] : std::exchange(pending_, {})) commit(variable, value);
@@ -76,7 +125,8 @@ class UpdateBuilder final : UpdateScope {
   ops::Builder& builder_;
   StepScalars& scalars_;
   StepGraph& step_;
-  const PendingChanges::Gradient* updating_ = nullptr;
+  std::optional<Value> global_shrinkage_;
+  const Gradient* updating_ = nullptr;
   std::vector<std::pair<Value, Value>> pending_;  ///< Its variables, each with the next value.
 };
 

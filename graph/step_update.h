@@ -29,6 +29,7 @@ struct PendingChanges {
     size_t variable;  ///< Its place among the step's variables.
     ops::Value master;
     ops::Value gradient;  ///< Times the loss scale, and in the compute or the master format.
+    std::optional<Regularizer> regularizer;  ///< Its part is not in the gradient yet.
   };
   struct State {
     int layer;

@@ -33,6 +33,10 @@ LayerWeight read_weight(Section& arguments, LayerWeight weight, std::string_view
   if (const auto given = arguments.find(fmt::format("{}_initializer", stem))) {
     weight.initializer = read_initializer(*given, weight.shape);
   }
+  if (weight.use == LayerWeight::Use::state) return weight;
+  if (const auto given = arguments.find(fmt::format("{}_regularizer", stem))) {
+    weight.regularizer = read_regularizer(*given);
+  }
   return weight;
 }
 

@@ -21,7 +21,8 @@ void require_input_count(Section& arguments, const std::vector<Shape>& inputs, s
 /// Accepts Keras's key `data_format` only with its default.
 void require_channels_last(Section& arguments);
 
-/// Changes a weight as `<stem>_initializer` says. The stem is by default the weight's name.
+/// Changes a weight as `<stem>_initializer` and `<stem>_regularizer` say. The stem is by default
+/// the weight's name.
 LayerWeight read_weight(Section& arguments, LayerWeight weight, std::string_view stem = {});
 
 /// The key `activation`; null if it is absent.

@@ -8,6 +8,7 @@
 #include "graph/initializer.h"
 #include "graph/ops/builder.h"
 #include "graph/policy.h"
+#include "graph/regularizer.h"
 
 namespace wafersim {
 
@@ -24,6 +25,7 @@ struct LayerWeight {
   Use use = Use::cast;
   /// If not empty, this is the weight of the same name and shape that an earlier layer has.
   std::string owner;
+  std::optional<Regularizer> regularizer;
 
   bool borrowed() const { return !owner.empty(); }
 };
@@ -96,6 +98,7 @@ struct Layer {
   std::vector<Ids> ids;
   /// While it is trained, a sample's output depends on the rest of its batch.
   bool mixes_samples = false;
+  std::optional<int64_t> expert_capacity;  ///< The tokens that an expert takes from each sample.
   std::function<LayerOutput(const LayerCall&)> apply;
 
   /// Without those that it borrows.

@@ -25,6 +25,9 @@ LayerReader read_convolution, read_depthwise_convolution, read_separable_convolu
     read_zero_padding;
 JoinReader read_add, read_average, read_concatenate, read_maximum, read_minimum, read_multiply,
     read_subtract;
+LayerReader read_embedding, read_position_embedding, read_tied_dense, read_layer_normalization,
+    read_rms_normalization, read_gated_feed_forward, read_mixture_of_experts;
+JoinReader read_multi_head_attention, read_group_query_attention;
 
 struct LayerType {
   std::string_view name;

@@ -1,5 +1,7 @@
 #include "graph/optimizers/optimizer.h"
 
+#include <utility>
+
 #include "graph/choice.h"
 #include "graph/limits.h"
 #include "graph/ops/ops.h"
@@ -33,6 +35,26 @@ UpdateRule with_weight_decay(UpdateRule update, double decay) {
   };
 }
 
+Clipping read_clipping(Section& arguments) {
+  constexpr std::pair<std::string_view, Clipping::Of> kKeys[] = {
+      {"clipvalue", Clipping::Of::each_element},
+      {"clipnorm", Clipping::Of::each_norm},
+      {"global_clipnorm", Clipping::Of::global_norm}};
+  Clipping clipping;
+  for (const auto& [key, of] : kKeys) {
+    const auto given = arguments.find(key);
+    if (!given) continue;
+    if (clipping.of != Clipping::Of::nothing) {
+      given->refuse("the gradients are clipped in another way already",
+                    "keep one of clipvalue, clipnorm and global_clipnorm");
+    }
+    clipping = {of, given->number(0, kLargestFloat)};
+    if (clipping.limit == 0)
+      given->refuse("no gradient would be left", "raise it, or leave it out");
+  }
+  return clipping;
+}
+
 }  // namespace
 
 Optimizer read_optimizer(const Setting& setting) {
@@ -48,6 +70,7 @@ Optimizer read_optimizer(const Setting& setting) {
       .update = type.read(arguments, convention
                                          ? static_cast<Convention>(convention->choice(kConventions))
                                          : Convention::keras)};
+  optimizer.clipping = read_clipping(arguments);
   const double decay = arguments.number("weight_decay", type.weight_decay, 0, kLargestFloat);
   if (decay > 0) optimizer.update = with_weight_decay(optimizer.update, decay);
   arguments.finish();

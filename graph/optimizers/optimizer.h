@@ -42,10 +42,19 @@ class UpdateScope {
 using UpdateRule =
     std::function<ops::Value(const ops::Value& weight, const ops::Value& gradient, UpdateScope&)>;
 
+/// A bound on gradients, after the loss scale has been taken out of them.
+struct Clipping {
+  enum class Of : uint8_t { nothing, each_element, each_norm, global_norm };
+
+  Of of = Of::nothing;
+  double limit = 0;
+};
+
 struct Optimizer {
   std::string type;
   Schedule learning_rate;
   UpdateRule update;
+  Clipping clipping;
 };
 
 /// Reads a workload's `optimizer`: a name, or a map with `type`. Null is plain SGD.

@@ -47,6 +47,7 @@ DataSettings read_data_settings(const Setting& setting) {
   const auto hdf5 = data.find("hdf5");
   const auto synthetic = data.find("synthetic");
   const auto rows = data.find("rows");
+  data.find("sequence_length");  // The model reads it.
   data.finish();
   refuse_two_sources(setting);
 

@@ -36,7 +36,7 @@ void check_values(const Spec& spec, const Field& field, int64_t rows, const Orig
 }
 
 LabelSpec labels_of(const Loss& loss) {
-  LabelSpec label{.shape = loss.label_shape, .classes = loss.classes};
+  LabelSpec label{.shape = loss.label_shape, .classes = loss.classes, .may_skip = loss.may_skip};
   if (loss.labels == Loss::Labels::class_numbers) {
     label.kind = LabelSpec::Kind::class_number;
   } else if (loss.accuracy == Loss::Accuracy::largest) {
@@ -52,6 +52,7 @@ LabelSpec labels_of(const Loss& loss) {
 bool LabelSpec::allows(double label) const {
   switch (kind) {
     case Kind::class_number:
+      if (may_skip && label == Loss::kNoLabel) return true;
       return label >= 0 && label < double(classes) && label == std::trunc(label);
     case Kind::one_hot:
     case Kind::binary: return label >= 0 && label <= 1;

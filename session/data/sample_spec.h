@@ -17,6 +17,7 @@ struct LabelSpec {
   Kind kind = Kind::real;
   Shape shape;
   int64_t classes = 0;  ///< The length of the output's last axis.
+  bool may_skip = false;
 
   bool allows(double label) const;
   /// Throws the InputError for a label that is not allowed.

@@ -43,6 +43,10 @@ void describe_workload(const Workload& workload, Result& result) {
                   .flops_per_sample = model.flops_per_sample()};
   for (const Layer& layer : model.layers) {
     result.layers.push_back({layer.name, layer.parameters(), layer.flops_per_sample});
+    if (const auto capacity = layer.expert_capacity) {
+      auto& least = result.model->expert_capacity;
+      least = std::min(*capacity, least.value_or(*capacity));
+    }
   }
   if (workload.run.mode != Mode::predict) result.layers.push_back({std::string(kLossLayer)});
 }

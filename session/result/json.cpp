@@ -235,6 +235,7 @@ Json json_of(const Result& result) {
   if (const auto& model = result.model) {
     json["model"] = {{"parameters", model->parameters},
                      {"flops_per_sample", model->flops_per_sample}};
+    if (model->expert_capacity) json["model"]["expert_capacity"] = *model->expert_capacity;
   }
   if (result.kernel) json["kernel"] = kernel(result);
   if (result.mapping) json["mapping"] = mapping(result);

@@ -51,6 +51,7 @@ struct Result {
     int64_t batch_size = 0;
     int64_t parameters = 0;
     int64_t flops_per_sample = 0;
+    std::optional<int64_t> expert_capacity;  ///< The least among the layers that have experts.
   };
 
   struct Mapping {

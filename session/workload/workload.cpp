@@ -156,7 +156,8 @@ Workload read_model_workload(Outline& outline, const Setting& model) {
   }
 
   Workload workload{outline.name, outline.read_chip(RouterKind::colour)};
-  workload.model = read_model(model);
+  workload.model = read_model(model, {.sequence_length = Section(data).find("sequence_length"),
+                                      .timing_only = outline.run.boolean("timing_only", false)});
   workload.data = read_data_settings(data);
   if (eval_data) workload.eval_data = read_data_settings(with_inherited_keys(*eval_data, data));
   workload.optimizer = read_optimizer(optimizer);

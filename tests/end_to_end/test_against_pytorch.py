@@ -20,6 +20,7 @@ ACTIVATIONS = {
     "elu": F.elu,
     "selu": F.selu,
     "gelu": F.gelu,
+    "gelu_approximate": lambda x: F.gelu(x, approximate="tanh"),
     "silu": F.silu,
     "sigmoid": torch.sigmoid,
     "tanh": torch.tanh,

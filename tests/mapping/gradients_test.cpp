@@ -14,9 +14,10 @@ namespace {
 
 using ops::Value;
 
-const std::string kActivations[] = {"linear", "relu",     "relu6",    "leaky_relu", "elu",
-                                    "selu",   "gelu",     "silu",     "swish",      "sigmoid",
-                                    "tanh",   "softplus", "softsign", "softmax"};
+const std::string kActivations[] = {
+    "linear", "relu",     "relu6",    "leaky_relu", "elu",
+    "selu",   "gelu",     "silu",     "swish",      "sigmoid",
+    "tanh",   "softplus", "softsign", "softmax",    "gelu_approximate"};
 
 TEST_CASE("each function has the right gradient, whatever its operands repeat along") {
   using enum Function;

@@ -23,9 +23,12 @@ struct StepRecipe {
   Mode mode = Mode::train;
   int64_t batch = 8;
   std::string whole_model;  ///< If given, it stands for the input, the layers and the loss.
+  std::optional<int64_t> sequence_length;  ///< Of a transformer.
 
   Model model() const {
-    if (!whole_model.empty()) return read_model(yaml(whole_model));
+    ModelContext context;
+    if (sequence_length) context.sequence_length = yaml(std::to_string(*sequence_length));
+    if (!whole_model.empty()) return read_model(yaml(whole_model), context);
     return read_model(
         yaml("input: {shape: " + input + "}\nlayers: " + layers + "\nloss: " + loss + "\n"));
   }

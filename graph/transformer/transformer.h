@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+
+#include "base/setting.h"
+#include "graph/layers/attention.h"
+#include "graph/layers/token_layers.h"
+#include "graph/model.h"
+
+namespace wafersim {
+
+/// A whole transformer. A family is no more than a set of these choices.
+struct Transformer {
+  /// Where a block has its normalizations.
+  enum class Block : uint8_t {
+    norm_first,  ///< Before attention and before the feed-forward network, and once at the end.
+    norm_last,   ///< After each residual sum, and once after the embeddings.
+    parallel,    ///< Like the first, but both parts read one normalization and join in one sum.
+  };
+  enum class Head : uint8_t { lm, pretraining, classifier, pooler, none };
+  struct Image {
+    Shape shape;  ///< Height, width and channels.
+    int64_t patch = 1;
+  };
+
+  int64_t encoder_layers = 0;
+  int64_t decoder_layers = 0;  ///< They are causal, and attend to the encoder if there is one.
+  int64_t hidden = 1;
+  Block block = Block::norm_first;
+  LayerNormalization norm;
+  Attention attention;
+  FeedForward feed_forward;
+  std::optional<Experts> experts;
+  double dropout = 0;
+  Initializer initializer;  ///< Of kernels and tables.
+
+  int64_t tokens = 1;         ///< Of a sample; of an image, the patches and the class token.
+  int64_t target_tokens = 1;  ///< Of a decoder that follows an encoder.
+  int64_t vocab = 1;
+  int64_t positions = 0;  ///< Learned ones.
+  int64_t segments = 0;   ///< Entries of BERT's table of token types.
+  bool segment_ids = false;  ///< They are an input. Otherwise all tokens are of the first type.
+  std::optional<Image> image;
+
+  Head head = Head::lm;
+  bool bert_heads = false;  ///< A dense layer comes before the classifier and the decoder.
+  bool tied = false;        ///< The decoder's kernel is the table of tokens.
+  bool decoder_bias = false;
+  bool scale_before_decoder = false;  ///< By one over the root of `hidden`.
+  int64_t classes = 2;
+  int64_t predictions = 1;  ///< The positions that pretraining predicts.
+};
+
+/// Reads `model.transformer`.
+Transformer read_transformer(const Setting& setting, const ModelContext& context);
+
+/// Its layers, inputs and losses. What is past a limit is blamed on `where`.
+Model assemble(const Transformer& transformer, const Setting& where);
+
+}  // namespace wafersim
