@@ -7,7 +7,7 @@
 namespace wafersim {
 namespace {
 
-constexpr std::string_view kSourceKeys[] = {"csv", "idx", "hdf5", "synthetic"};
+constexpr std::string_view kSourceKeys[] = {"csv", "idx", "hdf5", "text", "synthetic"};
 constexpr int64_t kMostBatchSize = 1 << 24;
 constexpr int64_t kMostRows = int64_t{1} << 32;
 
@@ -45,6 +45,7 @@ DataSettings read_data_settings(const Setting& setting) {
   const auto features = data.find("features");
   const auto idx = data.find("idx");
   const auto hdf5 = data.find("hdf5");
+  const auto text = data.find("text");
   const auto synthetic = data.find("synthetic");
   const auto rows = data.find("rows");
   data.find("sequence_length");  // The model reads it.
@@ -58,8 +59,11 @@ DataSettings read_data_settings(const Setting& setting) {
     settings.source = read_idx_source(*idx);
   } else if (hdf5) {
     settings.source = Hdf5Source{hdf5->path()};
+  } else if (text) {
+    settings.source = TextSource{text->path()};
   } else if (synthetic && !synthetic->boolean()) {
-    synthetic->refuse("the rows have no other source", "name a file with `csv`, `idx` or `hdf5`");
+    synthetic->refuse("the rows have no other source",
+                      "name a file with `csv`, `idx`, `hdf5` or `text`");
   } else if (const auto& columns = label ? label : features; columns && !synthetic) {
     columns->refuse("names columns, but there is no table", "name the file with `csv`");
   } else if (rows) {

@@ -28,7 +28,12 @@ struct Hdf5Source {
   std::filesystem::path file;
 };
 
-using DataSource = std::variant<SyntheticSource, CsvSource, IdxSource, Hdf5Source>;
+/// A file whose bytes are a language model's tokens.
+struct TextSource {
+  std::filesystem::path file;
+};
+
+using DataSource = std::variant<SyntheticSource, CsvSource, IdxSource, Hdf5Source, TextSource>;
 
 /// A workload's `data` or `eval_data`.
 struct DataSettings {

@@ -29,6 +29,9 @@ Dataset read_idx_data(const IdxSource& source, const SampleSpec& spec);
 
 Dataset read_hdf5_data(const Hdf5Source& source, const SampleSpec& spec);
 
+/// Cuts the text into rows. Each byte's label is the byte after it.
+Dataset read_text_data(const TextSource& source, const SampleSpec& spec);
+
 /// Inputs uniform in [-1, 1) or among their ids, and labels of the kind that the loss takes. Each
 /// `stream` gives other rows.
 Dataset make_synthetic_data(int64_t rows, const SampleSpec& spec, uint64_t seed, int stream);
