@@ -38,7 +38,7 @@ std::vector<float> random_values(Format format, int64_t count, std::mt19937& gen
   return values;
 }
 
-void matrix_kernel(benchmark::State& state, Format format) {
+void matrix_kernel(benchmark::State& state, Format format, Format sum_format) {
   const int64_t m = state.range(0), k = state.range(1), n = state.range(2);
   const Dataflow dataflow{.tensors = {{.shape = {m, k}, .format = format},
                                       {.shape = {k, n}, .format = format},
@@ -47,7 +47,8 @@ void matrix_kernel(benchmark::State& state, Format format) {
                                           .space = {m, k, n},
                                           .inputs = {{0, {0, 1}}, {1, {1, 2}}},
                                           .outputs = {{2, {0, 2}}},
-                                          .order = {{.cuts = {{1, state.range(3)}}}}}}};
+                                          .order = {{.cuts = {{1, state.range(3)}}}},
+                                          .sum_format = sum_format}}};
   std::mt19937 generator;
   TensorValues values{random_values(format, m * k, generator),
                       random_values(format, k * n, generator), std::vector<float>(m * n)};
@@ -80,8 +81,9 @@ void shapes(benchmark::internal::Benchmark* family) {
 }
 
 // Products of float16 are exact and may be fused with their sums. Those of float32 may not.
-BENCHMARK_CAPTURE(matrix_kernel, float16, kFloat16)->Apply(shapes);
-BENCHMARK_CAPTURE(matrix_kernel, float32, kFloat32)->Apply(shapes);
+BENCHMARK_CAPTURE(matrix_kernel, float16, kFloat16, kFloat32)->Apply(shapes);
+BENCHMARK_CAPTURE(matrix_kernel, float32, kFloat32, kFloat32)->Apply(shapes);
+BENCHMARK_CAPTURE(matrix_kernel, float16_sums, kFloat16, kFloat16)->Apply(shapes);
 
 }  // namespace
 }  // namespace wafersim

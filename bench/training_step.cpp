@@ -1,8 +1,9 @@
-// A whole step of a shipped workload, as `wafersim run` takes it: gathering the batch, forward,
+// A whole step of a workload, as `wafersim run` takes it: gathering the batch, forward,
 // backward and update, in the chip's arithmetic. training_step.py times PyTorch beside it.
 
 #include <benchmark/benchmark.h>
 
+#include <optional>
 #include <thread>
 
 #include "session/data/training_batches.h"
@@ -13,11 +14,13 @@
 namespace wafersim {
 namespace {
 
-void training_step(benchmark::State& state, const std::string& name) {
+void training_step(benchmark::State& state, const std::string& name,
+                   std::optional<bool> narrow_sums = std::nullopt) {
   const Scratch programs;
   Workload workload = read_workload(WorkloadDocument::open(name));
   workload.run.fidelity = Fidelity::stream;
   workload.run.compile_dir = programs.path();
+  if (narrow_sums) workload.run.mapping.narrow_sums = narrow_sums;
 
   const WorkloadData loaded = WorkloadData::load(workload);
   TrainingBatches batches(loaded.data, workload.data, workload.run.seed);
@@ -35,6 +38,14 @@ void on_one_core_and_on_all(benchmark::internal::Benchmark* benchmark) {
 
 BENCHMARK_CAPTURE(training_step, iris, "iris")->Apply(on_one_core_and_on_all);
 BENCHMARK_CAPTURE(training_step, fashion_mnist, "fashion-mnist")->Apply(on_one_core_and_on_all);
+BENCHMARK_CAPTURE(training_step, lenet, "lenet")->Apply(on_one_core_and_on_all);
+
+// With streamed weights many running sums are rounded to 16 bits, which costs the host more than
+// their products do.
+const std::string kSmallGpt = WAFERSIM_SOURCE_DIR "/bench/small_gpt.yaml";
+BENCHMARK_CAPTURE(training_step, small_gpt, kSmallGpt)->Apply(on_one_core_and_on_all);
+BENCHMARK_CAPTURE(training_step, small_gpt_float32_sums, kSmallGpt, /*narrow_sums=*/false)
+    ->Apply(on_one_core_and_on_all);
 
 }  // namespace
 }  // namespace wafersim

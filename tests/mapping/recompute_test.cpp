@@ -8,6 +8,7 @@
 #include "graph/ops/ops.h"
 #include "tests/mapping/step_runner.h"
 #include "tests/support/numerics.h"
+#include "tests/support/random_model.h"
 
 namespace wafersim::testing {
 namespace {
@@ -72,7 +73,7 @@ StepRecipe residual_blocks(int blocks) {
   return recipe_of(layers);
 }
 
-TEST_CASE("recomputation changes no value and no count of faults in any graph") {
+TEST_CASE("recomputation changes no value and no count of faults in deep dense graphs") {
   int with_repeats = 0;
   CHECK(rc::check([&] {
     std::vector<std::string> layers{"{type: dense, units: 6, name: l0}"};
@@ -90,6 +91,18 @@ TEST_CASE("recomputation changes no value and no count of faults in any graph") 
     return changes_nothing(runner);
   }));
   CHECK(with_repeats > 30);
+}
+
+TEST_CASE("nor does it in models with every kind of layer") {
+  int with_repeats = 0;
+  for (uint64_t seed = 0; seed < 40; ++seed) {
+    const StepRecipe recipe{.batch = 3, .whole_model = RandomModel(seed, 20).text()};
+    CAPTURE(recipe.whole_model);
+    const StepRunner runner(recipe);
+    with_repeats += repeats_in(with_recomputation(runner.dataflow)) > 0;
+    CHECK(changes_nothing(runner));
+  }
+  CHECK(with_repeats > 10);
 }
 
 TEST_CASE("a residual network keeps its stream alone, and repeats no product that ends a block") {
