@@ -2,7 +2,6 @@
 // batch, the rows, the columns and the terms, in what order they are stored, and any windows.
 
 #include <algorithm>
-#include <array>
 
 #include "pe/vector/matrix_kernel.h"
 #include "sim/values/indexing.h"
@@ -24,11 +23,6 @@ constexpr int64_t kStretchTerms = 256;
 
 /// A vector pass over one float takes about as long as this many products.
 constexpr int64_t kProductsPerPass = 8;
-
-/// At most `most` offsets, from the one at `first`.
-std::span<const int64_t> part_of(std::span<const int64_t> offsets, int64_t first, int64_t most) {
-  return offsets.subspan(first, std::min(most, std::ssize(offsets) - first));
-}
 
 /// One of the two operands.
 struct Factor {
@@ -154,15 +148,13 @@ class Contraction final : public Operation {
   }
 
   NumericCounts run(const StepContext& context) override {
-    const std::array<Strided<const float>, 2> inputs{
-        {{views_[0].open(context), views_[0].strides()},
-         {views_[1].open(context), views_[1].strides()}}};
+    open_all(views_, context, inputs_);
     const int64_t matrices = std::ssize(output_matrices_);
     Operands operands{.tile = product_tile(std::ssize(output_columns_)),
-                      .left = inputs[left_.input].data,
+                      .left = inputs_[left_.input].data,
                       .output = context.tensors[primitive_.outputs[0].tensor]};
     operands.right = context.scratch.reserve(packed_offset(operands.tile, matrices, 0, 0));
-    pack_right(context.pool, inputs[right_.input].data, operands);
+    pack_right(context.pool, inputs_[right_.input].data, operands);
 
     const int64_t rows = patch_rows(operands.tile, context.pool.threads());
     const int64_t down = ceil_div(std::ssize(output_rows_), rows);
@@ -181,7 +173,7 @@ class Contraction final : public Operation {
       }
       total.add(report);
     });
-    return faults_of_sum(primitive_, inputs, {operands.output, output_strides_}, total.value());
+    return faults_of_sum(primitive_, inputs_, {operands.output, output_strides_}, total.value());
   }
 
  private:
@@ -234,9 +226,8 @@ class Contraction final : public Operation {
   RoundingReport compute(const Patch& patch, const Operands& operands) const {
     const ProductTile tile = operands.tile;
     const auto columns = part_of(output_columns_, patch.column, kPatchColumns);
-    const int64_t tiles = ceil_div(std::ssize(columns), tile.columns);
-    const int64_t width = tiles * tile.columns;
-    const int64_t size = round_up(patch.rows, tile.rows) * width;
+    const int64_t across = ceil_div(std::ssize(columns), tile.columns);
+    const int64_t size = round_up(patch.rows, tile.rows) * across * tile.columns;
     const int64_t height_stride = round_up(size, kMaxLanes);
     thread_local AlignedFloats memory;
     // The kernel points below an empty stack.
@@ -248,20 +239,14 @@ class Contraction final : public Operation {
       const Panels<const float> right{
           operands.right + packed_offset(tile, patch.matrix, patch.column, stretch.first_term),
           std::ssize(right_.terms) * tile.columns};
-      for (int64_t row = 0; row < patch.rows; row += tile.rows) {
-        multiply_tiles(tile, tiles, {left.data, part_of(left.lines, row, tile.rows), left.terms},
-                       right, {stretch.steps, primitive_.sum_format, exact_},
-                       {totals + stretch.height * height_stride + row * width, height_stride});
-      }
+      multiply_tiles(tile, across, left, right, {stretch.steps, primitive_.sum_format, exact_},
+                     {totals + stretch.height * height_stride, height_stride});
     }
 
     // Totals past the edges are 0 or NaN, and rounding counts neither.
     const RoundingReport report = round_in_place(format_, {totals, static_cast<size_t>(size)});
-    const auto rows = part_of(output_rows_, patch.row, patch.rows);
-    for (int64_t row = 0; row < patch.rows; row += tile.rows) {
-      store_tiles(tile, totals + row * width, part_of(rows, row, tile.rows), columns,
-                  operands.output + output_matrices_[patch.matrix]);
-    }
+    store_tiles(tile, totals, part_of(output_rows_, patch.row, patch.rows), columns,
+                operands.output + output_matrices_[patch.matrix]);
     return report;
   }
 
@@ -286,6 +271,7 @@ class Contraction final : public Operation {
 
   const Primitive& primitive_;
   std::vector<InputView> views_;
+  std::vector<Strided<const float>> inputs_;
   Factor left_;
   Factor right_;
   bool packs_left_ = false;
@@ -301,6 +287,12 @@ class Contraction final : public Operation {
 }  // namespace
 
 std::unique_ptr<Operation> plan_contraction(const Dataflow& dataflow, const Primitive& primitive) {
+  const auto has_own_lines = [&](int input) {
+    return std::ranges::any_of(primitive.outputs[0].axes, [&](int axis) {
+      return primitive.space[axis] > 1 && !primitive.inputs[1 - input].varies_along(axis);
+    });
+  };
+  if (!has_own_lines(0) || !has_own_lines(1)) return plan_reduction(dataflow, primitive);
   return std::make_unique<Contraction>(dataflow, primitive);
 }
 
