@@ -43,7 +43,10 @@ Pieces pieces_of(const Primitive& product, const Layout& work, std::span<const M
   for (const int axis : pieces.axes) indices *= space[axis];
   int64_t bytes = 0;
   for (const Mover& mover : movers) bytes += pieces.cuts(*mover.access) ? mover.bytes / indices : 0;
-  const int64_t products = element_count(work.block_shape(space)) / indices;
+  // A lookup takes as long over a large piece as over a small one.
+  const int64_t products = product.kind == Primitive::Kind::lookup
+                               ? 1
+                               : element_count(work.block_shape(space)) / indices;
   int64_t room = std::max<int64_t>(
       std::min(ceil_div(kProductsPerTurn, products), scratch_bytes / (2 * bytes)), 1);
 

@@ -39,7 +39,7 @@ struct Load {
 };
 
 struct PipelinePlan {
-  const std::vector<Stage>* stages = nullptr;
+  std::vector<Stage> stages;
   Floor floor;
   Sharing sharing;
 };
@@ -81,9 +81,9 @@ class PipelineCandidates final : public Candidates {
   }
 
   std::optional<Estimate> estimate(const Cell& cell, SramBudget budget) override {
-    const std::optional<PipelinePlan> plan = plan_of(cell);
-    if (!plan) return std::nullopt;
     Probe& probe = variants_.probe(recomputing_of(cell), budget);
+    const std::optional<PipelinePlan> plan = plan_of(cell, probe);
+    if (!plan) return std::nullopt;
     Estimate estimate{.pes = plan->floor.size().area()};
     std::map<int, std::pair<double, double>> sweeps;  // The slowest stage, and all together.
     for (int stage = 0; stage < plan->floor.stages(); ++stage) {
@@ -108,8 +108,8 @@ class PipelineCandidates final : public Candidates {
   }
 
   Program build(const Cell& cell, SramBudget budget) override {
-    PipelinePlan plan = plan_of(cell).value();
     Probe& probe = variants_.probe(recomputing_of(cell), budget);
+    PipelinePlan plan = plan_of(cell, probe).value();
     const auto time_of = [&](int column, int width) {
       double slowest = 0;
       for (int stage = 0; stage < plan.floor.stages(); ++stage) {
@@ -123,7 +123,7 @@ class PipelineCandidates final : public Candidates {
     if (plan.floor.widths.size() > 1 && !budget.is_frugal) {
       balance_widths(plan.floor.widths, static_cast<int>(widths_[cell[kWidth]]), time_of);
     }
-    Program program = lower_to_pipeline(*plan.stages, plan.floor, plan.sharing, probe, task_.chip);
+    Program program = lower_to_pipeline(plan.stages, plan.floor, plan.sharing, probe, task_.chip);
     program.recomputes = program.dataflow.primitives.size() > task_.dataflow.primitives.size();
     return program;
   }
@@ -153,44 +153,36 @@ class PipelineCandidates final : public Candidates {
     return cell[kRecomputes] == 0 ? Recomputing() : Stretches::short_ones;
   }
 
-  /// Null if there are too few layers.
-  const std::vector<Stage>* stages_for(int count, Recomputing recomputing) {
-    Probe& probe = variants_.probe(recomputing, {});
-    const StageCutter& cutter = cutters_.try_emplace(recomputing, probe).first->second;
-    if (count > std::max(cutter.most_stages(), 1)) return nullptr;
-    const auto [known, is_new] = stages_.try_emplace({count, recomputing});
-    if (is_new) known->second = cutter.cut(count);
-    return &known->second;
-  }
-
-  std::optional<PipelinePlan> plan_of(const Cell& cell) {
+  std::optional<PipelinePlan> plan_of(const Cell& cell, Probe& probe) const {
     const int columns = counts_[cell[kColumns]];
     const int bands = counts_[cell[kBands]];
     const auto width = static_cast<int>(widths_[cell[kWidth]]);
     const auto height = static_cast<int>(heights_[cell[kHeight]]);
     if (columns > width || bands > height) return std::nullopt;
     const int64_t micro_batches = ceil_div(batch_, samples_[cell[kSamples]]);
-    PipelinePlan plan{.stages = stages_for(bands * columns, recomputing_of(cell)),
-                      .floor = {bands, height / bands, std::vector<int>(columns)},
+    PipelinePlan plan{.floor = {bands, height / bands, std::vector<int>(columns)},
                       .sharing = {ceil_div(batch_, micro_batches), micro_batches}};
-    if (plan.stages == nullptr) return std::nullopt;
+    const StageCutter cutter(probe, {{0, 0, width / columns, height / bands}, plan.sharing.samples},
+                             plan.sharing);
+    if (plan.floor.stages() > std::max(cutter.most_stages(), 1)) return std::nullopt;
+    plan.stages = cutter.cut(plan.floor.stages());
 
     std::vector<double> work(columns, 1);
     for (int stage = 0; stage < plan.floor.stages(); ++stage) {
       double& most = work[plan.floor.column_of(stage)];
-      most = std::max(most, (*plan.stages)[stage].work);
+      most = std::max(most, plan.stages[stage].work);
     }
     plan.floor.widths = in_proportion(work, width);
     for (int& each : plan.floor.widths) {
       const Grain roomy{{0, 0, each, plan.floor.band_height}, plan.sharing.samples};
-      each = used_part(roomy, variants_.groundwork({})).width;
+      each = used_part(roomy, probe.groundwork()).width;
     }
     return plan;
   }
 
   Load load_of(const PipelinePlan& plan, int number, int width, Probe& probe) const {
     const Groundwork& groundwork = probe.groundwork();
-    const Stage& stage = (*plan.stages)[number];
+    const Stage& stage = plan.stages[number];
     const Grain grain{{0, 0, width, plan.floor.band_height}, plan.sharing.samples};
     Load load{.bytes = task_.chip.pe.runtime_bytes};
     std::vector<int64_t> scratch;
@@ -237,8 +229,6 @@ class PipelineCandidates final : public Candidates {
   std::vector<int64_t> widths_;
   std::vector<int64_t> heights_;
   bool trains_ = false;
-  std::map<Recomputing, StageCutter> cutters_;
-  std::map<std::pair<int, Recomputing>, std::vector<Stage>> stages_;
 };
 
 }  // namespace

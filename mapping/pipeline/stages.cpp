@@ -14,14 +14,14 @@ constexpr double kCrossingPenalty = 0.15;
 
 }  // namespace
 
-StageCutter::StageCutter(Probe& probe)
+StageCutter::StageCutter(Probe& probe, const Grain& usual, const Sharing& sharing)
     : groundwork_(probe.groundwork()),
       work_(groundwork_.dataflow.layers.size()),
       crossing_(work_.size() + 1) {
   const std::vector<Primitive>& primitives = groundwork_.dataflow.primitives;
   for (int id = 0; id < std::ssize(primitives); ++id) {
     if (!groundwork_.timetable.has_samples(id)) continue;
-    work_[primitives[id].layer] += probe.effort(id, {.area = Rect::at({})}, {}).arithmetic;
+    work_[primitives[id].layer] += probe.effort(id, usual, sharing).cycles;
   }
   for (int layer = 0; layer < std::ssize(work_); ++layer) {
     if (work_[layer] > 0) working_layers_.push_back(layer);

@@ -9,7 +9,7 @@ namespace wafersim {
 /// Layers that follow each other and share a rectangle.
 struct Stage {
   std::vector<int> primitives;  ///< In the timetable's order.
-  double work = 0;              ///< The cycles of arithmetic for one sample, if it had one PE.
+  double work = 0;              ///< Its cycles for a micro-batch, on a rectangle of the usual size.
 
   /// A tensor's time on the stage, in places of `primitives`.
   struct Guest {
@@ -24,7 +24,8 @@ struct Stage {
 /// Cuts the layers into stages of about equal work, where few bytes pass between them.
 class StageCutter {
  public:
-  explicit StageCutter(Probe& probe);
+  /// Weighs the layers on a rectangle of about the size that a stage will have.
+  StageCutter(Probe& probe, const Grain& usual, const Sharing& sharing);
 
   int most_stages() const { return static_cast<int>(working_layers_.size()); }
   std::vector<Stage> cut(int count) const;

@@ -57,8 +57,12 @@ std::vector<int> axes_where(const Shape& shape, bool batched, Keep keep) {
   return axes;
 }
 
+/// Each column is a port of the host's, so an image with few channels comes in by its width.
 Spread usual_spread(const Tensor& tensor) {
-  return filled({}, axes_where(tensor.shape, tensor.batched, [](int) { return true; }));
+  const std::vector<int> axes = axes_where(tensor.shape, tensor.batched, [](int) { return true; });
+  if (!tensor.batched || axes.size() < 3) return filled({}, axes);
+  const auto extent = [&](int axis) { return tensor.shape[axis]; };
+  return {.rows = axes[0], .columns = std::ranges::max({axes.back(), axes[1]}, {}, extent)};
 }
 
 /// Each tensor's spread, once it is known. A weight shares one with its casts, its gradient and its
@@ -255,7 +259,7 @@ class Inference {
       fresh.push_back(axis);
       if (std::ranges::none_of(primitive.inputs, samples_have_it)) features.push_back(axis);
     }
-    // An image of one channel lends the columns to its width, but only until it has more.
+    // An image of few channels lends the columns to its width, but only until it has more.
     const auto lacks_columns = [&](const Access& input) {
       return !input.varies_along(result.columns);
     };

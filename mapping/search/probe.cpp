@@ -57,8 +57,7 @@ void add_routine(Effort& effort, const Routine& routine, const Program& program,
 }  // namespace
 
 double cycles_to_launch(const Rect& area, const Chip& chip) {
-  return 2.0 * (area.width + area.height) * chip.fabric.hop_latency +
-         chip.fabric.route_switch_cycles;
+  return (area.width + area.height) * chip.fabric.hop_latency + chip.fabric.route_switch_cycles;
 }
 
 double cycles_per_link(const Chip& chip) {

@@ -154,11 +154,12 @@ class DatapathTime {
     return std::max(sums(width), weights * std::ceil(elements_ / weights / width));
   }
 
-  /// Each index is compared with every place, and then its row is added where it matched.
+  /// Each index is held against both ends of the block, and then has its row added. Time never
+  /// depends on values, so it pays for the row even if it lies outside.
   double lookup() const {
     const auto indices = static_cast<double>(elements_of(instruction_.inputs[0], block_));
     const auto places = static_cast<double>(block_.extent[instruction_.index_axis]);
-    return std::ceil(indices * places / compares(kFloat32)) +
+    return std::ceil(2 * indices / compares(kFloat32)) +
            std::ceil(elements_ / places / adds(kFloat32));
   }
 

@@ -11,11 +11,11 @@ namespace {
 
 constexpr int kTreeFanOut = 4;
 
-/// For a signal from one corner of a routine's zones to the other.
+/// For a signal between the middle of a routine's zones and their farthest corner.
 double crossing_cycles(const Program& program, const Routine& routine, const Chip& chip) {
   Rect area;
   for (const int zone : routine.zones) area = area.hull(program.zones[zone].area);
-  const double hops = area.width - 1 + area.height - 1;
+  const int hops = area.width / 2 + area.height / 2;
   return hops * chip.fabric.hop_latency + 2 * chip.fabric.ramp_latency;
 }
 
@@ -67,7 +67,7 @@ std::vector<BoundCycles> launch_costs(const Program& program, const Chip& chip) 
   for (size_t id = 0; id < costs.size(); ++id) {
     const Routine& routine = program.routines[id];
     if (routine.routes.empty()) continue;
-    // Word that all tiles are done crosses one way, and the word to go comes back.
+    // Word that all tiles are done gathers in the middle, and the word to go spreads from there.
     costs[id][Bottleneck::waiting] = 2 * crossing_cycles(program, routine, chip);
     costs[id][Bottleneck::setup] = chip.fabric.route_switch_cycles;
     if (program.has_host_ports(routine)) {

@@ -69,13 +69,13 @@ TEST_CASE("16-bit sums use all the lanes, and taps that meet no element are not 
   CHECK(elements_per_cycle({}, product, "cs2") == 8);
 }
 
-TEST_CASE("a lookup compares each index with each place, and adds one row for it") {
+TEST_CASE("a lookup holds each index against the ends of its block, and adds one row for it") {
   const Instruction gather{.opcode = Opcode::lookup,
                            .space = {10, 50, 8},
                            .inputs = {memory(0, kFloat32), memory(1, kFloat16, {1, 2})},
                            .outputs = {memory(2, kFloat32, {0, 2})},
                            .index_axis = 1};
-  CHECK(cost_of({}, gather, pe_of("cs2")).arithmetic == 10 * 50 + 10 * 8 / 2);
+  CHECK(cost_of({}, gather, pe_of("cs2")).arithmetic == 10 * 2 + 10 * 8 / 2);
 }
 
 TEST_CASE("the terms of a single sum wait for each other") {
