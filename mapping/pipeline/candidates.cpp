@@ -64,20 +64,30 @@ class PipelineCandidates final : public Candidates {
             length(widths_), length(heights_), trains_ ? 2 : 1};
   }
 
-  /// A few wide strips, or a stage for every few layers: in strips, or in squares that take a few
-  /// samples at a time.
+  /// Strips that take whole batches, or squarer stages that take parts, with and without
+  /// recomputing.
   std::vector<Cell> starts() const override {
     constexpr double kLayersInStage = 8;
     const double stages = static_cast<double>(task_.dataflow.layers.size()) / kLayersInStage;
     if (stages <= 1) return {{0, 0, 0, 0, 0, 0}};
-    const auto strips = [&](double count) {
-      return place_of(std::min(count, std::floor(widths_[0] / 2.0)), counts_);
+    const auto at_most = [&](double count, int64_t room) {
+      return place_of(std::min(count, std::floor(static_cast<double>(room) / 2)), counts_);
     };
-    const int side = place_of(std::sqrt(stages), counts_);
-    const int last = static_cast<int>(samples_.size()) - 1;
-    return {{strips(3), 0, std::min(last, 4), 0, 0, 0},
-            {strips(stages), 0, 0, 0, 0, 0},
-            {side, side, std::max(last - 2, 0), 0, 0, 0}};
+    // With this many micro-batches for each stage, filling and draining take a small share.
+    constexpr double kMicroBatchesPerStage = 4;
+    const auto squares = [&](double side, int recomputes) {
+      const auto halvings = static_cast<int>(std::log2(side * side * kMicroBatchesPerStage));
+      return Cell{at_most(side, widths_[0]),
+                  at_most(side, heights_[0]),
+                  std::min(halvings, static_cast<int>(samples_.size()) - 1),
+                  0,
+                  0,
+                  recomputes};
+    };
+    std::vector<Cell> cells{{at_most(stages, widths_[0]), 0, 0, 0, 0, 0},
+                            squares(std::sqrt(stages), 0)};
+    if (trains_) cells.push_back(squares(std::min(std::sqrt(stages), 3.0), 1));
+    return cells;
   }
 
   std::optional<Estimate> estimate(const Cell& cell, SramBudget budget) override {

@@ -38,6 +38,26 @@ DoesNotFit out_of_sram(const Program& program, const MemoryUse& use, const Chip&
            .fix = "use more PEs, or PEs with more SRAM"}};
 }
 
+/// Some gains need two changes at once, such as more stages with smaller micro-batches.
+std::vector<Candidates::Cell> diagonal_neighbours(const Candidates::Cell& cell,
+                                                  const Candidates::Cell& size) {
+  std::vector<Candidates::Cell> found;
+  for (size_t a = 0; a < size.size(); ++a) {
+    for (size_t b = 0; b < a; ++b) {
+      for (const auto& [along_a, along_b] : {std::pair(1, 1), {1, -1}, {-1, 1}, {-1, -1}}) {
+        Candidates::Cell next = cell;
+        next[a] += along_a;
+        next[b] += along_b;
+        if (std::min(next[a], next[b]) >= 0 && next[a] < size[a] && next[b] < size[b])
+          found.push_back(next);
+      }
+    }
+  }
+  return found;
+}
+
+double cycles_of(const Estimate& estimate) { return estimate.cycles; }
+
 int64_t sram_needed(const Program& program) { return memory_use(program).peak_bytes_per_pe; }
 
 }  // namespace
@@ -62,7 +82,7 @@ void Search::set_budget(SramBudget budget) {
 }
 
 template <typename RankOf>
-Search::Cell Search::climb(Cell cell, RankOf rank_of) {
+Search::Cell Search::climb(Cell cell, RankOf rank_of, bool goes_across) {
   const auto rank = [&](const Cell& each) {
     const std::optional<Estimate>& found = estimate(each);
     if (!found) return Rank{kInfinity, kInfinity};
@@ -80,6 +100,10 @@ Search::Cell Search::climb(Cell cell, RankOf rank_of) {
         }
       }
     }
+    if (!goes_across || cell != start) continue;
+    for (const Cell& next : diagonal_neighbours(start, size)) {
+      if (rank(next) < rank(cell)) cell = next;
+    }
   }
   return cell;
 }
@@ -87,7 +111,7 @@ Search::Cell Search::climb(Cell cell, RankOf rank_of) {
 Search::Cell Search::fastest() {
   std::vector<Cell> ends;
   for (const Cell& start : candidates_.starts()) {
-    ends.push_back(climb(start, [](const Estimate& found) { return found.cycles; }));
+    ends.push_back(climb(start, cycles_of));
   }
   return std::ranges::min(ends, {}, [&](const Cell& cell) {
     const std::optional<Estimate>& found = estimate(cell);
@@ -126,7 +150,7 @@ double Search::estimated_cycles() {
 TimedProgram Search::finish() {
   if (const std::optional<DoesNotFit> miss = candidates_.hopeless()) throw DoesNotFit(*miss);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const Cell cell = fastest();
+    const Cell cell = climb(fastest(), cycles_of, /*goes_across=*/true);
     if (!seems_to_fit(cell)) break;
     Program program = candidates_.build(cell, budget_);
     const int64_t needed = sram_needed(program);

@@ -32,7 +32,7 @@ class Search {
   const std::optional<Estimate>& estimate(const Cell& cell);
   bool seems_to_fit(const Cell& cell);
   template <typename RankOf>
-  Cell climb(Cell cell, RankOf rank_of);
+  Cell climb(Cell cell, RankOf rank_of, bool goes_across = false);
   Cell fastest();
   Cell smallest_near(const Cell& fastest);
   std::vector<Cell> runners_up(const Cell& fastest, size_t count);
