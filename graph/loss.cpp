@@ -14,8 +14,13 @@ namespace {
 
 using ops::Value;
 
-/// The terms whose mean is a sample's loss.
-using Terms = Value (*)(const Value& output, const Value& labels);
+/// The terms whose mean is a sample's loss, in the `master` format.
+using Terms = Value (*)(const Value& output, const Value& labels, Format master);
+
+template <Value (*terms)(const Value& output, const Value& labels)>
+Value widened(const Value& output, const Value& labels, Format master) {
+  return terms(cast(output, master), labels);
+}
 
 Value squared_errors(const Value& output, const Value& labels) {
   const Value error = output - labels;
@@ -56,14 +61,17 @@ Value sparse(const Value& output, const Value& labels) {
   return -at_label(clipped_log_shares(output), labels);
 }
 
-Value sparse_of_logits(const Value& logits, const Value& labels) {
-  const Value shifted = shift_below_zero(logits, -1);
-  const Value powers = exp(shifted);
-  const Value picked = at_label(shifted, labels);
-  const Value total = reduce_last(Combine::sum, powers);
-  return with_gradient(logits, log(total) - picked, [=](const Value& g) {
-    const Value shares = powers / expand_last(total);
-    return expand_last(g) * select(is_label(logits, labels), shares - 1, shares);
+/// The powers are the last to need the logits, so they can take their place in memory,
+/// which matters when the classes are a vocabulary.
+Value sparse_of_logits(const Value& logits, const Value& labels, Format master) {
+  const Value picked = gather(logits, labels, labels.rank());
+  const ops::Exponentials all(logits, logits.rank() - 1, master);
+  const Value below_largest = all.largest - cast(picked, master);
+  return with_gradient(logits, log(all.total) + below_largest, [=](const Value& g) {
+    const Value factor = expand_last(g / all.total);
+    const Value shares = factor * all.powers;
+    const Value one_less = shares - expand_last(g);
+    return cast(select(is_label(logits, labels), one_less, shares), logits.format());
   });
 }
 
@@ -83,20 +91,6 @@ Value mean_of_each_sample(const Value& terms) {
   const int64_t count = element_count(terms.shape) / terms.shape[0];
   const Value sum = reduce(Combine::sum, terms, {0});
   return count == 1 ? sum : sum * (1.0 / count);
-}
-
-/// In `master`. The powers are the last to need the logits, so they can take their place in memory,
-/// which matters when the classes are a vocabulary.
-Value cross_entropy(const Value& logits, const Value& class_numbers, Format master) {
-  const Value picked = gather(logits, class_numbers, class_numbers.rank());
-  const ops::Exponentials all(logits, logits.rank() - 1, master);
-  const Value below_largest = all.largest - cast(picked, master);
-  return with_gradient(logits, log(all.total) + below_largest, [=](const Value& g) {
-    const Value factor = expand_last(g / all.total);
-    const Value shares = factor * all.powers;
-    const Value at_label = shares - expand_last(g);
-    return cast(select(is_label(logits, class_numbers), at_label, shares), logits.format());
-  });
 }
 
 /// The count is each sample's own, so that a sample's gradient does not depend on the others.
@@ -121,13 +115,14 @@ struct LossType {
 
 constexpr LossType kLosses[] = {
     {"softmax_cross_entropy", class_numbers, Accuracy::largest, sparse_of_logits},
-    {"mean_squared_error", like_output, Accuracy::none, squared_errors},
-    {"mean_absolute_error", like_output, Accuracy::none, absolute_errors},
-    {"categorical_crossentropy", like_output, Accuracy::largest, categorical,
-     categorical_of_logits},
-    {"sparse_categorical_crossentropy", class_numbers, Accuracy::largest, sparse, sparse_of_logits},
-    {"binary_crossentropy", like_output, Accuracy::threshold, binary, binary_of_logits,
-     Logits::Of::sigmoid},
+    {"mean_squared_error", like_output, Accuracy::none, widened<squared_errors>},
+    {"mean_absolute_error", like_output, Accuracy::none, widened<absolute_errors>},
+    {"categorical_crossentropy", like_output, Accuracy::largest, widened<categorical>,
+     widened<categorical_of_logits>},
+    {"sparse_categorical_crossentropy", class_numbers, Accuracy::largest, widened<sparse>,
+     sparse_of_logits},
+    {"binary_crossentropy", like_output, Accuracy::threshold, widened<binary>,
+     widened<binary_of_logits>, Logits::Of::sigmoid},
 };
 
 }  // namespace
@@ -137,7 +132,7 @@ Loss token_loss(const Shape& output_shape) {
   loss.label_shape.pop_back();
   loss.may_skip = !loss.label_shape.empty();
   loss.per_sample = [](const LayerOutput& output, const Value& labels, Format format) {
-    const Value terms = cross_entropy(output.value, labels, format);
+    const Value terms = sparse_of_logits(output.value, labels, format);
     return terms.rank() == 1 ? terms : mean_of_labelled(terms, labels);
   };
   return loss;
@@ -167,9 +162,9 @@ Loss read_loss(const Setting& setting, const Shape& output_shape) {
       where.refuse("the loss expects logits, but the model ends in a sigmoid",
                    "remove from_logits, or the sigmoid");
     }
-    const Value given = cast(has_logits ? output.logits->value : output.value, format);
+    const Value& given = has_logits ? output.logits->value : output.value;
     const Terms terms = has_logits || from_logits ? type.of_logits : type.of_output;
-    return mean_of_each_sample(terms(given, labels));
+    return mean_of_each_sample(terms(given, labels, format));
   };
   return loss;
 }

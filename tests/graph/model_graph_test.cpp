@@ -186,11 +186,16 @@ TEST_CASE("random models have every type of layer among them, and a step in each
               .build());
     }
   }
-  for (const std::string part :
-       {"conv1d",       "conv2d,",   "groups: 2, filters", "_transpose", "depthwise",
-        "separable",    " max_pool", " average_pool",      "global_",    "bilinear",
-        "zero_padding", "cropping",  "batch_norm",         "group_norm", "slice",
-        "permute",      "reshape",   "concatenate",        "reuse",      "input_1"}) {
+  for (const std::string part : {"conv1d",       "conv2d,",       "groups: 2, filters",
+                                 "_transpose",   "depthwise",     "separable",
+                                 " max_pool",    " average_pool", "global_",
+                                 "bilinear",     "zero_padding",  "cropping",
+                                 "batch_norm",   "group_norm",    "slice",
+                                 "permute",      "reshape",       "concatenate",
+                                 "reuse",        "input_1",       "multi_head",
+                                 "group_query",  "rotary",        "relative_pos",
+                                 "layer_norm",   "rms_norm",      "type: embedding",
+                                 "position_emb", "gated_feed",    "experts"}) {
     CHECK_MESSAGE(all.find(part) != std::string::npos, part);
   }
 }

@@ -39,7 +39,7 @@ TEST_CASE("a training step is forward, backward, the overflow flag, then the upd
   CHECK(outline(lower_to_primitives(recipe.build().graph)) == R"(
 dense: map[4,6] map[6] contract[8,6] map[8,6]
 dense_1: map[6,3] map[3] contract[8,3] map[8,3]
-loss: map[8,3] reduce[8] map[8,3][8,3] reduce[8] reduce[8] map[8][8] map[8,3]
+loss: lookup[8] reduce[8] map[8] map[8,3] reduce[8] map[8][8][8] map[8,3]
 dense_1: contract[8,6] reduce[3] contract[6,3]
 dense: map[8,6] reduce[6] contract[4,6] map[4,6] reduce[] map[] map[6] reduce[] map[]
 dense_1: map[6,3] reduce[] map[] map[3] reduce[] map[] map[3][3][3] map[6,3][6,3][6,3]

@@ -85,13 +85,14 @@ TEST_CASE("in mixed precision a transformer's gradients are near those in float3
   }
 }
 
-TEST_CASE("in mixed precision the backward pass reads no large float32 activation") {
+TEST_CASE("in mixed precision only the loss keeps a large float32 tensor for the backward pass") {
   for (const std::string& family : kFamilies) {
     const StepRecipe recipe = tiny_model(family, "mixed_float16");
     const Dataflow dataflow = lower_to_primitives(recipe.build().graph);
     const int64_t tokens = recipe.batch * *recipe.sequence_length;
     for (const Primitive& primitive : dataflow.primitives) {
       if (dataflow.tensors[primitive.outputs[0].tensor].kind != MemoryKind::gradients) continue;
+      if (dataflow.layers[primitive.layer] == kLossLayer) continue;
       for (const Access& input : primitive.inputs) {
         const Tensor& tensor = dataflow.tensors[input.tensor];
         if (tensor.kind != MemoryKind::activations || !tensor.batched) continue;

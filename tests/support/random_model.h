@@ -27,6 +27,7 @@ class RandomModel {
       nodes_.push_back({numbered("input", nodes_.size()), shape});
       inputs_.push_back(fmt::format("{{shape: {}}}", shape));
     } while (inputs_.size() < 2 && chance(5));
+    if (spatial_axes == 0 && chance(2)) add("type: embedding, input_dim: 7, output_dim: 4", {0});
     while (std::ssize(layers_) < layers) grow();
     close();
   }
@@ -108,6 +109,33 @@ class RandomModel {
     }
   }
 
+  std::string attention_layer() {
+    const bool grouped = chance(3);
+    const int64_t heads = between(1, 2);
+    return all({grouped
+                    ? fmt::format("type: group_query_attention, head_dim: 4, "
+                                  "num_query_heads: {}, num_key_value_heads: {}",
+                                  2 * heads, heads)
+                    : fmt::format("type: multi_head_attention, key_dim: 4, num_heads: {}", heads),
+                word("use_causal_mask", {"true", "false"}), word("dropout", {"0", "0", "0.25"}),
+                one_of({"", ", rotary: true", ", rotary: {dims: 2, interleaved: true}",
+                        ", relative_positions: true", ", sliding_window: 2"})});
+  }
+
+  /// Some suit only an input of [tokens, width].
+  std::string transformer_layer() {
+    switch (between(0, 7)) {
+      case 0: return "type: layer_normalization";
+      case 1: return "type: rms_normalization";
+      case 2: return "type: position_embedding";
+      case 3: return all({"type: gated_feed_forward", number("units", 1, 6)});
+      case 4:
+        return all({"type: mixture_of_experts, units: 3", number("num_experts", 2, 3),
+                    number("top_k", 1, 2), word("capacity_factor", {"0.7", "3"})});
+      default: return attention_layer();
+    }
+  }
+
   std::string other_layer(const Shape& input) {
     switch (between(0, 8)) {
       case 0:
@@ -141,6 +169,8 @@ class RandomModel {
         return;
       if (chance(3)) add("reuse: " + nodes_.back().name, {nodes_.size() - 1});
       add(join, {from, nodes_.size() - 1});
+    } else if (chance(shape.size() == 2 ? 2 : 10)) {
+      add(transformer_layer(), {from});
     } else if (chance(5)) {
       add(join, {from, static_cast<size_t>(between(0, std::ssize(nodes_) - 1))});
     } else {
