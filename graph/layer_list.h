@@ -32,7 +32,7 @@ class LayerListReader {
   };
 
   void read_items(const std::vector<Setting>& items);
-  void read_item(const Setting& item);
+  void read_item(const Setting& setting);
   ModelNode read_layer(Section& item, const std::string& name, std::vector<ModelNode> inputs);
   ModelNode read_block(Section& item, const std::string& name,
                        const std::vector<ModelNode>& inputs);
