@@ -48,7 +48,7 @@ pe:
   setup_cycles: 16              # assumed to be the CS-3's
   launch_cycles: 7              # assumed to be the CS-3's
   task_switch_cycles: 3         # assumed to be the CS-3's
-  data_task_cycles: 2           # assumed
+  data_task_cycles: 3           # calibrated on the training runs of docs/figures.md
   branch_cycles: 6              # assumed to be the CS-3's
   background_threads: 8         # published [fabrica]
   input_queue_words: [6, 6, 4, 4, 2, 2, 2, 2]   # published [sdk]
@@ -58,7 +58,7 @@ io:
   bytes_per_second: 1.5e11      # published [fft]: 1.2 Tb/s
   store_bytes_per_second: 4e11  # assumed
   store_bytes: 4e12             # published [glossary]: the smallest MemoryX
-  store_layer_seconds: 6e-4     # assumed
+  store_layer_seconds: 5.5e-4   # calibrated on the training runs of docs/figures.md
   tree_level_seconds: 2e-6      # assumed
 
 numerics:

@@ -33,14 +33,14 @@ struct Narrows {
 /// Decides which tensors the backward pass does not find in memory.
 class Checkpoints {
  public:
-  Checkpoints(const Dataflow& dataflow, int backward, Stretches stretches)
+  Checkpoints(const Dataflow& dataflow, int backward, Recomputation how)
       : dataflow_(dataflow),
         backward_(backward),
         lives_(dataflow.tensors.size()),
         discarded_(dataflow.tensors.size()) {
     trace_lives();
     find_candidates();
-    keep_what_crosses(choose_cuts(static_cast<int64_t>(stretches)));
+    keep_what_crosses(choose_cuts(how));
   }
 
   bool discards(TensorId tensor) const { return discarded_[tensor]; }
@@ -109,12 +109,12 @@ class Checkpoints {
   }
 
   /// The first is the start of the pass.
-  std::vector<Narrows> choose_cuts(int64_t least_gain) const {
+  std::vector<Narrows> choose_cuts(Recomputation how) const {
     const std::vector<Narrows> narrows = find_narrows();
     std::vector<Narrows> cuts{{.after = kNever}};
     for (size_t i = 0; i + 1 < narrows.size(); ++i) {
       const int64_t spared = narrows[i].saved - cuts.back().saved;
-      if (spared > 0 && spared >= least_gain * narrows[i].width &&
+      if (spared > 0 && spared >= static_cast<int64_t>(how.stretches) * narrows[i].width &&
           narrows[i].width <= narrows[i + 1].width) {
         cuts.push_back(narrows[i]);
       }
@@ -124,6 +124,7 @@ class Checkpoints {
                                   cuts.back().saved - cuts[cuts.size() - 2].saved) {
       cuts.pop_back();
     }
+    cuts.resize(1 + ceil_div((std::ssize(cuts) - 1) * how.percent, 100));
     return cuts;
   }
 
@@ -184,12 +185,12 @@ void prune(Primitive& map) {
   for (int& result : map.expression.results) result = numbers[result];
 }
 
-class Recomputation {
+class Rewriter {
  public:
-  Recomputation(const Dataflow& dataflow, int backward, Stretches stretches)
+  Rewriter(const Dataflow& dataflow, int backward, Recomputation how)
       : source_(dataflow),
         backward_(backward),
-        checkpoints_(dataflow, backward, stretches),
+        checkpoints_(dataflow, backward, how),
         result_{dataflow.layers, dataflow.tensors},
         repeats_(backward),
         scheduled_(backward),
@@ -271,15 +272,14 @@ class Recomputation {
 
 }  // namespace
 
-Dataflow with_recomputation(const Dataflow& dataflow, Stretches stretches) {
+Dataflow with_recomputation(const Dataflow& dataflow, Recomputation how) {
   const auto backward = std::ranges::find_if(dataflow.primitives, [&](const Primitive& primitive) {
     return std::ranges::any_of(primitive.outputs, [&](const Access& output) {
       return dataflow.tensors[output.tensor].kind == MemoryKind::gradients;
     });
   });
   if (backward == dataflow.primitives.end()) return dataflow;
-  return Recomputation(dataflow, static_cast<int>(backward - dataflow.primitives.begin()),
-                       stretches)
+  return Rewriter(dataflow, static_cast<int>(backward - dataflow.primitives.begin()), stretches)
       .build();
 }
 

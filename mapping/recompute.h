@@ -1,5 +1,7 @@
 #pragma once
 
+#include <compare>
+
 #include "sim/dataflow.h"
 
 namespace wafersim {
@@ -7,6 +9,14 @@ namespace wafersim {
 /// How many times the bytes that it keeps a cut must spare. In a transformer, short stretches are
 /// the attention and the feed-forward part of a block, and long ones are whole blocks.
 enum class Stretches : uint8_t { short_ones = 3, long_ones = 12 };
+
+struct Recomputation {
+  Stretches stretches = Stretches::short_ones;
+  int percent =
+      100;  ///< Of the stretches, from the first. Later ones wait less for their gradients.
+
+  auto operator<=>(const Recomputation&) const = default;
+};
 
 /// A training step that gives the same results, bit for bit, with less memory and more work.
 ///
@@ -17,6 +27,6 @@ enum class Stretches : uint8_t { short_ones = 3, long_ones = 12 };
 ///
 /// The backward pass starts at the first primitive that writes a gradient. A dataflow without one,
 /// or with a single stretch, stays as it is.
-Dataflow with_recomputation(const Dataflow& dataflow, Stretches stretches = Stretches::short_ones);
+Dataflow with_recomputation(const Dataflow& dataflow, Recomputation how = {});
 
 }  // namespace wafersim

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -13,6 +14,9 @@ namespace wafersim {
 namespace {
 
 enum Axis : uint8_t { kColumns, kBands, kSamples, kWidth, kHeight, kRecomputes };
+
+/// The last stages have few micro-batches in flight, and may keep their activations.
+constexpr std::array kPercentsRecomputed{0, 100, 83, 66};
 
 /// 1, 2, 3 and so on, in steps that grow.
 std::vector<int> counts_up_to(int most) {
@@ -61,7 +65,7 @@ class PipelineCandidates final : public Candidates {
   Cell size() const override {
     const auto length = [](const auto& list) { return static_cast<int>(list.size()); };
     return {length(counts_), length(counts_),  length(samples_),
-            length(widths_), length(heights_), trains_ ? 2 : 1};
+            length(widths_), length(heights_), trains_ ? length(kPercentsRecomputed) : 1};
   }
 
   /// Strips that take whole batches, or squarer stages that take parts, with and without
@@ -160,7 +164,9 @@ class PipelineCandidates final : public Candidates {
 
  private:
   static Recomputing recomputing_of(const Cell& cell) {
-    return cell[kRecomputes] == 0 ? Recomputing() : Stretches::short_ones;
+    return cell[kRecomputes] == 0
+               ? Recomputing()
+               : Recomputation{.percent = kPercentsRecomputed[cell[kRecomputes]]};
   }
 
   std::optional<PipelinePlan> plan_of(const Cell& cell, Probe& probe) const {

@@ -10,7 +10,7 @@ namespace wafersim {
 namespace {
 
 /// A cut through twice the bytes is as bad as one that misplaces this share of a stage's work.
-constexpr double kCrossingPenalty = 0.15;
+constexpr double kCrossingPenalty = 0.03;
 
 }  // namespace
 

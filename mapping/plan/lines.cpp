@@ -98,22 +98,20 @@ Layout moved_along(const Layout& held, const Layout& wanted, Along line) {
 
 int span_of(const Layout& layout, const Shape& shape, Along line, size_t digits) {
   int64_t room = line == Along::x ? layout.area.width : layout.area.height;
-  int64_t limit = room;
   int64_t passed = 0;
   int64_t cycle = 0;
   size_t seen = 0;
   for (const Split& split : digits_of(layout, line)) {
     // The blocks of a digit that lacks the one above it come round again and again.
     if (split.cycle != cycle) break;
+    const int64_t last_digit = room / split.period - 1;
     room = cycle = split.period;
-    if (seen++ < digits) {
-      limit = room;
-    } else if (split.axis != Split::kFirstCopy) {
+    if (seen++ >= digits && split.axis != Split::kFirstCopy) {
       const int64_t last = (extent_under(layout, shape, split) - 1) * split.divisor + split.before;
-      passed += std::max<int64_t>(last, 0) / split.block * split.period;
+      passed += std::clamp<int64_t>(last / split.block, 0, last_digit) * split.period;
     }
   }
-  return static_cast<int>(std::min(passed + room, limit));
+  return static_cast<int>(passed + room);
 }
 
 void keep_first_copy(Layout& layout, Along line) {

@@ -10,6 +10,7 @@ namespace wafersim {
 namespace {
 
 constexpr int kNone = Spread::kNone;
+constexpr int64_t kFewFeatures = 3;
 
 template <typename Rename>
 Spread renamed(const Spread& spread, Rename rename) {
@@ -258,6 +259,18 @@ class Inference {
       }
       fresh.push_back(axis);
       if (std::ranges::none_of(primitive.inputs, samples_have_it)) features.push_back(axis);
+    }
+    // A few channels would leave most columns idle, where the width of an image need not.
+    const auto is_wider = [&](int axis) {
+      return primitive.space[axis] > primitive.space[features[0]];
+    };
+    if (features.size() == 1 && primitive.space[features[0]] <= kFewFeatures &&
+        result.rows != kNone) {
+      const auto width = std::ranges::find_if(output.axes, [&](int axis) {
+        return axis != 0 && axis != result.rows && is_wider(axis);
+      });
+      if (width != output.axes.end() && result.groups == kNone)
+        return {.rows = result.rows, .columns = *width};
     }
     // An image of few channels lends the columns to its width, but only until it has more.
     const auto lacks_columns = [&](const Access& input) {

@@ -50,7 +50,7 @@ class Candidates {
   virtual std::optional<DoesNotFit> hopeless() const = 0;
 };
 
-using Recomputing = std::optional<Stretches>;
+using Recomputing = std::optional<Recomputation>;
 
 /// A step's groundwork and probes, with and without recomputation. Each is made on first use.
 class Variants {

@@ -23,8 +23,10 @@ struct Thrift {
   Recomputing recomputing;
   bool spills = false;
 };
-constexpr std::array<Thrift, 4> kThrifts{
-    {{}, {Stretches::long_ones}, {Stretches::long_ones, true}, {Stretches::short_ones, true}}};
+constexpr std::array<Thrift, 4> kThrifts{{{},
+                                          {Recomputation{Stretches::long_ones}},
+                                          {Recomputation{Stretches::long_ones}, true},
+                                          {Recomputation{Stretches::short_ones}, true}}};
 
 /// Steps down from the largest share of the batch that seems to fit, of about 7% each.
 constexpr int kSmallerShares = 8;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <optional>
 #include <vector>
 
@@ -36,7 +37,7 @@ struct Trial {
   }
 };
 
-Trial run_steps(const Program& program, const TaskGraph& graph, std::span<const Milestone> launches,
+Trial run_steps(const Program& program, const TaskGraph& graph, std::span<const Duration> launches,
                 int steps) {
   Clock clock;
   std::optional<Zones> zones;
@@ -107,12 +108,14 @@ void find_bottleneck(StepTiming& step, double in_store, double in_io) {
 StepTiming conduct(const Program& program, const Chip& chip,
                    std::span<const RoutineTiming> routines) {
   std::vector<RoutineTiming> launches(routines.begin(), routines.end());
-  std::vector<Milestone> durations;
+  std::vector<Duration> durations;
+  const std::vector<Cycle> waits = waits_for_store(program, chip);
   const std::vector<BoundCycles> costs = launch_costs(program, chip);
   for (size_t id = 0; id < launches.size(); ++id) {
     launches[id].bound.add(costs[id]);
-    durations.push_back({.at = launches[id].cycles + whole_cycles(costs[id].total()),
-                         .in_io = std::llround(launches[id].bound[Bottleneck::io])});
+    durations.push_back({{.at = launches[id].cycles + whole_cycles(costs[id].total()),
+                          .in_io = std::llround(launches[id].bound[Bottleneck::io])},
+                         waits[id]});
   }
   StepTiming step = add_up(program, launches);
 
@@ -122,7 +125,7 @@ StepTiming conduct(const Program& program, const Chip& chip,
     store_work += static_cast<double>(task.store_cycles);
   }
   // Refuses a step that would overflow the clock, even if nothing in it overlapped.
-  double all_work = store_work;
+  double all_work = std::accumulate(waits.begin(), waits.end(), store_work);
   for (const Workshare& layer : step.layers) all_work += layer.bound.total();
   whole_cycles(all_work);
 

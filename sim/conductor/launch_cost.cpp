@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "fabric/bandwidth.h"
 #include "pe/core/cost.h"
@@ -78,6 +79,21 @@ std::vector<BoundCycles> launch_costs(const Program& program, const Chip& chip) 
     for (const Sweep& sweep : program.sweeps) add_arrivals_of_code(program, sweep, chip, costs);
   }
   return costs;
+}
+
+std::vector<Cycle> waits_for_store(const Program& program, const Chip& chip) {
+  std::vector<Cycle> waits(program.routines.size());
+  if (program.execution != Execution::weight_streaming) return waits;
+  std::set<int> served;
+  for (size_t id = 0; id < waits.size(); ++id) {
+    program.for_each_host_buffer(program.routines[id], [&](const Buffer& buffer, bool is_written) {
+      if (is_written || buffer.kind != MemoryKind::weights) return;
+      if (served.insert(program.dataflow.tensors[buffer.tensor].layer).second) {
+        waits[id] += whole_cycles(chip.io.store_layer_seconds * chip.clock_hz);
+      }
+    });
+  }
+  return waits;
 }
 
 }  // namespace wafersim

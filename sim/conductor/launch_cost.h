@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/chip.h"
+#include "fabric/clock.h"
 #include "sim/program.h"
 #include "sim/timing.h"
 
@@ -10,5 +11,9 @@ namespace wafersim {
 
 /// For each routine, what passes between its zones being free and its first instruction.
 std::vector<BoundCycles> launch_costs(const Program& program, const Chip& chip);
+
+/// For each routine, how long its first launch of a step waits for the store to get ready to serve
+/// layers whose weights no earlier routine has asked for.
+std::vector<Cycle> waits_for_store(const Program& program, const Chip& chip);
 
 }  // namespace wafersim

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <optional>
 #include <ranges>
 #include <utility>
@@ -23,7 +22,7 @@ struct Uses {
 class TaskLister {
  public:
   TaskLister(const Program& program, const Chip& chip, TaskGraph& graph)
-      : program_(program), chip_(chip), graph_(graph), is_served_(program.dataflow.layers.size()) {}
+      : program_(program), chip_(chip), graph_(graph) {}
 
   std::vector<Uses> list() && {
     for (const Sweep& sweep : program_.sweeps) {
@@ -49,21 +48,9 @@ class TaskLister {
 
   void add_routine(int id, const Sweep& sweep) {
     Uses uses{.task = id, .sweep = &sweep};
-    std::map<int, std::vector<int>> weights_by_layer;
     program_.for_each_host_buffer(program_.routines[id], [&](const Buffer& buffer, bool written) {
       (written ? uses.writes : uses.reads).push_back(buffer.tensor);
-      if (!written && buffer.kind == MemoryKind::weights) {
-        weights_by_layer[program_.dataflow.tensors[buffer.tensor].layer].push_back(buffer.tensor);
-      }
     });
-    for (auto& [layer, weights] : weights_by_layer) {
-      if (program_.execution != Execution::weight_streaming) break;
-      const int served = static_cast<int>(program_.dataflow.tensors.size()) + layer;
-      uses.reads.push_back(served);
-      if (is_served_[layer]) continue;
-      is_served_[layer] = true;
-      add_job({.reads = std::move(weights), .writes = {served}}, chip_.io.store_layer_seconds);
-    }
     order_.push_back(std::move(uses));
   }
 
@@ -76,7 +63,6 @@ class TaskLister {
   const Program& program_;
   const Chip& chip_;
   TaskGraph& graph_;
-  std::vector<bool> is_served_;
   std::vector<Uses> order_;
 };
 
@@ -99,7 +85,7 @@ void add_edges(const Program& program, const std::vector<Uses>& order, TaskGraph
     std::optional<User> writer;
     std::vector<User> readers;
   };
-  std::vector<Item> items(program.dataflow.tensors.size() + program.dataflow.layers.size());
+  std::vector<Item> items(program.dataflow.tensors.size());
   for (const int step : {0, 1}) {
     for (const Uses& uses : order) {
       const auto wait_for = [&](const std::optional<User>& earlier) {

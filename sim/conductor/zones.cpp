@@ -7,7 +7,7 @@
 
 namespace wafersim {
 
-Zones::Zones(const Program& program, std::span<const Milestone> launches, Scoreboard& scoreboard,
+Zones::Zones(const Program& program, std::span<const Duration> launches, Scoreboard& scoreboard,
              Clock& clock)
     : scoreboard_(scoreboard),
       clock_(clock),
@@ -115,6 +115,8 @@ bool Zones::try_launch(int zone, Cycle now) {
   if (micro_batch == 0) {
     if (!scoreboard_.knows_start(id, step)) return false;
     start = std::max(start, scoreboard_.earliest_start(id, step));
+    start = start +
+            Milestone{.at = routine.duration.first_wait, .in_store = routine.duration.first_wait};
   }
   if (routine.competes_for_link) {
     const Cycle ready = std::exchange(start, std::max(start, link_free_)).at;
@@ -122,10 +124,10 @@ bool Zones::try_launch(int zone, Cycle now) {
       look_again(zone, start.at, ready);
       return false;
     }
-    link_free_ = start + routine.duration;
+    link_free_ = start + routine.duration.each;
   }
 
-  const Milestone end = start + routine.duration;
+  const Milestone end = start + routine.duration.each;
   const bool is_last = micro_batch + 1 == cursor.parts[cursor.part].micro_batches;
   move_on(cursor, end);
   if (partner != kNone) {

@@ -12,6 +12,12 @@
 
 namespace wafersim {
 
+/// How long the launches of a routine take.
+struct Duration {
+  Milestone each;
+  Cycle first_wait = 0;  ///< For the weight store, once in a step.
+};
+
 /// The SystemC module in which the zones take their launches, each in order. A launch needs all its
 /// zones, and the host's link if it has ports.
 ///
@@ -20,7 +26,7 @@ namespace wafersim {
 class Zones final : public Clocked {
  public:
   /// `launches` are what each routine takes. The scoreboard and clock must outlive it.
-  Zones(const Program& program, std::span<const Milestone> launches, Scoreboard& scoreboard,
+  Zones(const Program& program, std::span<const Duration> launches, Scoreboard& scoreboard,
         Clock& clock);
 
   /// The scoreboard knows when this routine may start.
@@ -36,7 +42,7 @@ class Zones final : public Clocked {
 
   /// What a launch needs to know of its routine.
   struct Launchable {
-    Milestone duration;
+    Duration duration;
     int lag = 0;
     int zone = 0;
     int other_zone = kNone;

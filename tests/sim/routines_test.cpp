@@ -70,14 +70,14 @@ TEST_CASE_FIXTURE(BatchSum, "ports gather every share of every cell, and round t
   CHECK(timing.counters->pes[1].arithmetic == timing.busiest_pe.arithmetic);
 }
 
-TEST_CASE_FIXTURE(BatchSum, "cells share the host's link, and panels do for their own samples") {
+TEST_CASE_FIXTURE(BatchSum, "cells and panels share the host's link") {
   CHECK(Cell(program, program.routines[0]).link_sharers == 4);
-  CHECK(Cell(program, program.routines[2]).link_sharers == 2);
+  CHECK(Cell(program, program.routines[2]).link_sharers == 4);
   const Chip slow = cs2_with("{clock_hz: 1e9, io: {bytes_per_second: 4e6}}");
   for (const StepTiming& step : {time_by_cycle(program, slow), time_by_stream(program, slow)}) {
     // Two micro-batches, each of four wavelets either way, at 1000 cycles for each sharer.
-    CHECK(step.cycles == doctest::Approx(2 * 4 * (4000 + 2000)).epsilon(0.01));
-    CHECK(step.bound[Bottleneck::io] == 2 * 4 * (4000 + 2000));
+    CHECK(step.cycles == doctest::Approx(2 * 4 * (4000 + 4000)).epsilon(0.01));
+    CHECK(step.bound[Bottleneck::io] == 2 * 4 * (4000 + 4000));
   }
 }
 
