@@ -63,7 +63,7 @@ class UpdateBuilder final : UpdateScope {
   /// Of the true gradient, in float32. Where it can, it makes no wide copy of that.
   Value squared_norm(const Gradient& weight) {
     const Value terms = stored(weight.regularizer ? true_gradient(weight) : weight.gradient);
-    const Value sum = contract(terms, terms, {}, kFloat32);
+    Value sum = contract(terms, terms, {}, kFloat32);
     if (weight.regularizer || !changes_.scaled) return sum;
     return sum * inverse_loss_scale(kFloat32) * inverse_loss_scale(kFloat32);
   }

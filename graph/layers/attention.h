@@ -31,7 +31,7 @@ struct Attention {
 
 /// The inputs are the query, the value unless it is the same, the key unless it is the value, and
 /// the mask if there is one. `arguments` is as for add_projection.
-Layer attention_layer(const std::vector<Shape>& inputs, const Attention& attention,
+Layer attention_layer(const std::vector<Shape>& inputs, const Attention& how,
                       Section* arguments = nullptr);
 
 /// Reads a count that must divide `heads`.

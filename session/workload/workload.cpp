@@ -87,6 +87,9 @@ RunSettings read_model_run(Section& section, const Workload& workload) {
 
 /// `eval_data` with the keys that it leaves out taken from `data`.
 Setting with_inherited_keys(const Setting& eval_data, const Setting& data) {
+  if (const auto length = Section(eval_data).find("sequence_length")) {
+    length->refuse("a model has one length, which `data` gives", "remove it");
+  }
   const bool has_source = std::ranges::any_of(eval_data.entries(), [](const auto& entry) {
     return chooses_source(entry.first, entry.second);
   });

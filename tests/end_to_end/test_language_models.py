@@ -90,6 +90,10 @@ def test_a_text_that_does_not_suit_the_model_is_refused(wafersim, text, keys, ex
     assert expected in wafersim.refusal("run", on_text(wafersim, text, **keys))
 
 
+def test_the_test_data_has_no_length_of_its_own(wafersim):
+    assert "one length" in wafersim.refusal("run", "tiny-gpt", "--set=eval_data.sequence_length=8")
+
+
 def test_a_schedule_sets_each_steps_rate(wafersim):
     def weights(steps, rate):
         settings = {"optimizer.learning_rate": rate, "precision.loss_scale": "none"}
