@@ -60,6 +60,7 @@ struct Flow {
 
 struct Tile {
   Sequencer sequencer;
+  const TileClass* tiles = nullptr;
   double host_link_share = 0;  ///< The ports that it stands for; 0 for a PE.
   int datapath = 0;            ///< Resources.
   int ramp_in = 0;
@@ -71,6 +72,8 @@ struct Tile {
   double active_until = 0;
 
   bool finished() const { return sequencer.finished() && flows.empty(); }
+  /// Whether one instruction keeps a flow up all through a loop, as the host does its weights.
+  bool outlasts_rounds(const Flow& flow) const { return !sequencer.repeats(flow.job.instruction); }
 };
 
 }  // namespace wafersim::fluid

@@ -49,6 +49,7 @@ Network::Network(const Cell& cell, const Chip& chip, const SampleMesh& mesh)
   for (const SampleMesh::Tile& tile : mesh.tiles) {
     const PeSpec& pe = cell.spec_of(*tile.tiles, chip);
     tiles_.push_back({.sequencer = Sequencer(cell.code(), tile.tiles->loops, pe, tile.at),
+                      .tiles = tile.tiles,
                       .host_link_share = cell.is_host_port(tile.at) ? tile.columns : 0,
                       .datapath = solver_.add_resource(),
                       .ramp_in = solver_.add_resource(),

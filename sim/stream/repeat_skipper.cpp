@@ -20,11 +20,6 @@ bool has_long_way_to_go(const Sequencer& sequencer) {
   return sequencer.rounds_alike(sequencer.round()) >= kRoundsWorthSkipping;
 }
 
-/// A flow that one instruction keeps up all through a loop, such as the host's stream of weights.
-bool outlasts_rounds(const Tile& tile, const Flow& flow) {
-  return !tile.sequencer.repeats(flow.job.instruction);
-}
-
 template <typename Visit>
 void for_each_count(Network& network, Visit visit) {
   for (Wire& wire : network.wires()) {
@@ -39,7 +34,7 @@ void for_each_count(Network& network, Visit visit) {
     for (Flow& flow : tile.flows) {
       visit(flow.in_end);
       visit(flow.out_end);
-      if (outlasts_rounds(tile, flow)) visit(flow.left);
+      if (tile.outlasts_rounds(flow)) visit(flow.left);
     }
   }
 }
@@ -49,6 +44,7 @@ void for_each_count(Network& network, Visit visit) {
 void RepeatSkipper::watch(std::span<Tile* const> tiles, double now) {
   if (pacer_ != nullptr && pacer_->sequencer.position().loop != pacer_loop_) pacer_ = nullptr;
   for (const Tile* tile : tiles) {
+    mean_pace_.watch(*tile, now);
     const Sequencer& sequencer = tile->sequencer;
     const int64_t rounds = sequencer.round() - rounds_at_pace_[tile - network_.tiles().data()];
     // A tile that has run ahead into a later loop stands still there, and makes a poor pacer.
@@ -73,12 +69,20 @@ void RepeatSkipper::snapshot() {
   if (history_.size() > kLongestPeriod + 1) history_.pop_back();
   for (size_t earlier = 1; earlier < history_.size(); ++earlier) {
     const int64_t periods = periods_to_skip(earlier);
-    if (periods <= 0) continue;
-    jump(history_[earlier], history_[0], periods);
-    history_.clear();
-    pacer_ = nullptr;
-    network_.reconsider(now);
+    if (periods > 0) return go_on_after(jump(history_[earlier], history_[0], periods), now);
   }
+  if (const double cycles = mean_pace_.jump(); cycles > 0) go_on_after(cycles, now);
+}
+
+void RepeatSkipper::go_on_after(double cycles, double now) {
+  for (Tile& tile : network_.tiles()) {
+    if (tile.finished()) tile.active_until -= cycles;
+  }
+  skipped_cycles_ += cycles;
+  history_.clear();
+  mean_pace_.forget();
+  pacer_ = nullptr;
+  network_.reconsider(now);
 }
 
 RepeatSkipper::Snapshot RepeatSkipper::take(double now) {
@@ -104,7 +108,7 @@ RepeatSkipper::Snapshot RepeatSkipper::take(double now) {
       note(flow.job.instruction, flow.role);
       const double left = flow.left * flow.size();
       shot.steady.push_back(flow.rate * flow.size());
-      if (outlasts_rounds(tile, flow)) {
+      if (tile.outlasts_rounds(flow)) {
         shot.slacks.push_back({left, left});
       } else {
         shot.steady.push_back(left);
@@ -148,14 +152,13 @@ int64_t RepeatSkipper::periods_to_skip(size_t earlier) {
   return periods == kNoLimit ? 0 : static_cast<int64_t>(periods);
 }
 
-void RepeatSkipper::jump(const Snapshot& from, const Snapshot& to, int64_t periods) {
+double RepeatSkipper::jump(const Snapshot& from, const Snapshot& to, int64_t periods) {
   const auto times = static_cast<double>(periods);
   size_t next = 0;
   for_each_count(network_, [&](double& count) {
     count += (to.counts[next] - from.counts[next]) * times;
     ++next;
   });
-  const double cycles = (to.time - from.time) * times;
   for (size_t i = 0; i < to.tiles.size(); ++i) {
     const Progress& before = from.tiles[i];
     const Progress& after = to.tiles[i];
@@ -163,9 +166,8 @@ void RepeatSkipper::jump(const Snapshot& from, const Snapshot& to, int64_t perio
     tile.sequencer.skip_rounds((after.round - before.round) * periods,
                                {(after.spent.arithmetic - before.spent.arithmetic) * times,
                                 (after.spent.setup - before.spent.setup) * times});
-    if (tile.finished()) tile.active_until -= cycles;
   }
-  skipped_cycles_ += cycles;
+  return (to.time - from.time) * times;
 }
 
 }  // namespace wafersim::fluid

@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "sim/stream/mean_pace.h"
 #include "sim/stream/network.h"
 
 namespace wafersim::fluid {
@@ -12,10 +13,13 @@ namespace wafersim::fluid {
 /// It takes a snapshot of the whole network each time one tile, the pacer, starts a round. Two
 /// snapshots that differ only in counts mean that the time between them will repeat, until a loop
 /// nears its end or a count that drifts uses up its slack. All those periods are taken in one jump.
+/// A loop that never quite repeats is left to MeanPace.
 class RepeatSkipper {
  public:
-  explicit RepeatSkipper(Network& network)
-      : network_(network), rounds_at_pace_(network.tiles().size()) {}
+  RepeatSkipper(Network& network, const Cell& cell, const Chip& chip)
+      : network_(network),
+        mean_pace_(network, cell, chip),
+        rounds_at_pace_(network.tiles().size()) {}
 
   /// To be told of the tiles of each event.
   void watch(std::span<Tile* const> tiles, double now);
@@ -47,9 +51,12 @@ class RepeatSkipper {
 
   Snapshot take(double now);
   int64_t periods_to_skip(size_t earlier);
-  void jump(const Snapshot& from, const Snapshot& to, int64_t periods);
+  /// Returns the cycles that it leaves out.
+  double jump(const Snapshot& from, const Snapshot& to, int64_t periods);
+  void go_on_after(double cycles, double now);
 
   Network& network_;
+  MeanPace mean_pace_;
   const Tile* pacer_ = nullptr;
   size_t pacer_loop_ = 0;
   std::vector<int64_t> rounds_at_pace_;  ///< Of each tile, when the pacer last started one.

@@ -1,7 +1,11 @@
 #include "sim/stream/sample_mesh.h"
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
+
+#include "pe/core/cost.h"
 
 namespace wafersim {
 namespace {
@@ -18,14 +22,61 @@ std::set<int> routes_read_by(const TileClass& tiles, const Code& code) {
   return routes;
 }
 
-void add_tiles(std::vector<SampleMesh::Tile>& sample, const TileClass& tiles, bool every_tile) {
-  const Rect& area = tiles.area;
-  if (every_tile) {
-    area.for_each_tile([&](Point at) { sample.push_back({at, &tiles}); });
-    return;
+int latency_of_link(const Route& route, int hops, const FabricRates& rates) {
+  return rates.from_core(route).latency + hops * rates.hop().latency + rates.to_core(route).latency;
+}
+
+/// Columns and rows that are sampled in every class that they pass through.
+struct Lines {
+  std::set<int> columns;
+  std::set<int> rows;
+};
+
+/// Where two chains cross, their messages meet on some tile and share its ramp. If that tile is
+/// left out, neither is held up. So the tiles that are sampled there lie no further apart than a
+/// message is long, as far as a few allow.
+Lines lines_at_crossings(const Cell& cell, const Chip& chip, const FabricRates& rates) {
+  constexpr int kMostGaps = 4;
+  Lines lines;
+  for (const TileClass& tiles : cell.classes) {
+    for (const Loop& loop : tiles.loops) {
+      std::set<bool> directions;
+      double message_cycles = 1;
+      int link_latency = 0;
+      for (const int id : loop.body) {
+        const Instruction& instruction = cell.code().instructions[id];
+        const Operand* in = instruction.stream_in();
+        if (in == nullptr || !cell.routes[in->id].is_chain) continue;
+        const Route& chain = cell.routes[in->id];
+        const Cost cost = cost_of(cell.code(), instruction, cell.spec_of(tiles, chip));
+        directions.insert(chain.path[0].x != 0);
+        message_cycles =
+            std::max(message_cycles, static_cast<double>(cost.wavelets_in) * rates.link_cycles);
+        link_latency = latency_of_link(chain, /*hops=*/1, rates);
+      }
+      if (directions.size() < 2) continue;
+      const auto divide = [&](std::set<int>& sampled, int first, int length) {
+        const double messages = (length - 1) * link_latency / message_cycles;
+        const int gaps = std::min(static_cast<int>(std::ceil(messages)), kMostGaps);
+        for (int gap = 1; gap < gaps; ++gap) sampled.insert(first + (length - 1) * gap / gaps);
+      };
+      divide(lines.columns, tiles.area.x, tiles.area.width);
+      divide(lines.rows, tiles.area.y, tiles.area.height);
+    }
   }
-  const std::set<int> columns{area.first().x, area.last().x};
-  for (const int y : std::set<int>{area.first().y, area.last().y}) {
+  return lines;
+}
+
+std::set<int> ends_and_between(int first, int last, const std::set<int>& lines) {
+  std::set<int> sampled(lines.lower_bound(first), lines.upper_bound(last));
+  sampled.insert({first, last});
+  return sampled;
+}
+
+void add_tiles(std::vector<SampleMesh::Tile>& sample, const TileClass& tiles, const Lines& lines) {
+  const Rect& area = tiles.area;
+  const std::set<int> columns = ends_and_between(area.first().x, area.last().x, lines.columns);
+  for (const int y : ends_and_between(area.first().y, area.last().y, lines.rows)) {
     for (const int x : columns) {
       sample.push_back({{x, y}, &tiles, area.width / static_cast<double>(columns.size())});
     }
@@ -51,8 +102,7 @@ SampleMesh::Wire wire_into(const SampleMesh::Tile& reader, int route_number, con
   }
   if (!numbers.contains(source)) source = nearest_corner(cell.class_of(source)->area, source);
   wire.writer = numbers.at(source);
-  wire.latency = stages * (rates.from_core(route).latency + hops * rates.hop().latency +
-                           rates.to_core(route).latency);
+  wire.latency = stages * latency_of_link(route, hops, rates);
   wire.capacity = stages * (rates.from_core(route).capacity + hops * rates.hop().capacity +
                             rates.to_core(route).capacity);
   wire.credit_latency = stages * (hops + 2);
@@ -108,8 +158,16 @@ std::vector<std::vector<SampleMesh::Sender>> find_shared_links(const Cell& cell,
 
 }  // namespace
 
-SampleMesh::SampleMesh(const Cell& cell, const FabricRates& rates, bool every_tile) {
-  for (const TileClass& tile_class : cell.classes) add_tiles(tiles, tile_class, every_tile);
+SampleMesh::SampleMesh(const Cell& cell, const Chip& chip, bool every_tile) {
+  const FabricRates rates = cell.rates(chip);
+  const Lines lines = lines_at_crossings(cell, chip, rates);
+  for (const TileClass& each : cell.classes) {
+    if (every_tile) {
+      each.area.for_each_tile([&](Point at) { tiles.push_back({at, &each}); });
+    } else {
+      add_tiles(tiles, each, lines);
+    }
+  }
   TileNumbers numbers;
   for (const Tile& tile : tiles) numbers.emplace(tile.at, numbers.size());
 

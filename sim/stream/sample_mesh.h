@@ -11,7 +11,8 @@ namespace wafersim {
 ///
 /// The corners of a class stand for all of it: a tile in between has the same work, and no wavelet
 /// reaches it before all the corners or after them all. Where a chain passes through tiles that are
-/// left out, they add their latency and their queues to the wire.
+/// left out, they add their latency and their queues to the wire. Where two chains cross, a few
+/// tiles in between are run too.
 struct SampleMesh {
   struct Tile {
     Point at;
@@ -36,7 +37,7 @@ struct SampleMesh {
   };
 
   /// With `every_tile`, each tile stands for itself alone.
-  SampleMesh(const Cell& cell, const FabricRates& rates, bool every_tile);
+  SampleMesh(const Cell& cell, const Chip& chip, bool every_tile);
 
   std::vector<Tile> tiles;
   std::vector<Wire> wires;

@@ -19,8 +19,8 @@ namespace {
 /// The SystemC module for the sampled tiles. It ticks in each cycle in which an event falls.
 class SampledWafer final : public Clocked {
  public:
-  SampledWafer(fluid::Network& network, bool skip_repeats)
-      : network_(network), skipper_(network), skip_repeats_(skip_repeats) {}
+  SampledWafer(fluid::Network& network, const Cell& cell, const Chip& chip, bool skip_repeats)
+      : network_(network), skipper_(network, cell, chip), skip_repeats_(skip_repeats) {}
 
   Cycle tick(Cycle now) override {
     for (;;) {
@@ -50,9 +50,9 @@ class SampledWafer final : public Clocked {
 
 RoutineTiming time_cell(const Cell& cell, const Chip& chip, StreamOptions options) {
   if (cell.routes.empty()) return time_local_routine(cell, chip, options.skip_repeats);
-  const SampleMesh mesh(cell, cell.rates(chip), !options.representative_tiles);
+  const SampleMesh mesh(cell, chip, !options.representative_tiles);
   fluid::Network network(cell, chip, mesh);
-  SampledWafer wafer(network, options.skip_repeats);
+  SampledWafer wafer(network, cell, chip, options.skip_repeats);
   Clock clock;
   clock.attach("sampled_wafer", wafer);
   clock.run();
