@@ -9,6 +9,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "pe/vector/matrix_kernel.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
 #include "pe/vector/rounding-inl.h"
@@ -21,6 +22,9 @@ namespace {
 constexpr ProductTile kWide{6, 2 * kLanes};
 // 8 sums hide the latency of an addition, and more rows would run out of address registers.
 constexpr ProductTile kNarrow{8, kLanes};
+
+/// The right panels come from the second-level cache.
+constexpr int kTermsAhead = 8;
 
 ProductTile tile_for(int64_t columns) { return columns > kNarrow.columns ? kWide : kNarrow; }
 
@@ -129,6 +133,7 @@ HWY_NOINLINE float* take_steps(const MatrixPart& left, const float* right,
       right += kTile.columns;
     }
     for (; term != end; ++term, right += kTile.columns) {
+      hwy::Prefetch(right + kTermsAhead * kTile.columns);
       tile.for_each([&](Floats& sum, int row, int column) HWY_ATTR {
         const Floats a = all(rows[row][*term]);
         const Floats b = hn::Load(kFloats, right + column);
