@@ -9,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include "mapping/code/code_space.h"
 #include "pe/core/cost.h"
 #include "sim/checker.h"
 
@@ -106,12 +107,16 @@ void size_buffer(Buffer& buffer, const Usage& usage, const Program& program, con
   }
 }
 
+/// A map has a routine to itself.
+const Instruction& first_instruction_of(const Routine& routine, const Program& program) {
+  return program.code.instructions[routine.classes[0].loops[0].body[0]];
+}
+
 /// Lets each output of a map start where an input does that is needed no longer.
 void pass_on_places(const Program& program, std::vector<Usage>& usages) {
   const std::vector<Buffer>& buffers = program.code.buffers;
   for (int number = 0; number < std::ssize(program.routines); ++number) {
-    const Instruction& map =
-        program.code.instructions[program.routines[number].classes[0].loops[0].body[0]];
+    const Instruction& map = first_instruction_of(program.routines[number], program);
     if (map.opcode != Opcode::map) continue;
     for (const Operand& output : map.outputs) {
       const Buffer& made = buffers[output.id];
@@ -133,26 +138,19 @@ void pass_on_places(const Program& program, std::vector<Usage>& usages) {
 
 /// A PE that takes the layers in turn is given each layer's code with its weights.
 void make_room_for_code(Program& program, const PeSpec& pe, std::span<const int> kind_of_layer) {
-  std::map<std::pair<int, int>, int> owners;  // Of the code of each kind of layer in each zone.
-  std::vector<int64_t> operations(program.zones.size());
+  std::vector<CodeSpace> spaces(program.zones.size(), CodeSpace(kind_of_layer));
   int layer = 0;
   for (const Routine& routine : program.routines) {
     const bool is_new_layer = std::exchange(layer, routine.layer) != routine.layer;
-    if (is_new_layer && program.execution == Execution::weight_streaming) {
-      std::ranges::fill(operations, 0);
-    }
+    if (is_new_layer && program.execution == Execution::weight_streaming) spaces = {CodeSpace()};
     int64_t most = 0;
     for (const TileClass& tiles : routine.classes) {
       if (!program.is_host_port(tiles)) most = std::max(most, operations_of(tiles, program.code));
     }
     for (const int zone : routine.zones) {
       int64_t& bytes = program.zones[zone].code_bytes;
-      const bool shares_code =
-          !kind_of_layer.empty() && routine.zones.size() == 1 &&
-          owners.try_emplace({zone, kind_of_layer[layer]}, layer).first->second != layer;
-      // A call takes as much room as an operation.
-      operations[zone] += shares_code ? static_cast<int>(is_new_layer) : most;
-      bytes = std::max(bytes, pe.runtime_bytes + operations[zone] * pe.instruction_bytes);
+      spaces[zone].add(layer, most, first_instruction_of(routine, program).expression);
+      bytes = std::max(bytes, pe.runtime_bytes + spaces[zone].operations() * pe.instruction_bytes);
     }
   }
 }
@@ -318,14 +316,6 @@ class Allocator {
 };
 
 }  // namespace
-
-int64_t operations_of(const TileClass& tiles, const Code& code) {
-  int64_t count = 0;
-  for (const Loop& loop : tiles.loops) {
-    for (const int id : loop.body) count += operation_count(code.instructions[id]);
-  }
-  return count;
-}
 
 void allocate_sram(Program& program, const PeSpec& pe, std::span<const int> kind_of_layer) {
   make_room_for_code(program, pe, kind_of_layer);

@@ -8,6 +8,7 @@
 #include <limits>
 #include <numeric>
 
+#include "mapping/code/code_space.h"
 #include "mapping/pipeline/lowering.h"
 
 namespace wafersim {
@@ -23,6 +24,15 @@ std::vector<int> counts_up_to(int most) {
   std::vector<int> counts;
   for (int count = 1; count <= most; count += std::max(count / 4, 1)) counts.push_back(count);
   return counts;
+}
+
+/// The batch, three quarters of it, a half, and so on: two steps halve it.
+std::vector<int64_t> micro_batch_sizes(int64_t batch) {
+  std::vector<int64_t> sizes;
+  for (const int64_t size : halvings(batch))
+    sizes.insert(sizes.end(), {size, ceil_div(3 * size, 4)});
+  sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
+  return sizes;
 }
 
 int place_of(double value, const std::vector<int>& ascending) {
@@ -55,7 +65,7 @@ class PipelineCandidates final : public Candidates {
         variants_(task, Execution::pipeline),
         batch_(batch_size_of(task.dataflow)),
         counts_(counts_up_to(static_cast<int>(task.dataflow.layers.size()))),
-        samples_(halvings(batch_)),
+        samples_(micro_batch_sizes(batch_)),
         widths_(halvings(task.most_tiles.width)),
         heights_(halvings(task.most_tiles.height)) {
     for (const Tensor& tensor : task.dataflow.tensors)
@@ -80,10 +90,10 @@ class PipelineCandidates final : public Candidates {
     // With this many micro-batches for each stage, filling and draining take a small share.
     constexpr double kMicroBatchesPerStage = 4;
     const auto squares = [&](double side, int recomputes) {
-      const auto halvings = static_cast<int>(std::log2(side * side * kMicroBatchesPerStage));
+      const auto smaller = static_cast<int>(2 * std::log2(side * side * kMicroBatchesPerStage));
       return Cell{at_most(side, widths_[0]),
                   at_most(side, heights_[0]),
-                  std::min(halvings, static_cast<int>(samples_.size()) - 1),
+                  std::min(smaller, static_cast<int>(samples_.size()) - 1),
                   0,
                   0,
                   recomputes};
@@ -202,14 +212,12 @@ class PipelineCandidates final : public Candidates {
     const Grain grain{{0, 0, width, plan.floor.band_height}, plan.sharing.samples};
     Load load{.bytes = task_.chip.pe.runtime_bytes};
     std::vector<int64_t> scratch;
-    std::map<int, int> owners;
+    CodeSpace code(groundwork.first_layer_alike);
     for (const int id : stage.primitives) {
       const Effort& effort = probe.effort(id, grain, plan.sharing);
       load.cycles[groundwork.timetable.sweep[id]] += effort.cycles;
-      const int layer = groundwork.dataflow.primitives[id].layer;
-      const bool owns_code =
-          owners.try_emplace(groundwork.first_layer_alike[layer], layer).first->second == layer;
-      load.bytes += owns_code ? effort.code_bytes : 0;
+      const Primitive& primitive = groundwork.dataflow.primitives[id];
+      code.add(primitive.layer, effort.operations, primitive.expression);
       scratch.push_back(effort.scratch_bytes);
     }
 
@@ -233,7 +241,8 @@ class PipelineCandidates final : public Candidates {
       if (guest.lasts || stay.copies > 1)
         stay = {stay.tensor, 0, static_cast<int>(scratch.size()) - 1, stay.copies};
     }
-    load.bytes += peak_of(stays, scratch, grain, groundwork).bytes;
+    load.bytes += code.operations() * task_.chip.pe.instruction_bytes +
+                  peak_of(stays, scratch, grain, groundwork).bytes;
     return load;
   }
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "fabric/bandwidth.h"
-#include "mapping/code/sram_allocation.h"
+#include "mapping/code/code_space.h"
 #include "mapping/lower/primitive.h"
 #include "mapping/plan/lines.h"
 #include "sim/tally.h"
@@ -32,7 +32,6 @@ void add_routine(Effort& effort, const Routine& routine, const Program& program,
   const FabricRates rates(chip);
   const std::vector<Tally> tallies = tally_classes(program, routine, chip);
   double busiest = 0;
-  double arithmetic = 0;
   double host = 0;
   int64_t operations = 0;
   for (size_t i = 0; i < tallies.size(); ++i) {
@@ -40,7 +39,6 @@ void add_routine(Effort& effort, const Routine& routine, const Program& program,
     const double wavelets = std::max(total_of(tallies[i].sent), total_of(tallies[i].received));
     busiest =
         std::max({busiest, wavelets * rates.link_cycles, tallies[i].arithmetic + tallies[i].setup});
-    arithmetic = std::max(arithmetic, tallies[i].arithmetic);
     if (program.is_host_port(tiles)) {
       host += wavelets * tiles.area.width * routine.repeats.width * program.sharing.panels *
               rates.host_cycles;
@@ -50,8 +48,7 @@ void add_routine(Effort& effort, const Routine& routine, const Program& program,
   effort.cycles += std::max(busiest, host);
   if (!routine.routes.empty()) effort.cycles += cycles_to_launch(program.zones[0].area, chip);
   for (const Route& route : routine.routes) effort.cycles += latency_of(route, chip);
-  effort.arithmetic += arithmetic;
-  effort.code_bytes += operations * chip.pe.instruction_bytes;
+  effort.operations += operations;
 }
 
 }  // namespace

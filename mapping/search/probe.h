@@ -16,9 +16,8 @@ struct Effort {
   /// For each of its routines, the time of the busiest PE, ramp or port, and the way along its
   /// routes.
   double cycles = 0;
-  double arithmetic = 0;
   int64_t scratch_bytes = 0;
-  int64_t code_bytes = 0;
+  int64_t operations = 0;  ///< In the code of one PE.
 };
 
 /// Sizes up primitives by lowering each on its own, and remembers what it finds.

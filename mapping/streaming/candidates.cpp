@@ -138,7 +138,7 @@ class StreamingCandidates final : public Candidates {
       cycles += effort->cycles;
       scratch[id] = effort->scratch_bytes;
       if (std::exchange(layer, primitives[id].layer) != primitives[id].layer) code = 0;
-      code += effort->code_bytes;
+      code += effort->operations * task_.chip.pe.instruction_bytes;
       most_code = std::max(most_code, code);
     }
 

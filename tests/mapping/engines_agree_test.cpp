@@ -30,8 +30,12 @@ void feed(const StepGraph& step, TensorValues& values, int64_t updates) {
     values[*id].resize(element_count(step.graph.tensors[*id].shape));
     std::ranges::generate(values[*id], value);
   };
-  for (const TensorId id : step.inputs)
-    fill(id, [&] { return static_cast<float>(random() % 2001) / 1000 - 1; });
+  // Some are whole, so that they find a row if they are ids.
+  const auto sample = [&] {
+    const float value = static_cast<float>(random() % 2001) / 1000 - 1;
+    return random() % 2 == 0 ? value : std::round(value + 1);
+  };
+  for (const TensorId id : step.inputs) fill(id, sample);
   for (const TensorId id : step.labels) fill(id, [&] { return static_cast<float>(random() % 2); });
   fill(step.sample_weights, [] { return 0.125F; });
   for (const StepGraph::Scalar& scalar : step.scalars) {
@@ -147,11 +151,11 @@ TEST_CASE(
   // Tasks that take this long call for the longest vectors.
   chip.pe.data_task_cycles = 100;
   std::set<std::pair<bool, bool>> devices;
-  for (const int64_t bytes : {16'000, 5'000, 2'500}) {
+  for (int64_t bytes = 20'000; bytes > 1'500; bytes = bytes * 4 / 5) {
     chip.pe.sram_bytes = chip.pe.runtime_bytes + bytes;
     const Program program = compile(step.graph, chip, job.options);
-    devices.emplace(program.recomputes, program.spills);
-    check_same_bits(step, program, chip);
+    if (devices.emplace(program.recomputes, program.spills).second)
+      check_same_bits(step, program, chip);
   }
   CHECK(devices.size() == 3);
 }

@@ -172,7 +172,7 @@ TEST_CASE("a model's sums take a tree where they are short, and a chain where th
   const Groundwork groundwork(lower_to_primitives(job.step_graph().graph), Execution::pipeline,
                               false);
   ReduceChoice choose(groundwork, chip);
-  CHECK(choose(64, 1) == ReduceAlgorithm::tree);
+  CHECK(choose(128, 1) == ReduceAlgorithm::tree);
   CHECK(choose(64, 64) == ReduceAlgorithm::two_phase);
   CHECK(choose(64, 2000) == ReduceAlgorithm::chain);
 }

@@ -7,7 +7,8 @@ namespace {
 
 TEST_CASE("every shipped workload reads, under its file's name") {
   for (const std::string& name : shipped_names(Shipped::workload)) {
-    CHECK(read_workload(WorkloadDocument::open(name)).name == name);
+    const auto name_of = [](const auto& workload) { return workload.name; };
+    CHECK(std::visit(name_of, read_any_workload(WorkloadDocument::open(name))) == name);
   }
 }
 

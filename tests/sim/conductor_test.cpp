@@ -226,7 +226,7 @@ TEST_CASE("gradients are whole after the last micro-batch, and a layer is served
   score.program.sharing.micro_batches = 5;
   CHECK(score.step().cycles == 20080);
   score.chip.io.store_layer_seconds = 0.5;
-  CHECK(score.step().cycles == 20080 + 512);
+  CHECK(score.step().cycles == 20080 + 2 * 512);
   score.program.execution = Execution::pipeline;
   CHECK(score.step().cycles == 20080);
 }
@@ -260,7 +260,7 @@ TEST_CASE("a launch pays for its barrier, its routes, the tree and a new layer's
     build.routine({.layer = layer});
     build.emit(Rect::at({}), local);
   }
-  constexpr int kCrossing = 9 * 3 + 2 * 2;
+  constexpr int kCrossing = 5 * 3 + 2 * 2;
   constexpr int kLaunch = 2 * kCrossing + 30;
   CHECK(cost(0) == kLaunch);
   CHECK(cost(1) == 0);
