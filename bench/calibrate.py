@@ -1,6 +1,6 @@
 """Finds the chip parameters that best fit a table of measurements, and how well that generalizes.
 
-    python3 bench/calibrate.py TABLE.csv cs2 pe.data_task_cycles=2,3 io.store_layer_seconds=4e-4,6e-4
+    python3 bench/calibrate.py TABLE.csv cs2 pe.data_task_cycles=2,3 pe.launch_cycles=7,14
 
 It tries every combination on the rows of that chip. The leave-one-out error of a row is its error
 under the combination that best fits all the other rows.

@@ -279,8 +279,7 @@ Dataflow with_recomputation(const Dataflow& dataflow, Recomputation how) {
     });
   });
   if (backward == dataflow.primitives.end()) return dataflow;
-  return Rewriter(dataflow, static_cast<int>(backward - dataflow.primitives.begin()), how)
-      .build();
+  return Rewriter(dataflow, static_cast<int>(backward - dataflow.primitives.begin()), how).build();
 }
 
 }  // namespace wafersim

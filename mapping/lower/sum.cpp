@@ -103,7 +103,7 @@ class SumLowering {
     // A scatter's sums are far larger than anything that it reads.
     const bool scatters =
         primitive_.kind == Primitive::Kind::lookup && output_.varies_along(primitive_.index_axis);
-    if ((movers.empty() && !(scatters && !lines_.empty())) || lines_.size() > 1) return;
+    if ((movers.empty() && (!scatters || lines_.empty())) || lines_.size() > 1) return;
     std::ranges::stable_sort(movers, std::greater<>(), &Mover::bytes);
     if (!lines_.empty()) movers.insert(movers.begin(), mover_of(output_, sums_format().bytes()));
 

@@ -232,8 +232,8 @@ class PipelineCandidates final : public Candidates {
         stay.copies = kFloat32.bytes() / tensor.format.bytes();
       }
       if (guest.arrives) {
-        const auto wavelets = static_cast<double>(tensor.bytes() / batch_ * grain.samples) /
-                              kWaveletBytes / grain.area.height;
+        const int64_t bytes = tensor.bytes() / batch_ * grain.samples;
+        const auto wavelets = static_cast<double>(bytes) / kWaveletBytes / grain.area.height;
         // It takes the sender's time too, as what this stage sends takes its own.
         load.cycles[sweep] += 2 * (wavelets + cycles_to_launch(grain.area, task_.chip) +
                                    width * cycles_per_link(task_.chip));

@@ -14,19 +14,21 @@ Layout Grain::layout_of(const Shape& shape, const Spread& spread, bool batched) 
     room = cycle = period;
   };
 
+  const auto split_both = [&](int outer, int inner, Along along) {
+    if (outer != Spread::kNone)
+      split(outer, along, shape[outer], std::max<int64_t>(room / shape[outer], 1));
+    if (inner != Spread::kNone) split(inner, along, shape[inner], 1);
+  };
+
   if (batched) {
     layout.splits.push_back({0, Along::share, samples});
     split(0, Along::y, samples, rows_per_sample());
   }
-  if (spread.rows != Spread::kNone) split(spread.rows, Along::y, shape[spread.rows], 1);
+  split_both(spread.outer_rows(), spread.inner_rows(), Along::y);
 
   room = area.width;
   cycle = 0;
-  if (spread.groups != Spread::kNone) {
-    const int64_t groups = shape[spread.groups];
-    split(spread.groups, Along::x, groups, std::max<int64_t>(room / groups, 1));
-  }
-  if (spread.columns != Spread::kNone) split(spread.columns, Along::x, shape[spread.columns], 1);
+  split_both(spread.groups, spread.columns, Along::x);
   return layout;
 }
 

@@ -18,7 +18,9 @@ class Traits {
     add(list.size());
     numbers_.insert(numbers_.end(), list.begin(), list.end());
   }
-  void add_spread(const Spread& spread) { add(spread.rows, spread.groups, spread.columns); }
+  void add_spread(const Spread& spread) {
+    add(spread.rows, spread.groups, spread.columns, spread.spare_rows);
+  }
 
   /// Returns `id` if none before had these traits.
   int first_in(std::map<std::vector<int64_t>, int>& seen, int id) && {

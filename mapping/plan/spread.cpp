@@ -11,6 +11,8 @@ namespace {
 
 constexpr int kNone = Spread::kNone;
 constexpr int64_t kFewFeatures = 3;
+/// With both its axes down the rows, an image passes whole for a halo. So it must be small.
+constexpr int64_t kSmallImage = 32;
 
 template <typename Rename>
 Spread renamed(const Spread& spread, Rename rename) {
@@ -90,6 +92,30 @@ class Homes {
   mutable std::vector<std::optional<Spread>> spreads_;
 };
 
+/// Lets the width of each small image, and of the work on it, follow its height down the rows.
+void use_spare_rows(Spreads& spreads, const Dataflow& dataflow) {
+  for (TensorId id = 0; id < std::ssize(dataflow.tensors); ++id) {
+    const Tensor& tensor = dataflow.tensors[id];
+    Spread& spread = spreads.tensors[id];
+    if (tensor.batched && spread.rows != kNone && spread.groups == kNone &&
+        spread.rows + 1 < spread.columns && tensor.shape[spread.rows] <= kSmallImage) {
+      spread.spare_rows = spread.rows + 1;
+    }
+  }
+  for (size_t id = 0; id < dataflow.primitives.size(); ++id) {
+    const Primitive& primitive = dataflow.primitives[id];
+    if (primitive.kind == Primitive::Kind::move) continue;
+    for_each_access(primitive, [&](const Access& access) {
+      const Spread& home = spreads.tensors[access.tensor];
+      if (home.spare_rows == kNone) return;
+      for (Spread& work : spreads.work[id]) {
+        const int width = access.axes[home.spare_rows];
+        if (work.rows == access.axes[home.rows] && !uses(work, width)) work.spare_rows = width;
+      }
+    });
+  }
+}
+
 class Inference {
  public:
   Inference(const Dataflow& dataflow, const Timetable& timetable, Execution execution)
@@ -111,6 +137,7 @@ class Inference {
     for (TensorId id = 0; id < std::ssize(dataflow_.tensors); ++id) {
       spreads.tensors.push_back(home_[id].value_or(Spread{}));
     }
+    use_spare_rows(spreads, dataflow_);
     return spreads;
   }
 
@@ -258,7 +285,9 @@ class Inference {
         continue;
       }
       fresh.push_back(axis);
-      if (std::ranges::none_of(primitive.inputs, samples_have_it)) features.push_back(axis);
+      if (std::ranges::any_of(primitive.inputs, has_it) &&
+          std::ranges::none_of(primitive.inputs, samples_have_it))
+        features.push_back(axis);
     }
     // A few channels would leave most columns idle, where the width of an image need not.
     const auto is_wider = [&](int axis) {

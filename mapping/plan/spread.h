@@ -16,8 +16,12 @@ struct Spread {
   int rows = kNone;     ///< Down the rows of each sample: its tokens, or the height of its image.
   int groups = kNone;   ///< Each index has columns of its own, as a head of attention has.
   int columns = kNone;  ///< Across the columns, or those of its group: the features.
+  int spare_rows = kNone;  ///< The width of a small image, if it has several rows for each line.
 
   auto operator<=>(const Spread&) const = default;
+  // Down a sample's rows, these are what `groups` and `columns` are across.
+  int outer_rows() const { return spare_rows == kNone ? kNone : rows; }
+  int inner_rows() const { return spare_rows == kNone ? rows : spare_rows; }
 };
 
 struct Spreads {

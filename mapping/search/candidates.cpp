@@ -52,12 +52,14 @@ Size used_part(const Grain& grain, const Groundwork& groundwork) {
                  ? 1
                  : ceil_div(tensor.shape[axis], ceil_div(tensor.shape[axis], room));
     };
-    const int64_t groups = blocks(spread.groups, grain.area.width);
-    const int64_t room = spread.groups == Spread::kNone
-                             ? grain.area.width
-                             : std::max<int64_t>(grain.area.width / tensor.shape[spread.groups], 1);
-    columns = std::max(columns, groups * blocks(spread.columns, room));
-    rows_per_sample = std::max(rows_per_sample, blocks(spread.rows, grain.rows_per_sample()));
+    const auto used = [&](int outer, int inner, int64_t room) {
+      const int64_t each =
+          outer == Spread::kNone ? room : std::max<int64_t>(room / tensor.shape[outer], 1);
+      return blocks(outer, room) * blocks(inner, each);
+    };
+    columns = std::max(columns, used(spread.groups, spread.columns, grain.area.width));
+    rows_per_sample = std::max(
+        rows_per_sample, used(spread.outer_rows(), spread.inner_rows(), grain.rows_per_sample()));
   }
   const int64_t groups = ceil_div(grain.samples, ceil_div(grain.samples, grain.area.height));
   return {static_cast<int>(columns), static_cast<int>(groups * rows_per_sample)};
