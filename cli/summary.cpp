@@ -77,6 +77,19 @@ Lines throughput(const Result::Performance& figures) {
           arithmetic(figures)};
 }
 
+Lines sparsity(const Result& result) {
+  Lines lines{fmt::format("{:g}% of each kernel is zero", 100 * result.model->weight_sparsity)};
+  if (result.mapping && result.mapping->execution == Execution::pipeline) {
+    lines.emplace_back("in a pipeline that changes values only; weight streaming skips the zeros");
+  } else if (const auto& figures = result.performance; figures && figures->flops_per_second > 0) {
+    lines.push_back(
+        fmt::format("{} of the multiply-adds are skipped; with them the rate would be {}",
+                    percent(1 - figures->flops_per_second / figures->dense_flops_per_second),
+                    format_rate(figures->dense_flops_per_second, "FLOP")));
+  }
+  return lines;
+}
+
 std::string time_and_hops(int64_t cycles, double seconds, int64_t hops) {
   return fmt::format("{}, {}; {}", counted(cycles, "cycle"), format_seconds(seconds),
                      counted(hops, "hop"));
@@ -226,6 +239,7 @@ std::string figures(const Result& result) {
     if (const auto capacity = model->expert_capacity) {
       text += entry("experts", {"each takes " + counted(*capacity, "token") + " of a sample"});
     }
+    if (model->weight_sparsity > 0) text += entry("sparsity", sparsity(result));
   }
   if (result.mapping) text += entry("mapping", mapping(result));
   if (result.delivery) text += delivery(result);

@@ -105,6 +105,10 @@ class ForwardBuilder {
     const Layer& layer = model_.layers[number];
     const Value master =
         builder_.variable(weight.name, weight.shape, policy_of(number).master, MemoryKind::weights);
+    if (weight.is_kernel() && model_.weight_sparsity > 0) {
+      builder_.set_mask(master, SparsityMask::drawn(weight.shape.size(), model_.weight_sparsity,
+                                                    master.tensor().name));
+    }
     pass_.weights.push_back({.layer = number,
                              .variable = step_.variables.size(),
                              .trained = layer.trainable && weight.use != LayerWeight::Use::state,
@@ -133,6 +137,7 @@ class ForwardBuilder {
       WeightInUse& used = pass_.weights[places.emplace_back(find_weight(number, weight))];
       const bool computes = weight.use == LayerWeight::Use::cast;
       used.copies.push_back(cast(used.latest, computes ? call.policy.compute : call.policy.master));
+      builder_.set_mask(used.copies.back(), used.master.tensor().mask);
       call.weights.push_back(used.copies.back());
     }
 

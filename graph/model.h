@@ -37,6 +37,7 @@ struct Model {
   std::vector<Layer> layers;  ///< Each after those that it reads.
   std::vector<ModelOutput> outputs;
   std::optional<std::filesystem::path> weights_file;
+  double weight_sparsity = 0;  ///< The share of each kernel that is masked.
 
   const Shape& shape_of(ModelNode node) const;
   const Shape& shape_of(const ModelOutput& output) const;

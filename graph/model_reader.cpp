@@ -94,15 +94,24 @@ void check_length(const Setting& length, const Model& model) {
                 "leave it out: only model.transformer takes its length from here");
 }
 
+double read_sparsity(const Setting& setting) {
+  const double share = setting.number();
+  if (share >= 0 && share < 1) return share;
+  setting.refuse(fmt::format("{} is not a share from 0 up to below 1", share),
+                 "give the share of the weights that are zero, such as 0.75");
+}
+
 }  // namespace
 
 Model read_model(const Setting& setting, const ModelContext& context) {
   Section section(setting);
   const auto weights = section.find("weights");
+  const auto sparsity = section.find("weight_sparsity");
   const auto transformer = section.find("transformer");
   Model model = transformer ? read_family(section, *transformer, context) : read_network(section);
   if (!transformer && context.sequence_length) check_length(*context.sequence_length, model);
   if (weights) model.weights_file = weights->path();
+  if (sparsity) model.weight_sparsity = read_sparsity(*sparsity);
   return model;
 }
 

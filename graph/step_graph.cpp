@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
 #include <utility>
 
+#include "base/error.h"
 #include "graph/forward_pass.h"
 #include "graph/limits.h"
 #include "graph/ops/gradients.h"
@@ -43,6 +45,23 @@ void check_batch_size(const Model& model, int64_t batch_size) {
   }
 }
 
+/// What is added up or cast to make a masked gradient is masked too. That reaches the products,
+/// which can then skip, and no mask is lost with a tensor that is fused away.
+void mask_parts_of_gradients(Graph& graph) {
+  for (const Op& op : graph.ops | std::views::reverse) {
+    const Tensor& whole = graph.tensors[op.output.tensor];
+    if (op.kind != Op::Kind::elementwise || whole.kind != MemoryKind::gradients ||
+        whole.mask.empty()) {
+      continue;
+    }
+    for (const Access& part : op.inputs) {
+      ensure(part.axes == op.output.axes && part.windows.empty(),
+             "a gradient's parts lie as it does");
+      graph.tensors[part.tensor].mask = whole.mask;
+    }
+  }
+}
+
 class StepBuilder {
  public:
   StepBuilder(const Model& model, const Precision& precision, Mode mode, int64_t batch_size)
@@ -61,6 +80,7 @@ class StepBuilder {
     if (mode_ == Mode::train)
       append_update(backward(forward), optimizer, builder_, scalars_, step_);
     step_.graph = std::move(builder_).finish();
+    mask_parts_of_gradients(step_.graph);
     return std::move(step_);
   }
 
@@ -124,6 +144,7 @@ class StepBuilder {
       }
       // As in Keras, a weight that leads to no loss stays as it is.
       if (const auto gradient = weight.trained ? *next++ : std::nullopt) {
+        builder_.set_mask(*gradient, weight.master.tensor().mask);
         changes.gradients.push_back(
             {weight.layer, weight.variable, weight.master, *gradient, weight.regularizer});
       }
@@ -152,6 +173,7 @@ std::vector<float> StepGraph::initial_values(const Variable& variable, uint64_t 
   if (tensor.format != kFloat32) {
     for (float& value : values) value = round_to(tensor.format, value);
   }
+  tensor.mask.apply(tensor.shape, values);
   return values;
 }
 

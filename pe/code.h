@@ -29,6 +29,7 @@ struct Buffer {
   int64_t slots = 1;
   int first_routine = 0;  ///< Outside these routines its bytes may hold something else.
   int last_routine = 0;
+  SparsityMask mask;  ///< The tensor's.
 
   int64_t bytes() const { return slots * slot_bytes; }
   int64_t slots_for_turns() const { return layout.is_split(Along::turn) ? slots : 1; }
@@ -88,6 +89,16 @@ enum class ScalarStep : uint8_t {
   descriptor,  ///< A register into the address of a descriptor.
 };
 
+/// Has an instruction work only on what a mask keeps: of its stream, or else of its results. The
+/// rest counts as 0 and takes no wavelet and no time.
+struct Skipping {
+  SparsityMask mask;  ///< Over the instruction's space.
+  /// What a turn is padded to with idle elements, so that it costs the same on all tiles.
+  int64_t elements = 0;
+
+  bool is_on() const { return !mask.empty(); }
+};
+
 /// A vector instruction. Every tile that has it walks its own padded block of the space, so it
 /// costs the same on all of them and in every turn.
 struct Instruction {
@@ -108,6 +119,7 @@ struct Instruction {
   int64_t turns_carried = 1;
   std::vector<ScalarStep> prologue;  ///< Runs before it, in every turn.
   int lag = 0;                       ///< It starts this many rounds late, which pipelines a loop.
+  Skipping skipping;
 
   /// Null if there is none. An instruction has at most one each way.
   const Operand* stream_in() const { return first_stream(inputs); }

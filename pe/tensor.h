@@ -6,6 +6,7 @@
 
 #include "base/shape.h"
 #include "pe/format.h"
+#include "pe/sparsity.h"
 
 namespace wafersim {
 
@@ -31,6 +32,7 @@ struct Tensor {
   MemoryKind kind = MemoryKind::activations;
   bool batched = false;  ///< Its first axis is the batch.
   int layer = 0;
+  SparsityMask mask;  ///< Whatever writes the tensor writes 0 where this keeps nothing.
 
   int64_t bytes() const { return element_count(shape) * format.bytes(); }
 };

@@ -8,13 +8,15 @@ Variable Variable::initial(const StepGraph& step, const StepGraph::Variable& var
                            uint64_t seed) {
   const Tensor& tensor = step.graph.tensors[variable.tensor];
   return {variable.layer, variable.weight, variable.slot,
-          tensor.shape,   tensor.format,   step.initial_values(variable, seed)};
+          tensor.shape,   tensor.format,   step.initial_values(variable, seed),
+          tensor.mask};
 }
 
 void Variable::assign(std::vector<float> given) {
   ensure(std::ssize(given) == element_count(shape), "values of another shape for a variable");
   values = std::move(given);
   for (float& value : values) value = round_to(format, value);
+  mask.apply(shape, values);
 }
 
 std::string weights_sha256(std::span<const Variable> variables) {

@@ -16,12 +16,13 @@ struct Variable {
   Shape shape;
   Format format;
   std::vector<float> values;
+  SparsityMask mask;
 
   static Variable initial(const StepGraph& step, const StepGraph::Variable& variable,
                           uint64_t seed);
 
   bool is_weight() const { return slot.empty(); }
-  /// Takes as many values as the shape has, and rounds them to the format.
+  /// Takes as many values as the shape has, rounds them to the format, and masks them.
   void assign(std::vector<float> given);
 };
 

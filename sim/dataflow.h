@@ -55,6 +55,9 @@ struct Primitive {
   Format sum_format = kFloat32;  ///< Only a contraction has another.
   int layer = 0;
   bool is_repeat = false;  ///< It makes again what was not kept, so its faults are counted already.
+  /// Over the space of a contraction that the mapping has made sparse: the terms that are worked
+  /// out. The others are left out of the sums, so no infinity meets their 0.
+  SparsityMask performed;
 };
 
 /// What one step computes. A variable may be written once, by a map, after all that need its old

@@ -54,6 +54,9 @@ std::string text_of(const Instruction& instruction) {
     text += fmt::format(", sums in {}", name_of(instruction.sum_format));
   }
   if (instruction.gathers_shares) text += ", gathering shares";
+  if (instruction.skipping.is_on()) {
+    text += fmt::format(", skipping all but {}", instruction.skipping.elements);
+  }
   if (instruction.turns_carried > 1)
     text += fmt::format(", for {} turns", instruction.turns_carried);
   if (instruction.in_background()) text += ", in the background";

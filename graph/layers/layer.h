@@ -28,6 +28,8 @@ struct LayerWeight {
   std::optional<Regularizer> regularizer;
 
   bool borrowed() const { return !owner.empty(); }
+  /// A factor of a product, by Keras's naming: no embedding, bias or scale.
+  bool is_kernel() const { return name.ends_with("kernel"); }
 };
 
 /// What a softmax or sigmoid was given, from which a crossentropy is computed without clipping.

@@ -18,7 +18,7 @@ struct Value {
   Builder* builder = nullptr;
   TensorId id = 0;
   Shape shape;
-  std::vector<int> axes;  ///< For each axis of the tensor, an axis of `shape`.
+  std::vector<int> axes;        ///< For each axis of the tensor, an axis of `shape`.
   std::vector<Window> windows;  ///< As in an Access, with `shape` for the space.
 
   int rank() const { return static_cast<int>(shape.size()); }
@@ -70,6 +70,11 @@ class Builder {
   /// Appends an op, and makes the tensor that its `output.axes` describe. An op without inputs says
   /// by `over_batch` whether its space starts with the batch.
   Value append(Op op, Format format, bool over_batch = false);
+
+  /// Makes a stored tensor 0 wherever the mask keeps nothing.
+  void set_mask(const Value& value, const SparsityMask& mask) {
+    graph_.tensors[value.id].mask = mask;
+  }
 
   void override_gradient(TensorId tensor, GradientOverride with);
   /// Null if the tensor's gradient follows the usual rules.

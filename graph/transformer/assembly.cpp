@@ -60,7 +60,8 @@ class TransformerAssembly {
       targets_ = input("decoder_tokens", model_.target_tokens);
     }
     if (model_.segment_ids) segments_ = input("segment_ids", model_.tokens);
-    if (model_.head == Head::pretraining) predicted_ = input("masked_positions", model_.predictions);
+    if (model_.head == Head::pretraining)
+      predicted_ = input("masked_positions", model_.predictions);
     if (model_.attention.masked) mask_ = input("attention_mask", model_.tokens);
   }
 
@@ -68,7 +69,7 @@ class TransformerAssembly {
 
   Node add(std::string name, Layer layer, std::vector<Node> inputs) {
     for (LayerWeight& weight : layer.weights) {
-      const bool is_drawn = weight.name.ends_with("kernel") || weight.name == "embeddings";
+      const bool is_drawn = weight.is_kernel() || weight.name == "embeddings";
       if (is_drawn) weight.initializer = model_.initializer;
     }
     return builder_.add(std::move(name), std::move(layer), std::move(inputs));
@@ -101,7 +102,8 @@ class TransformerAssembly {
       return add(name, embedding_layer(shape_of(ids), entries, model_.hidden), {ids});
     };
     const Node x = with_positions(look_up(kTokenTable, first_, model_.vocab));
-    if (segments_) return sum("segments_add", {x, look_up("segments", *segments_, model_.segments)});
+    if (segments_)
+      return sum("segments_add", {x, look_up("segments", *segments_, model_.segments)});
     if (model_.segments == 0) return x;
     return add("segments", first_entry_layer(shape_of(x), model_.segments), {x});
   }

@@ -22,7 +22,8 @@ int Assembler::add_buffer(TensorId id, const Layout& layout) {
                                         .format = held.format,
                                         .kind = held.kind,
                                         .layout = layout,
-                                        .is_resident = held.lifetime == Lifetime::variable});
+                                        .is_resident = held.lifetime == Lifetime::variable,
+                                        .mask = held.mask});
 }
 
 int Assembler::add_scratch(TensorId id, const Layout& layout) {

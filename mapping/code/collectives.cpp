@@ -125,8 +125,23 @@ Operand Collectives::operand_for(Sink sink, int buffer, const Pace& pace) const 
           .axes = pace.axes.empty() ? all_axes(assembler_.buffer(buffer).shape) : pace.axes};
 }
 
+/// Between the weight store and the PEs, masked weights start no task and masked gradients are not
+/// summed. Weights that come packed have no room for an index, so all of them come.
+Skipping Collectives::skipping_for(const std::vector<Operand>& inputs, Sink sink, int buffer,
+                                   const Pace& pace) const {
+  const Tensor& tensor = assembler_.tensor(assembler_.buffer(buffer).tensor);
+  const bool has_stream = sink.kind != Sink::Kind::buffer || inputs[0].is_stream();
+  if (tensor.mask.empty() || !has_stream ||
+      assembler_.program().execution != Execution::weight_streaming ||
+      (sink.kind != Sink::Kind::indexed && tensor.kind != MemoryKind::gradients)) {
+    return {};
+  }
+  return {tensor.mask, tensor.mask.most_kept(pace.lines.block_shape(tensor.shape))};
+}
+
 void Collectives::emit(Opcode opcode, std::vector<Operand> inputs, Sink sink, int buffer,
                        const Rect& tiles, const Pace& pace, Combine how) {
+  Skipping skipping = skipping_for(inputs, sink, buffer, pace);
   writer_.emit(pace.when, tiles,
                {.opcode = opcode,
                 .space = assembler_.buffer(buffer).shape,
@@ -135,7 +150,8 @@ void Collectives::emit(Opcode opcode, std::vector<Operand> inputs, Sink sink, in
                 .outputs = {operand_for(sink, buffer, pace)},
                 .combine = sink.over_shares.value_or(how),
                 .gathers_shares = sink.over_shares.has_value(),
-                .turns_carried = pace.turns_carried});
+                .turns_carried = pace.turns_carried,
+                .skipping = std::move(skipping)});
 }
 
 }  // namespace wafersim

@@ -66,6 +66,8 @@ class Collectives {
   Rect part(const Rect& tiles, Along line, int first, int count = 1) const;
   void chain_apart(int buffer, const Rect& tiles, Along line, Combine how,
                    std::span<const int> members, const Pace& pace);
+  Skipping skipping_for(const std::vector<Operand>& inputs, Sink sink, int buffer,
+                        const Pace& pace) const;
   Operand operand_for(Sink sink, int buffer, const Pace& pace) const;
   void emit(Opcode opcode, std::vector<Operand> inputs, Sink sink, int buffer, const Rect& tiles,
             const Pace& pace, Combine how);

@@ -1,6 +1,7 @@
 #include "mapping/lower/pieces.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 namespace wafersim {
@@ -25,7 +26,7 @@ bool Pieces::cuts(const Access& access) const {
 }
 
 Pieces pieces_of(const Primitive& product, const Layout& work, std::span<const Mover> movers,
-                 bool cut_summed_axes, int64_t scratch_bytes) {
+                 bool cut_summed_axes, int64_t scratch_bytes, double density) {
   const Shape& space = product.space;
   Pieces pieces{.axes = all_axes(space)};
   std::erase_if(pieces.axes, [&](int axis) {
@@ -44,9 +45,10 @@ Pieces pieces_of(const Primitive& product, const Layout& work, std::span<const M
   int64_t bytes = 0;
   for (const Mover& mover : movers) bytes += pieces.cuts(*mover.access) ? mover.bytes / indices : 0;
   // A lookup takes as long over a large piece as over a small one.
-  const int64_t products = product.kind == Primitive::Kind::lookup
-                               ? 1
-                               : element_count(work.block_shape(space)) / indices;
+  const int64_t terms = product.kind == Primitive::Kind::lookup
+                            ? 1
+                            : element_count(work.block_shape(space)) / indices;
+  const auto products = static_cast<int64_t>(std::ceil(static_cast<double>(terms) * density));
   int64_t room = std::max<int64_t>(
       std::min(ceil_div(kProductsPerTurn, products), scratch_bytes / (2 * bytes)), 1);
 

@@ -24,8 +24,9 @@ struct Pieces {
 };
 
 /// Cuts only axes that `work` leaves whole, and either only summed axes or only kept ones. The
-/// first mover must have them, and the others do where possible.
+/// first mover must have them, and the others do where possible. Only the share `density` of
+/// the products is worked out.
 Pieces pieces_of(const Primitive& product, const Layout& work, std::span<const Mover> movers,
-                 bool cut_summed_axes, int64_t scratch_bytes);
+                 bool cut_summed_axes, int64_t scratch_bytes, double density);
 
 }  // namespace wafersim

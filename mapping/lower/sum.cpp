@@ -108,7 +108,7 @@ class SumLowering {
     if (!lines_.empty()) movers.insert(movers.begin(), mover_of(output_, sums_format().bytes()));
 
     const auto cut = [&](bool summed_axes) {
-      return pieces_of(primitive_, work_, movers, summed_axes, tactics_.scratch_bytes);
+      return pieces_of(primitive_, work_, movers, summed_axes, tactics_.scratch_bytes, density());
     };
     pieces_ = cut(false);
     const auto moves_in_pieces = [&](const Mover& mover) { return pieces_.cuts(*mover.access); };
@@ -117,6 +117,24 @@ class SumLowering {
       if (!of_terms.axes.empty()) pieces_ = std::move(of_terms);
     }
     work_.splits.insert(work_.splits.end(), pieces_.splits.begin(), pieces_.splits.end());
+  }
+
+  /// Of the sparsest operand, if it is the store's. Only then can a mask save work.
+  double density() const {
+    double least = 1;
+    for_each_access(primitive_, [&](const Access& access) {
+      if (!zone_.groundwork().is_in_store(access.tensor)) return;
+      least = std::min(least, assembler_.tensor(access.tensor).mask.density());
+    });
+    return least;
+  }
+
+  /// How a product skips the masked elements of its streamed weights, or of its results.
+  Skipping skipping_of(const Access& access) const {
+    const Tensor& tensor = assembler_.tensor(access.tensor);
+    if (tensor.mask.empty()) return {};
+    return {tensor.mask.in_space(primitive_.space.size(), access.axes),
+            tensor.mask.most_kept(layout_for(access).block_shape(tensor.shape))};
   }
 
   /// Of each tile's running sums.
@@ -181,6 +199,11 @@ class SumLowering {
                 : zone_.fetch(input.tensor, layout_for(input).without(Along::turn), slot_);
       local.inputs.push_back(assembler_.memory(buffer, input.axes, input.windows));
     }
+
+    if (weights != nullptr || (leaves_ && local.opcode == Opcode::contract)) {
+      local.skipping = skipping_of(weights != nullptr ? *weights : output_);
+    }
+    primitive_.performed = local.skipping.mask;
 
     const size_t inbound = transfers.size();
     const bool joins = !pieces_.axes.empty() && !lines_.empty();

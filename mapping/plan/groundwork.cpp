@@ -43,6 +43,7 @@ Groundwork::Groundwork(Dataflow source, Execution how, bool sums_in_16_bits)
     Traits traits;
     traits.add_list(tensor.shape);
     traits.add(tensor.format.bytes(), tensor.batched, tensor.lifetime);
+    traits.add(tensor.mask.empty(), tensor.mask.arc_end);
     traits.add_spread(spreads.tensors[id]);
     first_tensor_alike.push_back(std::move(traits).first_in(seen, id));
   }

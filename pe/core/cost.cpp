@@ -52,6 +52,29 @@ int64_t terms_per_issue(const Instruction& instruction) {
   return most;
 }
 
+/// The stream of an instruction, or else its results.
+const Operand& skipped_operand(const Instruction& instruction) {
+  const Operand* in = instruction.stream_in();
+  return in != nullptr ? *in : instruction.outputs[0];
+}
+
+/// How many of an operand's elements a turn works on.
+int64_t elements_taken(const Instruction& instruction, const Operand& operand, const Box& block) {
+  const bool skips = instruction.skipping.is_on() &&
+                     (operand.is_stream() || &operand == &skipped_operand(instruction));
+  return skips ? instruction.skipping.elements : elements_of(operand, block);
+}
+
+/// The elements of the block that are worked on.
+int64_t elements_issued(const Instruction& instruction, const Box& block) {
+  int64_t count = block.size();
+  if (instruction.skipping.is_on()) {
+    count =
+        count / elements_of(skipped_operand(instruction), block) * instruction.skipping.elements;
+  }
+  return ceil_div(count, terms_per_issue(instruction));
+}
+
 /// Whether an operand in memory has a new element for each element of the work.
 bool is_vector(const Operand& operand, const Box& block) {
   return !operand.is_stream() && elements_of(operand, block) == block.size();
@@ -96,7 +119,7 @@ class DatapathTime {
         instruction_(instruction),
         block_(block),
         pe_(pe),
-        elements_(static_cast<double>(ceil_div(block.size(), terms_per_issue(instruction)))) {}
+        elements_(static_cast<double>(elements_issued(instruction, block))) {}
 
   double cycles() const {
     switch (instruction_.opcode) {
@@ -133,13 +156,18 @@ class DatapathTime {
     return static_cast<double>(elements_in_reach(operand, block_) * operand.format.bytes());
   }
 
+  double taken(const Operand& operand) const {
+    return static_cast<double>(elements_taken(instruction_, operand, block_));
+  }
+
   /// The PE's small cache holds what is used again, so each operand passes the SRAM once.
   double sums(double width) const {
     const Operand& output = instruction_.outputs[0];
-    double bytes = bytes_of(output) * (instruction_.accumulates ? 2 : 1);
+    const double results = taken(output);
+    double bytes = results * output.format.bytes() * (instruction_.accumulates ? 2 : 1);
     for (const Operand& input : instruction_.inputs)
       bytes += input.is_stream() ? 0 : bytes_of(input);
-    const double terms = elements_ / static_cast<double>(elements_of(output, block_));
+    const double terms = elements_ / results;
     return std::max(operation(width, bytes, vector_pair(terms_of(instruction_), block_)),
                     terms * pe_.dependent_cycles);
   }
@@ -148,10 +176,11 @@ class DatapathTime {
     const std::vector<Operand>& inputs = instruction_.inputs;
     const double width =
         products_per_cycle(inputs[0].format, inputs[1].format, instruction_.sum_format, pe_);
-    if (!inputs[1].is_stream()) return sums(width);
-    // Each streamed weight starts a vector of its own, whose last cycle may be part empty.
-    const auto weights = static_cast<double>(elements_of(inputs[1], block_));
-    return std::max(sums(width), weights * std::ceil(elements_ / weights / width));
+    if (!inputs[1].is_stream() && !instruction_.skipping.is_on()) return sums(width);
+    // Each streamed weight, or each result that is kept, has a vector of its own, whose last cycle
+    // may be part empty.
+    const double vectors = taken(skipped_operand(instruction_));
+    return std::max(sums(width), vectors * std::ceil(elements_ / vectors / width));
   }
 
   /// Each index is held against both ends of the block, and then has its row added. Time never
@@ -249,7 +278,7 @@ Cost cost_of(const Code& code, const Instruction& instruction, const PeSpec& pe)
   }
   const auto count = [&](const Operand* stream, int64_t& wavelets) {
     if (stream == nullptr) return;
-    const int64_t elements = elements_of(*stream, block);
+    const int64_t elements = elements_taken(instruction, *stream, block);
     cost.stream_elements = elements * turns;
     wavelets = ceil_div(elements, stream->per_wavelet()) * turns;
   };

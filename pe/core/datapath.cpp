@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/error.h"
 #include "pe/walk.h"
 
 namespace wafersim {
@@ -59,6 +60,8 @@ void Datapath::enter_turn(int64_t turn) {
   turn_ = turn;
   block_ = instruction_.work.block(instruction_.space, place);
   index_ = block_.padded.origin;
+  is_past_block_ = false;
+  taken_ = 0;
   const auto describe = [&](const std::vector<Operand>& operands, std::vector<Held>& held) {
     held.clear();
     for (const Operand& operand : operands) {
@@ -73,6 +76,25 @@ void Datapath::enter_turn(int64_t turn) {
 }
 
 float Datapath::stream_element(float arrived) {
+  const Skipping& skipping = instruction_.skipping;
+  skip_masked();
+  const float value = is_past_block_ ? 0 : take_element(arrived);
+  if (skipping.is_on() ? ++taken_ == skipping.elements : is_past_block_) {
+    skip_masked();
+    ensure(is_past_block_, "a block keeps more elements than its stream has room for");
+    if ((turn_ + 1) % instruction_.turns_carried != 0) enter_turn(turn_ + 1);
+  }
+  return value;
+}
+
+void Datapath::skip_masked() {
+  for (; !is_past_block_ && !instruction_.skipping.mask.keeps(index_); advance_stream()) {
+    if (instruction_.opcode == Opcode::contract) continue;
+    if (!outputs_.empty() && outputs_[0].box.contains(index_)) store_element(index_, 0);
+  }
+}
+
+float Datapath::take_element(float arrived) {
   float value = instruction_.stream_in() != nullptr ? arrived : neutral_of(instruction_.combine);
   if (instruction_.opcode == Opcode::contract) {
     take_weight(arrived);
@@ -93,7 +115,7 @@ void Datapath::advance_stream() {
     if (++index_[axis] < padded.origin[axis] + padded.extent[axis]) return;
     index_[axis] = padded.origin[axis];
   }
-  if ((turn_ + 1) % instruction_.turns_carried != 0) enter_turn(turn_ + 1);
+  is_past_block_ = true;
 }
 
 void Datapath::finish() {
@@ -127,7 +149,8 @@ Datapath::Registers Datapath::load(const Descriptor& operand, const Box& box) co
 
 void Datapath::store(const Descriptor& operand, Registers& registers) {
   operand.mask(registers.box).for_each_index([&](const PerAxis& index) {
-    workplace_.memory->store(operand.buffer(), operand.offset(index), registers[index]);
+    workplace_.memory->store(operand.buffer(), operand.offset(index),
+                             operand.keeps(index) ? registers[index] : 0);
   });
 }
 
@@ -216,7 +239,7 @@ void Datapath::store_element(const PerAxis& index, float value) {
   if (instruction_.gathers_shares && workplace_.share > 0) {
     value = combine(instruction_.combine, workplace_.memory->load(output.buffer(), offset), value);
   }
-  workplace_.memory->store(output.buffer(), offset, value);
+  workplace_.memory->store(output.buffer(), offset, output.keeps(index) ? value : 0);
 }
 
 }  // namespace wafersim

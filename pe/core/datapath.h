@@ -49,6 +49,8 @@ class Datapath {
   };
 
   void enter_turn(int64_t turn);
+  float take_element(float arrived);
+  void skip_masked();
   void advance_stream();
   Box held_by_all_inputs(Box box) const;
   Registers load(const Descriptor& operand, const Box& box) const;
@@ -70,7 +72,9 @@ class Datapath {
   Block block_;
   std::vector<Held> inputs_;  ///< Those in memory; likewise the outputs.
   std::vector<Held> outputs_;
-  PerAxis index_{};                  ///< Of the stream's next element.
+  PerAxis index_{};  ///< Of the stream's next element.
+  bool is_past_block_ = false;
+  int64_t taken_ = 0;                ///< Of this turn's elements, if it skips some.
   std::vector<Registers> operands_;  ///< Of a sum: its inputs in memory, and last the sums.
 };
 

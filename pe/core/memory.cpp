@@ -48,6 +48,14 @@ Box Descriptor::mask(Box box) const {
   return box;
 }
 
+bool Descriptor::keeps(const PerAxis& index) const {
+  if (buffer_->mask.empty()) return true;
+  PerAxis own{};
+  for (size_t axis = 0; axis < operand_->axes.size(); ++axis)
+    own[axis] = index[operand_->axes[axis]];
+  return buffer_->mask.keeps(own);
+}
+
 int64_t Descriptor::offset(const PerAxis& index) const {
   if (reads_straight_through()) return slot_start_ + room_.place_of(index);
   PerAxis own{};

@@ -21,6 +21,8 @@ class Descriptor {
 
   /// The part of a box of the space for which the tile has the buffer's elements.
   Box mask(Box box) const;
+  /// Whether the tensor's own mask keeps an element, of an operand without windows.
+  bool keeps(const PerAxis& index) const;
   /// Counts elements from the start of the buffer; Window::kPadding where a window meets none.
   int64_t offset(const PerAxis& index) const;
 

@@ -40,7 +40,8 @@ void describe_workload(const Workload& workload, Result& result) {
                   .policy = std::string(workload.precision.policy.name),
                   .batch_size = workload.data.batch_size,
                   .parameters = model.parameters(),
-                  .flops_per_sample = model.flops_per_sample()};
+                  .flops_per_sample = model.flops_per_sample(),
+                  .weight_sparsity = model.weight_sparsity};
   for (const Layer& layer : model.layers) {
     result.layers.push_back({layer.name, layer.parameters(), layer.flops_per_sample});
     if (const auto capacity = layer.expert_capacity) {
@@ -115,6 +116,7 @@ void describe_performance(CompiledStep& compiled, const Chip& chip, int64_t step
   Result::Performance& figures = *result.performance;
   const auto step_cycles = double(figures.step.cycles);
   figures.samples_per_second = double(result.model->batch_size) * chip.clock_hz / step_cycles;
+  figures.dense_flops_per_second = products.dense_flops / step_cycles * chip.clock_hz;
   figures.lane_bound_cycles =
       products.pe_cycles / double(mapping.pes_available * mapping.sharing.systems);
   for (size_t i = 0; i < result.layers.size(); ++i) {

@@ -135,6 +135,7 @@ Json performance(const Result& result) {
               {"idle", step.busiest_pe.idle}}}};
   if (result.model) {
     json["samples_per_second"] = figures.samples_per_second;
+    json["dense_flops_per_second"] = figures.dense_flops_per_second;
     json["busiest_layer"] = result.layers[step.busiest_layer].name;
     json["lane_bound_cycles"] = figures.lane_bound_cycles;
   }
@@ -236,6 +237,7 @@ Json json_of(const Result& result) {
     json["model"] = {{"parameters", model->parameters},
                      {"flops_per_sample", model->flops_per_sample}};
     if (model->expert_capacity) json["model"]["expert_capacity"] = *model->expert_capacity;
+    if (model->weight_sparsity > 0) json["model"]["weight_sparsity"] = model->weight_sparsity;
   }
   if (result.kernel) json["kernel"] = kernel(result);
   if (result.mapping) json["mapping"] = mapping(result);

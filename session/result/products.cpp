@@ -21,9 +21,11 @@ Products count_products(const Program& program, const PeSpec& pe) {
     if (primitive.kind != Primitive::Kind::contract || in_store[id]) continue;
     const Access& a = primitive.inputs[0];
     const Access& b = primitive.inputs[1];
-    const double count =
+    const double terms =
         std::accumulate(primitive.space.begin(), primitive.space.end(), 1.0, std::multiplies<>()) /
         double(std::max(spacing_of(a.windows), spacing_of(b.windows)));
+    const double count = terms * primitive.performed.density();
+    products.dense_flops += 2 * terms;
     products.flops_by_layer[primitive.layer] += 2 * count;
     products.flops += 2 * count;
     products.pe_cycles +=

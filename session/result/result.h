@@ -52,6 +52,7 @@ struct Result {
     int64_t parameters = 0;
     int64_t flops_per_sample = 0;
     std::optional<int64_t> expert_capacity;  ///< The least among the layers that have experts.
+    double weight_sparsity = 0;
   };
 
   struct Mapping {
@@ -77,6 +78,7 @@ struct Result {
     double seconds = 0;
     double samples_per_second = 0;  ///< With `model`.
     double flops_per_second = 0;
+    double dense_flops_per_second = 0;  ///< With `model`: as if no masked weight were skipped.
     double peak_flops_per_second = 0;
     double utilization = 0;
     double chip_utilization = 0;

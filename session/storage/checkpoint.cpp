@@ -29,6 +29,7 @@ std::vector<std::pair<std::string, std::string>> fixed_settings(const Workload& 
                                                                 int64_t rows) {
   return {{"run.seed", std::to_string(workload.run.seed)},
           {"model.parameters", std::to_string(workload.model.parameters())},
+          {"model.weight_sparsity", fmt::format("{}", workload.model.weight_sparsity)},
           {"data.rows", std::to_string(rows)},
           {"data.batch_size", std::to_string(workload.data.batch_size)},
           {"data.shuffle", std::to_string(workload.data.shuffle)},

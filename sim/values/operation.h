@@ -34,6 +34,9 @@ class Operation {
 std::unique_ptr<Operation> plan_contraction(const Dataflow& dataflow, const Primitive& primitive);
 std::unique_ptr<Operation> plan_lookup(const Dataflow& dataflow, const Primitive& primitive);
 std::unique_ptr<Operation> plan_map(const Dataflow& dataflow, const Primitive& primitive);
+/// Takes a contraction whose result is masked, or that leaves out terms.
+std::unique_ptr<Operation> plan_sparse_product(const Dataflow& dataflow,
+                                               const Primitive& primitive);
 /// Takes a contraction too, but uses no operand twice.
 std::unique_ptr<Operation> plan_reduction(const Dataflow& dataflow, const Primitive& primitive);
 

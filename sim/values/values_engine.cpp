@@ -28,7 +28,11 @@ class Move final : public Operation {
 
 std::unique_ptr<Operation> plan(const Dataflow& dataflow, const Primitive& primitive) {
   switch (primitive.kind) {
-    case Primitive::Kind::contract: return plan_contraction(dataflow, primitive);
+    case Primitive::Kind::contract:
+      return primitive.performed.empty() &&
+                     dataflow.tensors[primitive.outputs[0].tensor].mask.empty()
+                 ? plan_contraction(dataflow, primitive)
+                 : plan_sparse_product(dataflow, primitive);
     case Primitive::Kind::map: return plan_map(dataflow, primitive);
     case Primitive::Kind::reduce: return plan_reduction(dataflow, primitive);
     case Primitive::Kind::move: return std::make_unique<Move>(primitive);
@@ -76,7 +80,15 @@ struct ValuesEngine::State {
     for (const Access& output : primitive.outputs) bind(output.tensor, true);
 
     if (!operations[index]) operations[index] = plan(dataflow, primitive);
-    return operations[index]->run({tensors, key, pool, scratch, padded_inputs});
+    const NumericCounts counts =
+        operations[index]->run({tensors, key, pool, scratch, padded_inputs});
+    // A product masks its totals before it rounds them, so as not to count their faults.
+    if (primitive.kind == Primitive::Kind::contract) return counts;
+    for (const Access& output : primitive.outputs) {
+      const Tensor& made = dataflow.tensors[output.tensor];
+      made.mask.apply(made.shape, {tensors[output.tensor], size_t(element_count(made.shape))});
+    }
+    return counts;
   }
 
   const Dataflow& dataflow;
