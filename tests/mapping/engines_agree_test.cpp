@@ -1,7 +1,9 @@
 #include <doctest/doctest.h>
 
+#include <array>
 #include <cmath>
 #include <cstdlib>
+#include <limits>
 #include <map>
 #include <set>
 #include <sstream>
@@ -136,6 +138,55 @@ TEST_CASE("the cycle and values engines give the same bits on random networks") 
   for (const auto& [device, count] : seen) {
     const std::string& name = device;
     CHECK_MESSAGE(count > 0, "no case had ", name);
+  }
+}
+
+TEST_CASE("with sparse weights, the engines give the same bits and nearly the same time") {
+  int weights_skipped = 0;
+  int gradients_skipped = 0;
+  for (int i = 0; i < cases_to_draw(60); ++i) {
+    RandomCases cases(1000 + i);
+    Case drawn = i % 2 == 0 ? cases.next_graph() : cases.next();
+    drawn.weight_sparsity = std::array{0.3, 0.5, 0.9}[i % 3];
+    if (i % 5 > 0) drawn.options.execution = Execution::weight_streaming;
+    INFO("case ", i, "\n", drawn.describe());
+    const StepGraph step = drawn.step_graph();
+    Chip chip = drawn.chip();
+    const Program program = program_for(step, drawn, chip, i / 4 % 2 == 1);
+    for (const Instruction& instruction : program.code.instructions) {
+      if (instruction.opcode != Opcode::contract || !instruction.skipping.is_on()) continue;
+      ++(instruction.stream_in() != nullptr ? weights_skipped : gradients_skipped);
+    }
+
+    check_same_bits(step, program, chip);
+    const StepTiming cycle = time_by_cycle(program, chip);
+    const StepTiming stream = time_by_stream(program, chip);
+    CHECK(stream.flit_hops == cycle.flit_hops);
+    CHECK(error_of(stream, cycle) <= 0.15);
+  }
+  CHECK(weights_skipped > 0);
+  CHECK(gradients_skipped > 0);
+}
+
+TEST_CASE("an infinity does not meet the weights that are skipped, on either engine") {
+  const Case job{.model = "{input: {shape: [12]}, layers: [{type: dense, units: 40}]}",
+                 .mode = Mode::predict,
+                 .batch = 4,
+                 .options = {Execution::weight_streaming, Size{3, 2}},
+                 .weight_sparsity = 0.75};
+  const StepGraph step = job.step_graph();
+  const Program program = job.program();
+  TensorValues by_cycle = first_values(step);
+  feed(step, by_cycle, 0);
+  by_cycle[step.inputs[0]][5] = std::numeric_limits<float>::infinity();
+  TensorValues by_values = by_cycle;
+  run_by_cycle(program, job.chip(), by_cycle, {});
+  ValuesEngine(program.dataflow, /*threads=*/1).run(by_values, {});
+  CHECK(differences(program.dataflow, by_cycle, by_values) == "");
+
+  const std::vector<float>& kernel = by_values[step.variables[0].tensor];
+  for (int unit = 0; unit < 40; ++unit) {
+    CHECK(std::isfinite(by_values[step.predictions[0]][unit]) == (kernel[5 * 40 + unit] == 0));
   }
 }
 

@@ -22,21 +22,23 @@ struct Case {
   Mode mode = Mode::train;
   int64_t batch = 8;
   MappingOptions options;
+  double weight_sparsity = 0;
 
   std::string describe() const {
     const Size grid = options.grid.value_or(Size{});
     return fmt::format(
         "model: {}\nprecision: {}\noptimizer: {}\narch: {} {}\n{} batch {}, {} on {}x{}, {} "
-        "systems, {} stages",
+        "systems, {} stages, sparsity {}",
         model, precision, optimizer, arch, arch_overrides, kModeNames[static_cast<int>(mode)],
         batch, options.execution ? name_of(*options.execution) : "auto", grid.width, grid.height,
-        options.systems, options.least_stages);
+        options.systems, options.least_stages, weight_sparsity);
   }
 
   Chip chip() const { return load_chip(yaml(arch), yaml(arch_overrides)); }
 
   StepGraph step_graph() const {
-    const Model network = read_model(yaml(model));
+    Model network = read_model(yaml(model));
+    network.weight_sparsity = weight_sparsity;
     return build_step_graph(network, read_precision(yaml(precision), network, "mixed_float16"),
                             read_optimizer(yaml(optimizer)), mode, batch);
   }
