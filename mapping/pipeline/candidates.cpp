@@ -104,6 +104,16 @@ class PipelineCandidates final : public Candidates {
     return cells;
   }
 
+  /// The products on every lane of the cell's PEs, and the rounds in which a pipeline fills.
+  double least_cycles(const Cell& cell) override {
+    const auto pes = static_cast<double>(widths_[cell[kWidth]] * heights_[cell[kHeight]]);
+    const auto micro_batches = static_cast<double>(ceil_div(batch_, samples_[cell[kSamples]]));
+    const int stages = counts_[cell[kColumns]] * counts_[cell[kBands]];
+    const Groundwork& groundwork = variants_.groundwork(recomputing_of(cell));
+    const double lanes = task_.chip.pe.lanes / (groundwork.narrow_sums ? 1.0 : 2.0);
+    return groundwork.products / (lanes * pes) * (trains_ ? 1 + (stages - 1) / micro_batches : 1);
+  }
+
   std::optional<Estimate> estimate(const Cell& cell, SramBudget budget) override {
     Probe& probe = variants_.probe(recomputing_of(cell), budget);
     const std::optional<PipelinePlan> plan = plan_of(cell, probe);

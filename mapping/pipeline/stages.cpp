@@ -1,9 +1,9 @@
 #include "mapping/pipeline/stages.h"
 
 #include <algorithm>
+#include <boost/container/flat_map.hpp>
 #include <cmath>
 #include <limits>
-#include <map>
 #include <numeric>
 
 namespace wafersim {
@@ -42,20 +42,32 @@ StageCutter::StageCutter(Probe& probe, const Grain& usual, const Sharing& sharin
 std::vector<int> StageCutter::stage_of_layers(int stages) const {
   std::vector<double> work_before(work_.size() + 1);
   std::partial_sum(work_.begin(), work_.end(), work_before.begin() + 1);
-  std::vector<int> starts(work_.size());
-  auto last_cut = working_layers_.begin();
-  for (int left = stages; left > 1; --left) {
-    const double done = work_before[*last_cut];
-    const double share = (work_before.back() - done) / left;
-    const auto last_possible = working_layers_.end() - (left - 1);
-    const auto too_far = std::partition_point(last_cut + 1, last_possible, [&](int layer) {
-      return work_before[layer] < done + 2 * share;
-    });
-    last_cut = std::ranges::min_element(last_cut + 1, too_far + 1, {}, [&](int layer) {
-      return std::abs(work_before[layer] - done - share) / share +
+  using Cut = std::vector<int>::const_iterator;
+  const auto before = [&](Cut place) {
+    return place == working_layers_.end() ? work_before.back() : work_before[*place];
+  };
+  // Of the places after `from` up to `last`, the one that best ends a stage with this much work.
+  const auto best_cut = [&](Cut from, Cut last, double share) {
+    const auto too_far = std::partition_point(
+        from + 1, last, [&](int layer) { return work_before[layer] < before(from) + 2 * share; });
+    return std::ranges::min_element(from + 1, too_far + 1, {}, [&](int layer) {
+      return std::abs(work_before[layer] - before(from) - share) / share +
              kCrossingPenalty * std::log2(crossing_[layer] + 1);
     });
-    starts[*last_cut] = 1;
+  };
+
+  std::vector<Cut> cuts{working_layers_.begin()};
+  for (int left = stages; left > 1; --left) {
+    const double share = (work_before.back() - before(cuts.back())) / left;
+    cuts.push_back(best_cut(cuts.back(), working_layers_.end() - (left - 1), share));
+  }
+  cuts.push_back(working_layers_.end());
+  // Each cut was made without knowing the next, so let it even out the two stages beside it.
+  std::vector<int> starts(work_.size());
+  for (int cut = stages - 1; cut > 0; --cut) {
+    cuts[cut] = best_cut(cuts[cut - 1], cuts[cut + 1] - 1,
+                         (before(cuts[cut + 1]) - before(cuts[cut - 1])) / 2);
+    starts[*cuts[cut]] = 1;
   }
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   return starts;
@@ -82,10 +94,12 @@ void StageCutter::add_guests(std::vector<Stage>& stages,
   }
 
   const int count = static_cast<int>(stages.size());
+  // The first and the last use of a tensor on each stage.
+  boost::container::flat_map<int, std::pair<int, int>> visits;
   for (TensorId id = 0; id < std::ssize(dataflow.tensors); ++id) {
     if (groundwork_.is_borrowed(id)) continue;
     const Tensor& tensor = dataflow.tensors[id];
-    std::map<int, std::pair<int, int>> visits;  // The first and the last use on each stage.
+    visits.clear();
     for (const int use : timetable.uses[id])
       visits.try_emplace(stage_of(use), use, use).first->second.second = use;
 

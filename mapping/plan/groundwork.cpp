@@ -31,6 +31,15 @@ class Traits {
   std::vector<int64_t> numbers_;
 };
 
+double products_of(const Primitive& primitive) {
+  if (primitive.kind != Primitive::Kind::contract) return 0;
+  auto count = static_cast<double>(element_count(primitive.space));
+  for (const Access& input : primitive.inputs) {
+    for (const Window& window : input.windows) count /= static_cast<double>(window.divisor);
+  }
+  return count;
+}
+
 }  // namespace
 
 Groundwork::Groundwork(Dataflow source, Execution how, bool sums_in_16_bits)
@@ -39,25 +48,29 @@ Groundwork::Groundwork(Dataflow source, Execution how, bool sums_in_16_bits)
       narrow_sums(sums_in_16_bits),
       timetable(timetable_of(dataflow)),
       spreads(spreads_of(dataflow, timetable, how)) {
-  std::map<std::vector<int64_t>, int> seen;
-  for (TensorId id = 0; id < std::ssize(dataflow.tensors); ++id) {
+  const auto add_tensor = [&](Traits& traits, TensorId id) {
     const Tensor& tensor = dataflow.tensors[id];
-    Traits traits;
     traits.add_list(tensor.shape);
     traits.add(tensor.format.bytes(), tensor.batched, tensor.lifetime);
     traits.add(tensor.mask.empty(), tensor.mask.arc_end);
     traits.add_spread(spreads.tensors[id]);
+  };
+  std::map<std::vector<int64_t>, int> seen;
+  for (TensorId id = 0; id < std::ssize(dataflow.tensors); ++id) {
+    Traits traits;
+    add_tensor(traits, id);
     first_tensor_alike.push_back(std::move(traits).first_in(seen, id));
   }
 
-  seen.clear();
   for (int id = 0; id < std::ssize(dataflow.primitives); ++id) {
     const Primitive& primitive = dataflow.primitives[id];
+    products += products_of(primitive);
     Traits traits;
     traits.add(primitive.kind, primitive.combine, primitive.index_axis, primitive.inputs.size());
     traits.add_list(primitive.space);
     for_each_access(primitive, [&](const Access& access) {
-      traits.add(first_tensor_alike[access.tensor], access.windows.size());
+      add_tensor(traits, access.tensor);
+      traits.add(access.windows.size());
       traits.add_list(access.axes);
       for (const Window& window : access.windows) {
         traits.add(window.axis, window.stride, window.tap, window.dilation, window.offset,
@@ -67,7 +80,7 @@ Groundwork::Groundwork(Dataflow source, Execution how, bool sums_in_16_bits)
     for (const Step& step : primitive.expression.steps)
       traits.add(step.function, step.format.bytes());
     for (const Spread& option : spreads.work[id]) traits.add_spread(option);
-    first_alike.push_back(std::move(traits).first_in(seen, id));
+    first_alike.push_back(std::move(traits).first_in(first_with_traits, id));
   }
 
   seen.clear();

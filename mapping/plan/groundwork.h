@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "mapping/plan/spread.h"
@@ -14,6 +15,7 @@ struct Groundwork {
   Dataflow dataflow;
   Execution execution;
   bool narrow_sums;
+  double products = 0;  ///< The multiply-adds of a step, if no weight is zero.
   Timetable timetable;
   Spreads spreads;
   /// For each primitive, tensor and layer, the first that differs from it in nothing but names. A
@@ -21,6 +23,8 @@ struct Groundwork {
   std::vector<int> first_alike;
   std::vector<TensorId> first_tensor_alike;
   std::vector<int> first_layer_alike;
+  /// The first primitives, by numbers that mean the same in every groundwork.
+  std::map<std::vector<int64_t>, int> first_with_traits;
 
   bool streams_weights() const { return execution == Execution::weight_streaming; }
   bool is_in_store(TensorId id) const { return streams_weights() && !dataflow.tensors[id].batched; }

@@ -30,7 +30,7 @@ Probe& Variants::probe(Recomputing recomputing, SramBudget budget) {
       budget.is_frugal ? 0 : (pe.sram_bytes - pe.runtime_bytes) / kScratchShare;
   return probes_
       .try_emplace({recomputing, budget.is_frugal}, groundwork(recomputing), task_.chip,
-                   scratch_bytes)
+                   scratch_bytes, findings_[budget.is_frugal])
       .first->second;
 }
 

@@ -42,6 +42,8 @@ class Candidates {
   /// The length of each axis of the table.
   virtual Cell size() const = 0;
   virtual std::vector<Cell> starts() const = 0;
+  /// A bound that takes no time to find.
+  virtual double least_cycles(const Cell& /*cell*/) { return 0; }
   /// Nothing if the cell stands for no mapping.
   virtual std::optional<Estimate> estimate(const Cell& cell, SramBudget budget) = 0;
   /// Its addresses may lie beyond the SRAM.
@@ -65,6 +67,7 @@ class Variants {
   Execution execution_;
   std::map<Recomputing, Groundwork> groundworks_;
   std::map<std::pair<Recomputing, bool>, Probe> probes_;
+  std::map<bool, Probe::Findings> findings_;  ///< By being frugal.
 };
 
 /// `most`, half of it, a quarter and so on, down to 1.

@@ -1,6 +1,8 @@
 #include "mapping/search/probe.h"
 
 #include <algorithm>
+#include <boost/container/flat_map.hpp>
+#include <limits>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -61,11 +63,22 @@ double cycles_per_link(const Chip& chip) {
   return 2 * chip.fabric.ramp_latency + chip.fabric.hop_latency + chip.pe.result_latency;
 }
 
+Probe::Probe(const Groundwork& groundwork, const Chip& chip, int64_t scratch_bytes,
+             Findings& findings)
+    : groundwork_(groundwork),
+      chip_(chip),
+      scratch_bytes_(scratch_bytes),
+      efforts_(groundwork.first_alike.size()) {
+  for (const auto& [traits, first] : groundwork.first_with_traits)
+    efforts_[first] = &findings[traits];
+  // The allocator keeps nearly all buffers that are read together out of one bank.
+  chip_.pe.sram_banks = std::numeric_limits<int>::max();
+}
+
 const Effort& Probe::effort(int primitive, const Grain& grain, const Sharing& sharing) {
   const int alike = groundwork_.first_alike[primitive];
-  const auto [known, is_new] =
-      efforts_.try_emplace({alike, grain.area.width, grain.area.height, grain.samples,
-                            sharing.panels, sharing.shares() > 1});
+  const auto [known, is_new] = efforts_[alike]->try_emplace(
+      {grain.area.width, grain.area.height, grain.samples, sharing.panels, sharing.shares() > 1});
   if (!is_new) return known->second;
 
   const Grain at_origin{{0, 0, grain.area.width, grain.area.height}, grain.samples};
@@ -104,16 +117,13 @@ Effort Probe::try_out(int id, const Spread& spread, const Grain& grain,
   Effort effort{spread};
   for (int number = 0; number < std::ssize(program.code.buffers); ++number) {
     Buffer& buffer = program.code.buffers[number];
-    // As good as the allocator will do, it keeps every two out of one bank.
     buffer.address = int64_t{number} * kBankBytes;
     if (buffer.off_wafer || std::ranges::count(homes, number) > 0) continue;
     effort.scratch_bytes += block_elements(buffer.layout, buffer.shape) * buffer.format.bytes() *
                             (buffer.layout.is_split(Along::turn) ? 2 : 1);
   }
-  Chip without_clashes = chip_;
-  without_clashes.pe.sram_banks = static_cast<int>(program.code.buffers.size());
   for (int number = 0; number < program.sweeps[0].routines; ++number) {
-    add_routine(effort, program.routines[number], program, without_clashes);
+    add_routine(effort, program.routines[number], program, chip_);
   }
   return effort;
 }
@@ -121,7 +131,7 @@ Effort Probe::try_out(int id, const Spread& spread, const Grain& grain,
 Peak peak_of(const std::vector<Stay>& stays, std::vector<int64_t> beside, const Grain& grain,
              const Groundwork& groundwork) {
   constexpr int64_t kAlignment = 8;
-  std::vector<int64_t> bytes_of(groundwork.dataflow.tensors.size());
+  boost::container::flat_map<TensorId, int64_t> bytes_of;
   std::vector<int64_t> change(beside.size() + 1);
   for (const Stay& stay : stays) {
     int64_t& bytes = bytes_of[groundwork.first_tensor_alike[stay.tensor]];

@@ -20,12 +20,16 @@ struct Effort {
   int64_t operations = 0;  ///< In the code of one PE.
 };
 
-/// Sizes up primitives by lowering each on its own, and remembers what it finds.
+/// Sizes up primitives by lowering each on its own.
 class Probe {
  public:
-  /// The first two must outlive it. Products get `scratch_bytes` for their pieces.
-  Probe(const Groundwork& groundwork, const Chip& chip, int64_t scratch_bytes)
-      : groundwork_(groundwork), chip_(chip), scratch_bytes_(scratch_bytes) {}
+  /// What is known of primitives with some traits: by the zone's size, its samples, the panels, and
+  /// whether there are shares. Probes with the same chip and scratch can share their findings.
+  using Efforts = std::map<std::tuple<int, int, int64_t, int, bool>, Effort>;
+  using Findings = std::map<std::vector<int64_t>, Efforts>;
+
+  /// Products get `scratch_bytes` for their pieces. The other arguments must outlive it.
+  Probe(const Groundwork& groundwork, const Chip& chip, int64_t scratch_bytes, Findings& findings);
 
   const Groundwork& groundwork() const { return groundwork_; }
   int64_t scratch_bytes() const { return scratch_bytes_; }
@@ -33,14 +37,12 @@ class Probe {
   const Effort& effort(int primitive, const Grain& grain, const Sharing& sharing);
 
  private:
-  Effort try_out(int primitive, const Spread& spread, const Grain& grain,
-                 const Sharing& sharing) const;
+  Effort try_out(int id, const Spread& spread, const Grain& grain, const Sharing& sharing) const;
 
   const Groundwork& groundwork_;
-  const Chip& chip_;
+  Chip chip_;
   int64_t scratch_bytes_;
-  /// By the primitive, the zone's size, its samples, the panels, and whether there are shares.
-  std::map<std::tuple<int, int, int, int64_t, int, bool>, Effort> efforts_;
+  std::vector<Efforts*> efforts_;  ///< For each primitive that is the first of its kind.
 };
 
 /// A time for which a tensor lies on a zone, in places of a list of primitives.

@@ -16,6 +16,8 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 /// How much longer a step may take if that saves PEs.
 constexpr double kSlack = 1.05;
+/// Sums, element-wise work and waiting keep a mapping at least this far above its bound.
+constexpr double kNearestToBound = 1.35;
 /// Rounding makes the table bumpy, so a climb looks this far past its last gain.
 constexpr int kLookAhead = 3;
 /// Estimates leave out the holes between buffers. After so many programs that overflow for it, the
@@ -67,7 +69,11 @@ Search::Search(Candidates& candidates, const Chip& chip)
 
 const std::optional<Estimate>& Search::estimate(const Cell& cell) {
   const auto [known, is_new] = estimates_.try_emplace(cell);
-  if (is_new) known->second = candidates_.estimate(cell, budget_);
+  if (is_new && candidates_.least_cycles(cell) * kNearestToBound <= best_cycles_) {
+    const std::optional<Estimate>& found = known->second = candidates_.estimate(cell, budget_);
+    if (found && found->bytes <= budget_.bytes)
+      best_cycles_ = std::min(best_cycles_, found->cycles);
+  }
   return known->second;
 }
 
@@ -79,6 +85,7 @@ bool Search::seems_to_fit(const Cell& cell) {
 void Search::set_budget(SramBudget budget) {
   budget_ = budget;
   estimates_.clear();
+  best_cycles_ = kInfinity;
 }
 
 template <typename RankOf>

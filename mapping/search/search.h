@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <map>
 #include <optional>
 
@@ -43,6 +44,7 @@ class Search {
   Candidates& candidates_;
   const Chip& chip_;
   SramBudget budget_;
+  double best_cycles_ = std::numeric_limits<double>::infinity();  ///< Of those that seem to fit.
   std::map<Cell, std::optional<Estimate>> estimates_;
 };
 

@@ -29,7 +29,7 @@ constexpr std::array<Thrift, 4> kThrifts{{{},
                                           {Recomputation{Stretches::short_ones}, true}}};
 
 /// Steps down from the largest share of the batch that seems to fit, of about 7% each.
-constexpr int kSmallerShares = 8;
+constexpr int kSmallerShares = 4;
 /// With this many features in each column, a product takes longer than passing its sums on.
 constexpr int64_t kLikelyFeatures = 8;
 
@@ -121,35 +121,7 @@ class StreamingCandidates final : public Candidates {
   }
 
   std::optional<Estimate> estimate(const Cell& cell, SramBudget budget) override {
-    const StreamingPlan plan = plan_of(cell, budget);
-    Probe& probe = variants_.probe(recomputing_of(cell), budget);
-    const Groundwork& groundwork = probe.groundwork();
-    const std::vector<Primitive>& primitives = groundwork.dataflow.primitives;
-    std::vector<const Effort*> efforts(primitives.size());
-    std::vector<int64_t> scratch(primitives.size());
-    double cycles = 0;
-    int64_t code = 0;
-    int64_t most_code = 0;
-    int layer = 0;
-    for (const int id : groundwork.timetable.order) {
-      if (!groundwork.runs_on_wafer(id)) continue;
-      const Effort*& effort = efforts[groundwork.first_alike[id]];
-      if (effort == nullptr) effort = &probe.effort(id, plan.grain, plan.sharing);
-      cycles += effort->cycles;
-      scratch[id] = effort->scratch_bytes;
-      if (std::exchange(layer, primitives[id].layer) != primitives[id].layer) code = 0;
-      code += effort->operations * task_.chip.pe.instruction_bytes;
-      most_code = std::max(most_code, code);
-    }
-
-    const Whereabouts& where = whereabouts(cell, plan);
-    const double spilling = where.bytes_spilled / plan.sharing.systems / kWaveletBytes *
-                            FabricRates(task_.chip).host_cycles;
-    return Estimate{.cycles = cycles * static_cast<double>(plan.sharing.micro_batches) + spilling +
-                              store_cycles_,
-                    .pes = plan.grain.area.area() * plan.sharing.panels,
-                    .bytes = task_.chip.pe.runtime_bytes + most_code +
-                             peak_of(where.stays, scratch, plan.grain, groundwork).bytes};
+    return estimate_of(plan_of(cell, budget), cell, budget);
   }
 
   Program build(const Cell& cell, SramBudget budget) override {
@@ -229,6 +201,37 @@ class StreamingCandidates final : public Candidates {
         .spills = kThrifts[cell[kThrift]].spills};
   }
 
+  Estimate estimate_of(const StreamingPlan& plan, const Cell& cell, SramBudget budget) {
+    Probe& probe = variants_.probe(recomputing_of(cell), budget);
+    const Groundwork& groundwork = probe.groundwork();
+    const std::vector<Primitive>& primitives = groundwork.dataflow.primitives;
+    std::vector<const Effort*> efforts(primitives.size());
+    std::vector<int64_t> scratch(primitives.size());
+    double cycles = 0;
+    int64_t code = 0;
+    int64_t most_code = 0;
+    int layer = 0;
+    for (const int id : groundwork.timetable.order) {
+      if (!groundwork.runs_on_wafer(id)) continue;
+      const Effort*& effort = efforts[groundwork.first_alike[id]];
+      if (effort == nullptr) effort = &probe.effort(id, plan.grain, plan.sharing);
+      cycles += effort->cycles;
+      scratch[id] = effort->scratch_bytes;
+      if (std::exchange(layer, primitives[id].layer) != primitives[id].layer) code = 0;
+      code += effort->operations * task_.chip.pe.instruction_bytes;
+      most_code = std::max(most_code, code);
+    }
+
+    const Whereabouts& where = whereabouts(cell, plan);
+    const double spilling = where.bytes_spilled / plan.sharing.systems / kWaveletBytes *
+                            FabricRates(task_.chip).host_cycles;
+    return Estimate{.cycles = cycles * static_cast<double>(plan.sharing.micro_batches) + spilling +
+                              store_cycles_,
+                    .pes = plan.grain.area.area() * plan.sharing.panels,
+                    .bytes = task_.chip.pe.runtime_bytes + most_code +
+                             peak_of(where.stays, scratch, plan.grain, groundwork).bytes};
+  }
+
   StreamingPlan plan_of(const Cell& cell, SramBudget budget) {
     const Probe& probe = variants_.probe(recomputing_of(cell), budget);
     const Groundwork& groundwork = probe.groundwork();
@@ -243,8 +246,13 @@ class StreamingCandidates final : public Candidates {
       const auto counts = std::views::iota(1, static_cast<int>(plan.sharing.samples));
       plan = plan_for(cell, std::ranges::partition_point(counts, tensors_fit) - counts.begin());
     }
-    for (int step = 0; step < cell[kSmallerShare]; ++step)
-      plan = plan_for(cell, plan.sharing.samples * 14 / 15);
+    const auto shrink = [&] { plan = plan_for(cell, plan.sharing.samples * 14 / 15); };
+    // The tensors are most of it, so a few steps make room for the code and the pieces too.
+    for (int step = 0; step < kSmallerShares && plan.sharing.samples > 1 &&
+                       estimate_of(plan, cell, budget).bytes > budget.bytes;
+         ++step)
+      shrink();
+    for (int step = 0; step < cell[kSmallerShare]; ++step) shrink();
     return plan;
   }
 
