@@ -184,11 +184,6 @@ class Describer {
   std::string text_;
 };
 
-fs::path chip_file(const Setting& name_or_file) {
-  return shipped_or_own_file(Shipped::chip, name_or_file.text(), name_or_file.path(),
-                             name_or_file.origin());
-}
-
 /// The keys of a file, over those that it inherits. A chip's name is its own.
 Setting load_with_bases(const fs::path& file) {
   constexpr size_t kMostFiles = 32;
@@ -214,6 +209,11 @@ Setting load_with_bases(const fs::path& file) {
 
 }  // namespace
 
+fs::path chip_file(const Setting& name_or_file) {
+  return shipped_or_own_file(Shipped::chip, name_or_file.text(), name_or_file.path(),
+                             name_or_file.origin());
+}
+
 Chip load_chip(const Setting& name_or_file, const std::optional<Setting>& overrides,
                const ChipVocabulary& vocabulary) {
   const Setting changes = overrides.value_or(Setting());
@@ -226,7 +226,7 @@ Chip load_chip(const Setting& name_or_file, const std::optional<Setting>& overri
 
   Chip chip;
   chip.name = top.text("name", file.stem().string());
-  for (const char* read_elsewhere : {"base", "description"}) top.find(read_elsewhere);
+  for (const char* read_elsewhere : {"base", "description", "validated"}) top.find(read_elsewhere);
   Reader reader(top, vocabulary);
   visit_parameters(chip, reader);
   top.finish();

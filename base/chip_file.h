@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +17,8 @@ struct ChipVocabulary {
   std::vector<std::string_view> policies;
   std::vector<std::string_view> rules;
 };
+
+std::filesystem::path chip_file(const Setting& name_or_file);
 
 /// Reads a shipped chip, such as `cs2`, or a chip file, over the chips that its `base` leads to.
 /// `overrides` has the keys of a chip file, and is laid over them all.

@@ -12,6 +12,8 @@ namespace wafersim {
 namespace {
 
 constexpr double kLeastShareShown = 0.005;
+/// A model that is further than this from the bound is too small for the wafer, so it says nothing.
+constexpr double kFarFromLaneBound = 30;
 
 using Lines = std::vector<std::string>;
 
@@ -143,14 +145,27 @@ Lines bottleneck(const Result& result) {
 Lines slowest_stage(const Result::Performance& figures) {
   const StepTiming& step = figures.step;
   const double arithmetic = step.most_arithmetic_of_a_zone();
-  Lines lines{fmt::format("the slowest takes {} cycles a step; the most arithmetic is {}",
+  Lines lines{fmt::format("the slowest takes {} cycles a step, and none computes for more than {}",
                           format_count(step.zones[step.busiest_zone].bound.total()),
                           format_count(arithmetic))};
-  if (figures.lane_bound_cycles >= 1) {
+  if (arithmetic < figures.lane_bound_cycles * kFarFromLaneBound) {
+    lines.push_back(fmt::format(
+        "that is {:.3g} times the {} of an even spread over all the wafer's lanes",
+        arithmetic / figures.lane_bound_cycles, format_count(figures.lane_bound_cycles)));
+  }
+  return lines;
+}
+
+Lines standing(const Standing& standing) {
+  Lines lines{standing.is_inside() ? "yes, it is inside the range that was measured on silicon"
+                                   : "no: " + standing.outside_because.front()};
+  if (const auto& error = standing.error) {
     lines.push_back(
-        fmt::format("that is {} times the {} cycles that all the wafer's lanes would need",
-                    format_count(arithmetic / figures.lane_bound_cycles),
-                    format_count(figures.lane_bound_cycles)));
+        error->runs == 1
+            ? fmt::format("the one measured run is simulated within {}", percent(error->worst))
+            : fmt::format(
+                  "the {} measured runs are simulated within {} on average, and {} at worst",
+                  error->runs, percent(error->mean), percent(error->worst)));
   }
   return lines;
 }
@@ -164,9 +179,9 @@ Lines memory(const Result& result) {
                           format_bytes(use.total_bytes))};
   Lines kinds;
   for (int kind = 0; kind < kMemoryKinds; ++kind) {
-    if (use.by_kind[kind] == 0) continue;
-    kinds.push_back(fmt::format("{} {:.0f}%", kMemoryKindNames[kind],
-                                100 * double(use.by_kind[kind]) / double(use.total_bytes)));
+    const double share = double(use.by_kind[kind]) / double(use.total_bytes);
+    if (share < kLeastShareShown) continue;
+    kinds.push_back(fmt::format("{} {:.0f}%", kMemoryKindNames[kind], 100 * share));
   }
   lines.push_back(fmt::format("{}", fmt::join(kinds, ", ")));
   if (use.store_bytes > 0) lines.push_back(format_bytes(use.store_bytes) + " in the weight store");
@@ -255,6 +270,7 @@ std::string figures(const Result& result) {
     text += entry("numerics", numerics(result));
   }
   if (result.performance) text += entry("engines", engines(result.performance->engines));
+  if (result.standing) text += entry("validated", standing(*result.standing));
   return text + entry("files", files(result));
 }
 

@@ -1,6 +1,7 @@
 #include "cli/tables.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -31,10 +32,10 @@ std::string laid_out(const std::vector<Row>& rows) {
 }
 
 /// In their own order.
-std::vector<size_t> busiest(const std::vector<Workshare>& shares, size_t most) {
-  std::vector<size_t> shown(shares.size());
+std::vector<size_t> busiest(const std::vector<double>& cycles, size_t most) {
+  std::vector<size_t> shown(cycles.size());
   std::iota(shown.begin(), shown.end(), 0);
-  std::ranges::sort(shown, {}, [&](size_t i) { return std::pair(-shares[i].bound.total(), i); });
+  std::ranges::sort(shown, {}, [&](size_t i) { return std::pair(-cycles[i], i); });
   shown.resize(std::min(shown.size(), most));
   std::ranges::sort(shown);
   return shown;
@@ -55,45 +56,87 @@ std::string name_of_stage(const Result& result, const Result::Stage& stage) {
                                   : first + " to " + result.layers[stage.layers.back()].name;
 }
 
+Row figures_of_layer(const Result& result, size_t i) {
+  const Result::Layer& layer = result.layers[i];
+  const Workshare& work = result.performance->step.layers[i];
+  const auto& bytes = result.memory->use.layers[i];
+  Row row{
+      format_count(layer.parameters), size_of(layer.area), format_count(work.bound.total()),
+      percent(layer.utilization),     bound_of(work),      format_bytes(total_of(bytes.on_wafer))};
+  if (result.mapping->execution == Execution::weight_streaming)
+    row.push_back(format_bytes(total_of(bytes.in_store)));
+  return row;
+}
+
+/// Layers whose rows would differ only in the name.
+struct AlikeLayers {
+  size_t first = 0;
+  int64_t count = 0;
+  Row figures;
+};
+
+/// If there is room for every layer, each stands alone.
+std::vector<AlikeLayers> group_layers(const Result& result) {
+  std::vector<AlikeLayers> groups;
+  std::map<Row, size_t> group_of;
+  for (size_t i = 0; i < result.layers.size(); ++i) {
+    Row figures = figures_of_layer(result, i);
+    const size_t group = result.layers.size() <= kMostLayersShown
+                             ? groups.size()
+                             : group_of.try_emplace(figures, groups.size()).first->second;
+    if (group == groups.size()) groups.push_back({i, 0, std::move(figures)});
+    ++groups[group].count;
+  }
+  return groups;
+}
+
 }  // namespace
 
 std::string layer_table(const Result& result) {
   const std::vector<Workshare>& shares = result.performance->step.layers;
-  const MemoryUse& use = result.memory->use;
-  const bool has_store = result.mapping->execution == Execution::weight_streaming;
+  const std::vector<AlikeLayers> groups = group_layers(result);
   std::vector<Row> rows{
       {"layer", "parameters", "PEs", "cycles", "utilization", "bound by", "on wafer"}};
-  if (has_store) rows[0].emplace_back("in store");
+  if (result.mapping->execution == Execution::weight_streaming) rows[0].emplace_back("in store");
 
-  double all_cycles = 0;
-  for (const Workshare& share : shares) all_cycles += share.bound.total();
-  double other_cycles = all_cycles;
-  for (const size_t i : busiest(shares, kMostLayersShown)) {
-    const Result::Layer& layer = result.layers[i];
-    rows.push_back({layer.name, format_count(layer.parameters), size_of(layer.area),
-                    format_count(shares[i].bound.total()), percent(layer.utilization),
-                    bound_of(shares[i]), format_bytes(total_of(use.layers[i].on_wafer))});
-    if (has_store) rows.back().push_back(format_bytes(total_of(use.layers[i].in_store)));
-    other_cycles -= shares[i].bound.total();
+  std::vector<double> cycles;
+  cycles.reserve(groups.size());
+  for (const AlikeLayers& group : groups) {
+    cycles.push_back(shares[group.first].bound.total() * double(group.count));
   }
-  if (shares.size() <= kMostLayersShown) return laid_out(rows);
-  return laid_out(rows) + fmt::format("  and {} with no more work each, and {} of all the cycles\n",
-                                      counted(std::ssize(shares) - kMostLayersShown, "layer"),
+  const double all_cycles = std::reduce(cycles.begin(), cycles.end());
+  double other_cycles = all_cycles;
+  int64_t other_layers = std::ssize(shares);
+  for (const size_t i : busiest(cycles, kMostLayersShown)) {
+    const auto& [first, count, figures] = groups[i];
+    Row& row = rows.emplace_back(Row{result.layers[first].name});
+    if (count > 1) row[0] += fmt::format(" and {} alike", format_exact(count - 1));
+    row.insert(row.end(), figures.begin(), figures.end());
+    other_cycles -= cycles[i];
+    other_layers -= count;
+  }
+  if (other_layers == 0) return laid_out(rows);
+  return laid_out(rows) + fmt::format("  and {}, with {} of all the cycles\n",
+                                      counted(other_layers, "other layer"),
                                       percent(std::max(other_cycles, 0.0) / all_cycles));
 }
 
 std::string stage_table(const Result& result) {
   const std::vector<Workshare>& shares = result.performance->step.zones;
   std::vector<Row> rows{{"stage", "PEs", "arithmetic", "cycles", "bound by"}};
-  for (const size_t i : busiest(shares, kMostStagesShown)) {
+  std::vector<double> cycles(shares.size());
+  std::ranges::transform(shares, cycles.begin(),
+                         [](const auto& work) { return work.bound.total(); });
+  for (const size_t i : busiest(cycles, kMostStagesShown)) {
     const Result::Stage& stage = result.stages[i];
     rows.push_back({name_of_stage(result, stage), size_of(stage.area),
                     format_count(shares[i].arithmetic), format_count(shares[i].bound.total()),
                     bound_of(shares[i])});
   }
   if (shares.size() <= kMostStagesShown) return laid_out(rows);
-  return laid_out(rows) + fmt::format("  and {} with no more work each\n",
-                                      counted(std::ssize(shares) - kMostStagesShown, "stage"));
+  return laid_out(rows) +
+         fmt::format("  and {}, none slower than these\n",
+                     counted(std::ssize(shares) - kMostStagesShown, "other stage"));
 }
 
 }  // namespace wafersim

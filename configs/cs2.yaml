@@ -75,3 +75,39 @@ rules:
   - fixed-batch                 # published [limitations]
   - infinite-dataset            # published [limitations]
   - steps-required              # published [limitations]
+
+# The runs that were measured on silicon, and the simulator's error on them (docs/figures.md).
+validated:
+  pipeline:
+    model: transformer
+    mode: train
+    precision: mixed_float16
+    grid: whole
+    parameters: [336_226_108, 336_226_108]
+    batch_size: [1024, 1024]
+    sequence_length: [128, 128]
+    systems: [1, 1]
+    runs: 1
+    mean_error: 0.360
+    worst_error: 0.360
+  weight_streaming:
+    model: transformer
+    mode: train
+    precision: mixed_float16
+    grid: whole
+    parameters: [109_483_778, 12_853_386_240]
+    batch_size: [128, 8192]
+    sequence_length: [128, 2048]
+    systems: [1, 1]
+    runs: 7
+    mean_error: 0.091
+    worst_error: 0.174
+  axpy:
+    dtype: float32
+    width: [1, 1]
+    height: [1, 1]
+    elements: [68, 260]
+    count: [103, 245]
+    runs: 10
+    mean_error: 0.012
+    worst_error: 0.028

@@ -39,3 +39,35 @@ pe:
 
 io:
   bytes_per_second: 1.5e11      # published [sc24]: 1.2 Tb/s
+
+# The runs that were measured on silicon, and the simulator's error on them (docs/figures.md).
+validated:
+  weight_streaming:
+    model: transformer
+    mode: train
+    precision: mixed_cbfloat16
+    grid: whole
+    parameters: [6_049_711_185, 6_049_711_185]
+    batch_size: [120, 120]
+    sequence_length: [2048, 2048]
+    systems: [1, 1]
+    runs: 1
+    mean_error: 0.133
+    worst_error: 0.133
+  broadcast:
+    dtype: float32
+    width: [2, 513]
+    height: [1, 1]
+    elements: [16, 256]
+    runs: 10
+    mean_error: 0.009
+    worst_error: 0.050
+  reduce:
+    dtype: float32
+    algorithm: chain
+    width: [256, 256]
+    height: [1, 1]
+    elements: [1, 2048]
+    runs: 2
+    mean_error: 0.022
+    worst_error: 0.027

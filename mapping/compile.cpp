@@ -56,13 +56,13 @@ struct Contender {
   std::optional<DoesNotFit> miss;
 };
 
-Program take(Contender& winner, std::string reason) {
+TimedProgram take(Contender& winner, std::string reason) {
   if (!winner.found) throw DoesNotFit(winner.miss.value());
   winner.found->program.reason = std::move(reason);
-  return std::move(winner.found->program);
+  return *std::move(winner.found);
 }
 
-Program map_either_way(const MappingTask& task) {
+TimedProgram map_either_way(const MappingTask& task) {
   Contender pipeline(Execution::pipeline, task);
   Contender streaming(Execution::weight_streaming, task);
   const double ratio = pipeline.search.estimated_cycles() / streaming.search.estimated_cycles();
@@ -78,32 +78,34 @@ Program map_either_way(const MappingTask& task) {
   }
 
   second.finish();
-  const bool first_wins = first.found ? !second.found || first.found->cycles <= second.found->cycles
-                                      : !second.found && !second.miss->is_nearer_than(*first.miss);
+  const bool first_wins = first.found
+                              ? !second.found || first.found->cycles() <= second.found->cycles()
+                              : !second.found && !second.miss->is_nearer_than(*first.miss);
   Contender& winner = first_wins ? first : second;
   const Contender& loser = first_wins ? second : first;
   if (!winner.found || !loser.found)
     return take(winner, fmt::format("{} does not fit", in_words(loser.execution)));
   return take(winner, fmt::format("{} takes {:.2f} times as long", in_words(loser.execution),
-                                  static_cast<double>(loser.found->cycles) /
-                                      static_cast<double>(winner.found->cycles)));
+                                  static_cast<double>(loser.found->cycles()) /
+                                      static_cast<double>(winner.found->cycles())));
 }
 
-Program map_one_way(const MappingTask& task) {
+TimedProgram map_one_way(const MappingTask& task) {
   Contender only(task.options.execution.value_or(Execution::weight_streaming), task);
   only.finish();
-  return take(
-      only, task.options.execution ? "run.execution asks for it" : "only it spans several systems");
+  return take(only, task.options.execution ? "run.execution asks for it"
+                                           : "a pipeline cannot span several systems");
 }
 
-Program map_dataflow(const Dataflow& dataflow, const Chip& chip, const MappingOptions& options) {
+TimedProgram map_dataflow(const Dataflow& dataflow, const Chip& chip,
+                          const MappingOptions& options) {
   ensure(options.systems == 1 || options.execution != Execution::pipeline,
          "a pipeline has one system");
   const MappingTask task{dataflow, chip, options, most_tiles(chip, options)};
-  Program program =
+  TimedProgram found =
       options.execution || options.systems > 1 ? map_one_way(task) : map_either_way(task);
-  ensure_runnable(program, chip);
-  return program;
+  ensure_runnable(found.program, chip);
+  return found;
 }
 
 std::string fingerprint(const Dataflow& dataflow, const Chip& chip, const MappingOptions& options) {
@@ -122,7 +124,7 @@ std::string fingerprint(const Dataflow& dataflow, const Chip& chip, const Mappin
 }  // namespace
 
 Program compile(const Graph& graph, const Chip& chip, const MappingOptions& options) {
-  return map_dataflow(lower_to_primitives(graph), chip, options);
+  return map_dataflow(lower_to_primitives(graph), chip, options).program;
 }
 
 StoredProgram compile_or_reload(const Graph& graph, const Chip& chip, const MappingOptions& options,
@@ -132,9 +134,9 @@ StoredProgram compile_or_reload(const Graph& graph, const Chip& chip, const Mapp
   if (std::optional<Program> stored = load_program(file, key)) {
     return {*std::move(stored), /*reloaded=*/true};
   }
-  Program program = map_dataflow(dataflow, chip, options);
+  auto [program, timing] = map_dataflow(dataflow, chip, options);
   save_program(program, key, file);
-  return {std::move(program), /*reloaded=*/false};
+  return {std::move(program), /*reloaded=*/false, std::move(timing)};
 }
 
 }  // namespace wafersim

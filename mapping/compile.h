@@ -7,6 +7,7 @@
 #include "graph/graph.h"
 #include "mapping/does_not_fit.h"
 #include "sim/program.h"
+#include "sim/timing.h"
 
 namespace wafersim {
 
@@ -25,6 +26,7 @@ Program compile(const Graph& graph, const Chip& chip, const MappingOptions& opti
 struct StoredProgram {
   Program program;
   bool reloaded = false;
+  std::optional<StepTiming> stream_timing;  ///< The search leaves it; a file does not hold it.
 };
 
 /// Reloads the program in `file` if nothing that it depends on has changed. Otherwise compiles it

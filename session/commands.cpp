@@ -2,12 +2,12 @@
 
 #include <sys/resource.h>
 
-#include <algorithm>
 #include <chrono>
 
 #include "base/files.h"
-#include "graph/rules.h"
+#include "session/advice.h"
 #include "session/result/figures.h"
+#include "session/result/standing.h"
 #include "session/run/kernel_run.h"
 #include "session/run/simulate.h"
 #include "session/run/traffic_run.h"
@@ -48,16 +48,20 @@ void record_exception(Result& result) {
 
 /// Lists the rules' findings. Returns whether the work may go on.
 bool passes_rules(const Workload& workload, bool stop_on_error, Result& result) {
-  result.findings = check_rules({.mode = workload.run.mode,
-                                 .policy = workload.precision.policy,
-                                 .drop_remainder = workload.data.drop_remainder,
-                                 .repeat = workload.data.repeat,
-                                 .has_steps = workload.run.steps.has_value()},
-                                workload.chip.rules);
-  const bool has_error =
-      std::ranges::count(result.findings, Finding::Severity::error, &Finding::severity) > 0;
-  if (has_error && stop_on_error) result.status = Status::rejected;
+  result.findings = check_rules(workload);
+  if (stop_on_error && has_error(result.findings)) result.status = Status::rejected;
   return result.status == Status::ok;
+}
+
+/// Does work that maps the model. If that does not fit, the failure gains advice.
+void with_advice(const Workload& workload, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const DoesNotFit& misfit) {
+    DoesNotFit::Shortage shortage = misfit.shortage();
+    shortage.fix = advice_for(workload, shortage);
+    throw DoesNotFit(misfit.what(), std::move(shortage));
+  }
 }
 
 // What each command does to a model, to a kernel and to traffic. Rules bind only models, and
@@ -78,9 +82,11 @@ struct Compile {
 
   void operator()(const Workload& workload, Result& result) const {
     if (!passes_rules(workload, workload.run.stop_on_rule_error, result)) return;
-    const CompiledStep compiled(workload, workload.run.mode, /*threads=*/1);
-    describe_mapping(compiled, workload.chip, result);
-    if (listing != nullptr) dump(compiled.program(), *listing);
+    with_advice(workload, [&] {
+      const CompiledStep compiled(workload, workload.run.mode, /*threads=*/1);
+      describe_mapping(compiled, workload.chip, result);
+      if (listing != nullptr) dump(compiled.program(), *listing);
+    });
   }
   void operator()(const KernelWorkload& workload, Result& result) const {
     const Program program = map_kernel(workload, result);
@@ -95,10 +101,12 @@ struct Simulate {
 
   void operator()(const Workload& workload, Result& result) const {
     if (!passes_rules(workload, workload.run.stop_on_rule_error, result)) return;
-    simulate(workload, options, folder, result);
+    with_advice(workload, [&] { simulate(workload, options, folder, result); });
+    if (result.performance) result.standing = standing_of(workload, result);
   }
   void operator()(const KernelWorkload& workload, Result& result) const {
     run_kernel(workload, options.threads, folder, result);
+    result.standing = standing_of(workload, result);
   }
   void operator()(const TrafficWorkload& workload, Result& result) const {
     run_traffic(workload, options.threads, folder, result);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "sim/cycle/cycle_engine.h"
 #include "sim/cycle/effort.h"
@@ -18,8 +19,13 @@ constexpr double kMostEffort = 1e8;
 
 }  // namespace
 
-Engines::Engines(const Program& program, const Chip& chip, Fidelity fidelity, int threads)
-    : program_(program), chip_(chip), fidelity_(fidelity), threads_(threads) {}
+Engines::Engines(const Program& program, const Chip& chip, Fidelity fidelity, int threads,
+                 std::optional<StepTiming> stream_timing)
+    : program_(program),
+      chip_(chip),
+      fidelity_(fidelity),
+      threads_(threads),
+      stream_timing_(std::move(stream_timing)) {}
 
 std::vector<NumericCounts> Engines::run(TensorValues& values, RandomKey key) {
   if (++steps_ > steps_for_cycle_engine()) return run_untimed(values, key);
@@ -49,7 +55,7 @@ const StepTiming& Engines::timing() {
 EngineReport Engines::report() const {
   EngineReport report{.time = cycle_timing_ ? "cycle" : "stream", .steps_checked = cycle_steps_};
   if (steps_ > 0) report.values = cycle_steps_ == steps_ ? "cycle" : "values";
-  if (stream_timing_ && cycle_timing_) {
+  if (fidelity_ == Fidelity::automatic && stream_timing_ && cycle_timing_) {
     report.stream_error = double(stream_timing_->cycles) / double(cycle_timing_->cycles) - 1;
   }
   return report;

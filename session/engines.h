@@ -26,8 +26,9 @@ struct EngineReport {
 /// Runs a program's steps on the engines that a fidelity calls for.
 class Engines {
  public:
-  /// The program and the chip must outlive this.
-  Engines(const Program& program, const Chip& chip, Fidelity fidelity, int threads);
+  /// The program and the chip must outlive this. A timing that is known is not taken again.
+  Engines(const Program& program, const Chip& chip, Fidelity fidelity, int threads,
+          std::optional<StepTiming> stream_timing = std::nullopt);
 
   /// Runs one step, as ValuesEngine::run does. Throws Deadlock.
   std::vector<NumericCounts> run(TensorValues& values, RandomKey key);

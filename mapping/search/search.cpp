@@ -174,8 +174,8 @@ TimedProgram Search::choose_finalist(const Cell& fastest, Program first) {
 
   std::vector<TimedProgram> finalists;
   const auto enter = [&](Program program) {
-    const int64_t cycles = time_by_stream(program, chip_).cycles;
-    finalists.push_back({std::move(program), cycles});
+    StepTiming timing = time_by_stream(program, chip_);
+    finalists.push_back({std::move(program), std::move(timing)});
   };
   enter(std::move(first));
   for (const Cell& cell : cells) {
@@ -185,11 +185,12 @@ TimedProgram Search::choose_finalist(const Cell& fastest, Program first) {
     }
   }
   const double limit =
-      static_cast<double>(std::ranges::min_element(finalists, {}, &TimedProgram::cycles)->cycles) *
+      static_cast<double>(
+          std::ranges::min_element(finalists, {}, &TimedProgram::cycles)->cycles()) *
       kSlack;
   return std::move(*std::ranges::min_element(finalists, {}, [&](const TimedProgram& each) {
-    return std::tuple(static_cast<double>(each.cycles) > limit, each.program.pes_used(),
-                      each.cycles);
+    return std::tuple(static_cast<double>(each.cycles()) > limit, each.program.pes_used(),
+                      each.cycles());
   }));
 }
 
@@ -202,8 +203,8 @@ TimedProgram Search::last_resort() {
   if (use.peak_bytes_per_pe > chip_.pe.sram_bytes) throw out_of_sram(program, use, chip_);
   if (const std::optional<DoesNotFit> lack = lack_of_fabric_resources(program, chip_))
     throw DoesNotFit(*lack);
-  const int64_t cycles = time_by_stream(program, chip_).cycles;
-  return {std::move(program), cycles};
+  StepTiming timing = time_by_stream(program, chip_);
+  return {std::move(program), std::move(timing)};
 }
 
 }  // namespace wafersim

@@ -4,12 +4,15 @@
 #include <optional>
 
 #include "mapping/search/candidates.h"
+#include "sim/timing.h"
 
 namespace wafersim {
 
 struct TimedProgram {
   Program program;
-  int64_t cycles = 0;
+  StepTiming timing;  ///< The stream engine's.
+
+  int64_t cycles() const { return timing.cycles; }
 };
 
 /// Looks for the smallest mapping within 5% of the fastest. It climbs through the table by the

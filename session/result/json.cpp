@@ -146,6 +146,16 @@ Json performance(const Result& result) {
   return json;
 }
 
+Json validated(const Standing& standing) {
+  Json json{{"inside", standing.is_inside()}, {"outside_because", standing.outside_because}};
+  if (const auto& error = standing.error) {
+    json["runs"] = error->runs;
+    json["mean_error"] = error->mean;
+    json["worst_error"] = error->worst;
+  }
+  return json;
+}
+
 Json memory(const Result& result) {
   const MemoryUse& use = result.memory->use;
   Json json{{"peak_bytes_per_pe", use.peak_bytes_per_pe},
@@ -247,6 +257,7 @@ Json json_of(const Result& result) {
     json["fabric"] = {{"flit_hops", total(figures->step.flit_hops, figures->steps)},
                       {"flit_hops_per_step", figures->step.flit_hops}};
   }
+  if (result.standing) json["validated"] = validated(*result.standing);
   if (result.delivery) {
     const auto& [figures, seconds] = *result.delivery;
     json["performance"] = {{"cycles", figures.cycles}, {"seconds", seconds}};

@@ -11,6 +11,7 @@
 #include "graph/finding.h"
 #include "mapping/compile.h"
 #include "session/engines.h"
+#include "session/workload/validated_range.h"
 #include "sim/memory_use.h"
 
 namespace wafersim {
@@ -143,6 +144,7 @@ struct Result {
   std::optional<Mapping> mapping;
   std::optional<Memory> memory;
   std::optional<Performance> performance;
+  std::optional<Standing> standing;  ///< With `performance`.
   std::optional<Delivery> delivery;
   std::optional<Numerics> numerics;
   std::vector<Layer> layers;  ///< In the graph's order, which the figures by layer follow too.

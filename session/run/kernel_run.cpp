@@ -18,7 +18,7 @@ Program map_kernel(const KernelWorkload& workload, Result& result) {
 
 void run_kernel(const KernelWorkload& workload, int threads, const ModelDir& folder,
                 Result& result) {
-  const auto& [name, chip, kernel, run] = workload;
+  const auto& [name, chip, kernel, run, validated] = workload;
   const Program program = map_kernel(workload, result);
   Engines engines(program, chip, run.fidelity, threads);
 

@@ -17,7 +17,6 @@ namespace {
 constexpr std::string_view kDefaultWafer = "cs2";
 constexpr std::string_view kDefaultMesh = "mesh";
 constexpr int64_t kMostSteps = 1'000'000'000;
-constexpr int64_t kMostSystems = 192;
 constexpr int64_t kMostInteger = std::numeric_limits<int64_t>::max();
 
 std::filesystem::path default_model_dir(std::string name) {
@@ -98,8 +97,9 @@ Setting with_inherited_keys(const Setting& eval_data, const Setting& data) {
 
 /// The top level of a document, with the keys that every kind of workload has there.
 struct Outline {
-  explicit Outline(const WorkloadDocument& document)
-      : top(document.root),
+  explicit Outline(const WorkloadDocument& source)
+      : document(source),
+        top(document.root),
         name(top.text("name", document.default_name)),
         chip_changes(top.find("arch")),
         run(top.section("run")) {
@@ -117,18 +117,22 @@ struct Outline {
                                          : " has no PEs, so it runs only traffic"),
                     fmt::format("choose a chip such as {}", usual));
     }
+    validated = ValidatedRanges::of(chip, choice);
     return chip;
   }
 
+  const WorkloadDocument& document;
   Section top;
   std::string name;
   std::optional<Setting> chip_changes;
   Section run;
+  ValidatedRanges validated;  ///< Of the chip, once that is read.
 };
 
 KernelWorkload read_kernel_workload(Outline& outline, const Setting& kernel) {
   outline.top.finish();
   KernelWorkload workload{outline.name, outline.read_chip(RouterKind::colour)};
+  workload.validated = outline.validated;
   workload.kernel = read_kernel(kernel, workload.chip);
   workload.run = read_common_run(outline.run, workload.name);
   outline.run.finish();
@@ -166,6 +170,8 @@ Workload read_model_workload(Outline& outline, const Setting& model) {
   workload.optimizer = read_optimizer(optimizer);
   workload.precision = read_precision(precision, workload.model, workload.chip.numerics.policy);
   workload.run = read_model_run(outline.run, workload);
+  workload.validated = outline.validated;
+  workload.document = outline.document;
   return workload;
 }
 
@@ -188,6 +194,19 @@ AnyWorkload read_any_workload(const WorkloadDocument& document) {
 Workload read_workload(const WorkloadDocument& document) {
   Outline outline(document);
   return read_model_workload(outline, outline.top.require("model"));
+}
+
+std::vector<Finding> check_rules(const Workload& workload) {
+  return check_rules({.mode = workload.run.mode,
+                      .policy = workload.precision.policy,
+                      .drop_remainder = workload.data.drop_remainder,
+                      .repeat = workload.data.repeat,
+                      .has_steps = workload.run.steps.has_value()},
+                     workload.chip.rules);
+}
+
+bool has_error(const std::vector<Finding>& findings) {
+  return std::ranges::count(findings, Finding::Severity::error, &Finding::severity) > 0;
 }
 
 }  // namespace wafersim

@@ -5,9 +5,11 @@
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "base/chip.h"
 #include "fabric/packet/traffic.h"
+#include "graph/finding.h"
 #include "graph/mode.h"
 #include "graph/model.h"
 #include "graph/optimizers/optimizer.h"
@@ -16,12 +18,15 @@
 #include "mapping/kernels/kernel.h"
 #include "session/data/data_settings.h"
 #include "session/workload/document.h"
+#include "session/workload/validated_range.h"
 
 namespace wafersim {
 
 enum class Fidelity : uint8_t { automatic, cycle, stream };
 
 inline constexpr std::array<std::string_view, 3> kFidelityNames{"auto", "cycle", "stream"};
+
+inline constexpr int64_t kMostSystems = 192;
 
 /// A workload's `run`. Kernels and traffic use only the seed, the fidelity, `timing_only` and
 /// `model_dir`.
@@ -49,6 +54,8 @@ struct Workload {
   Optimizer optimizer;
   Precision precision;
   RunSettings run;
+  ValidatedRanges validated;
+  WorkloadDocument document;  ///< What it was read from.
 };
 
 struct KernelWorkload {
@@ -56,6 +63,7 @@ struct KernelWorkload {
   Chip chip;
   Kernel kernel;
   RunSettings run;
+  ValidatedRanges validated;
 };
 
 struct TrafficWorkload {
@@ -72,5 +80,9 @@ AnyWorkload read_any_workload(const WorkloadDocument& document);
 
 /// Reads a document that must have a `model`.
 Workload read_workload(const WorkloadDocument& document);
+
+/// What the conversion rules of its chip have to say.
+std::vector<Finding> check_rules(const Workload& workload);
+bool has_error(const std::vector<Finding>& findings);
 
 }  // namespace wafersim

@@ -12,8 +12,9 @@ namespace {
 constexpr size_t kLeastRounds = 24;
 /// How far the slowest tile's pace may differ between two thirds of its rounds.
 constexpr double kMostWavering = 0.002;
-/// How much faster another tile may be, as it slowly fills or drains a queue.
-constexpr double kMostLead = 0.01;
+/// How much faster another tile may be, as it fills a long queue or has nothing to do with that
+/// one.
+constexpr double kMostLead = 0.15;
 
 /// The turns that a flow is for, if it outlasts the rounds; or else 1.
 int64_t turns_carried(const Tile& tile, const Flow& flow) {

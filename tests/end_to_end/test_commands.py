@@ -5,6 +5,7 @@ import os
 import pty
 
 import pytest
+from conftest import Wafersim
 
 QUICK = ("--steps", 3, "--fidelity", "stream")
 
@@ -15,6 +16,13 @@ def test_list_names_the_shipped_files(wafersim):
     assert {"cs1", "cs2", "cs3"} <= {entry["name"] for entry in listed["chips"]}
     text = wafersim("list").stdout
     assert all(entry["description"] in text for entry in listed["workloads"] + listed["chips"])
+
+
+@pytest.mark.parametrize("name", sorted(file.stem for file in Wafersim.workloads.glob("*.yaml")))
+def test_every_shipped_workload_compiles_and_passes_the_checker(wafersim, name):
+    result = wafersim.result("compile", name)
+    if name != "uniform-traffic":  # Traffic has no program.
+        assert result["memory"]["peak_bytes_per_pe"] <= result["memory"]["capacity_bytes_per_pe"]
 
 
 def test_help_and_version_succeed(wafersim):

@@ -73,5 +73,5 @@ def test_mixed_sums_are_the_default_with_streamed_weights_and_use_more_lanes(waf
 def test_the_summary_of_a_deep_model_is_short(wafersim, execution):
     settings = {"run.execution": execution, "run.grid": [64, 64]}
     text = timed(wafersim, depth=300, width=16, batch=8, command=wafersim, **settings).stdout
-    assert "and 289 layers" in text
+    assert " alike " in text
     assert len(text.splitlines()) <= 50
