@@ -139,28 +139,76 @@ def test_in_a_pipeline_it_changes_values_only(wafersim):
     assert "changes values only" in wafersim(*args, settings=sparse).stdout
 
 
+# On a wafer so small that this model keeps it busy.
 TRANSFORMER = {
     "model": {
         "transformer": {
             "family": "bert",
             "head": "classifier",
             "layers": 2,
-            "hidden": 12288,
-            "heads": 96,
-            "vocab": 1000,
+            "hidden": 256,
+            "heads": 4,
+            "vocab": 100,
         }
     },
-    "data": {"sequence_length": 128, "batch_size": 256},
+    "data": {"sequence_length": 16, "batch_size": 32},
     "optimizer": {"type": "sgd"},
-    "run": {"execution": "weight_streaming", "timing_only": True, "fidelity": "stream"},
+    "run": {"execution": "weight_streaming", "steps": 1, "timing_only": True, "fidelity": "stream"},
 }
+SMALL_WAFER = {"arch.fabric.width": 32, "arch.fabric.height": 8, "arch.io.store_layer_seconds": 0}
+SLOW_STORE = {"arch.io.store_bytes_per_second": 2e10}
 
 
-def performance(wafersim, settings):
-    """No run may beat the chip's peak."""
-    result = wafersim.result("run", wafersim.write("big.yaml", TRANSFORMER), settings=settings)
-    figures = result["performance"]
-    assert 0 < figures["flops_per_second"] <= figures["peak_flops_per_second"]
-    assert figures["chip_utilization"] <= figures["utilization"] <= 1
-    assert all(layer["utilization"] <= 1 for layer in result["layers"])
-    return figures
+def sweep(wafersim, key, values, chip=None):
+    """Gives the performance with each value of a key. None may beat the chip's peak."""
+    workload = wafersim.write("transformer.yaml", TRANSFORMER)
+    runs = []
+    for value in values:
+        settings = {**SMALL_WAFER, **(chip or {}), key: value}
+        result = wafersim.result("run", workload, settings=settings)
+        figures = result["performance"]
+        assert 0 < figures["flops_per_second"] <= figures["peak_flops_per_second"]
+        assert figures["chip_utilization"] <= figures["utilization"] <= 1
+        assert all(layer["utilization"] <= 1 for layer in result["layers"])
+        runs.append(figures)
+    return runs
+
+
+def gains(runs):
+    return [a["cycles_per_step"] / b["cycles_per_step"] for a, b in itertools.pairwise(runs)]
+
+
+def test_sparsity_helps_until_the_fabric_binds(wafersim):
+    runs = sweep(wafersim, "model.weight_sparsity", [0, 0.5, 0.75, 0.98, 0.99])
+    *early, last = gains(runs)
+    assert min(early) > 1.5
+    assert 0.95 < last < 1.1
+    assert [run["bottleneck"] for run in runs[:3]] == ["arithmetic"] * 3
+    assert runs[-1]["bottleneck"] == "fabric"
+    assert runs[2]["dense_flops_per_second"] > runs[2]["peak_flops_per_second"]
+    # Attention's own products, a hundredth of all, are not skipped.
+    assert 0.25 < runs[2]["flops_per_second"] / runs[2]["dense_flops_per_second"] < 0.27
+
+
+def test_the_time_on_a_slow_link_to_the_host_falls_with_the_density(wafersim):
+    runs = sweep(wafersim, "model.weight_sparsity", [0, 0.5], {"arch.io.bytes_per_second": 1e8})
+    assert [run["bottleneck"] for run in runs] == ["io", "io"]
+    # The embeddings and the padding still cross it.
+    assert 1.6 < gains(runs)[0] < 2
+
+
+@pytest.mark.parametrize(
+    ("key", "values", "chip", "limit"),
+    [
+        ("model.weight_sparsity", [0, 0.5, 0.9, 0.95], SLOW_STORE, "weight_store"),
+        ("run.systems", [1, 2, 16, 32], SLOW_STORE, "weight_store"),
+        ("run.systems", [1, 2, 16, 32], {"arch.io.bytes_per_second": 1e10}, "io"),
+    ],
+)
+def test_more_helps_until_something_off_the_wafer_binds(wafersim, key, values, chip, limit):
+    runs = sweep(wafersim, key, values, chip)
+    first, _, last = gains(runs)
+    assert runs[0]["bottleneck"] == "arithmetic"
+    assert first > 1.3
+    assert 0.9 < last < 1.1
+    assert [run["bottleneck"] for run in runs[2:]] == [limit, limit]
