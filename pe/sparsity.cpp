@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "pe/random.h"
 
@@ -18,6 +19,8 @@ constexpr std::array<uint32_t, kMaxAxes> kSteps{0x9e3779b9, 0x6a09e667, 0xbb67ae
 
 /// A larger block is bounded by its halves, which errs by a few elements in so many.
 constexpr int64_t kLargestCounted = 2048;
+/// Along a longer axis the halves differ too little to be worth counting both.
+constexpr int64_t kShortAxis = 128;
 
 }  // namespace
 
@@ -43,8 +46,11 @@ int64_t SparsityMask::most_kept(Shape block) const {
   if (empty()) return size;
   if (size > kLargestCounted) {
     int64_t& longest = *std::ranges::max_element(block);
-    longest = ceil_div(longest, 2);
-    return std::min(size, 2 * most_kept(block));
+    const int64_t whole = std::exchange(longest, ceil_div(longest, 2));
+    const int64_t larger = most_kept(block);
+    if (whole % 2 == 0 || whole > kShortAxis) return std::min(size, 2 * larger);
+    --longest;
+    return larger + most_kept(block);
   }
 
   // Moving the block turns all its pointers alike, so this is the most that any arc holds.

@@ -160,13 +160,20 @@ class DatapathTime {
     return static_cast<double>(elements_taken(instruction_, operand, block_));
   }
 
+  /// With few terms left, much of an operand meets none of them.
+  double touched(double bytes, const Operand& operand) const {
+    if (!instruction_.skipping.is_on()) return bytes;
+    return std::min(bytes, elements_ * operand.format.bytes());
+  }
+
   /// The PE's small cache holds what is used again, so each operand passes the SRAM once.
   double sums(double width) const {
     const Operand& output = instruction_.outputs[0];
     const double results = taken(output);
-    double bytes = results * output.format.bytes() * (instruction_.accumulates ? 2 : 1);
+    double bytes = results * output.format.bytes();
+    if (instruction_.accumulates) bytes = 2 * touched(bytes, output);
     for (const Operand& input : instruction_.inputs)
-      bytes += input.is_stream() ? 0 : bytes_of(input);
+      bytes += input.is_stream() ? 0 : touched(bytes_of(input), input);
     const double terms = elements_ / results;
     return std::max(operation(width, bytes, vector_pair(terms_of(instruction_), block_)),
                     terms * pe_.dependent_cycles);

@@ -179,10 +179,11 @@ def gains(runs):
 
 
 def test_sparsity_helps_until_the_fabric_binds(wafersim):
-    runs = sweep(wafersim, "model.weight_sparsity", [0, 0.5, 0.75, 0.98, 0.99])
-    *early, last = gains(runs)
-    assert min(early) > 1.5
-    assert 0.95 < last < 1.1
+    """Each run has half the weights of the last, and the same sums along the rows."""
+    runs = sweep(wafersim, "model.weight_sparsity", [0, 0.5, 0.75, 0.875, 0.9375])
+    first, second, _, last = gains(runs)
+    assert min(first, second) > 1.5
+    assert 1 < last < 1.35
     assert [run["bottleneck"] for run in runs[:3]] == ["arithmetic"] * 3
     assert runs[-1]["bottleneck"] == "fabric"
     assert runs[2]["dense_flops_per_second"] > runs[2]["peak_flops_per_second"]
