@@ -178,17 +178,23 @@ def gains(runs):
     return [a["cycles_per_step"] / b["cycles_per_step"] for a, b in itertools.pairwise(runs)]
 
 
-def test_sparsity_helps_until_the_fabric_binds(wafersim):
-    """Each run has half the weights of the last, and the same sums along the rows."""
-    runs = sweep(wafersim, "model.weight_sparsity", [0, 0.5, 0.75, 0.875, 0.9375])
-    first, second, _, last = gains(runs)
-    assert min(first, second) > 1.5
-    assert 1 < last < 1.35
-    assert [run["bottleneck"] for run in runs[:3]] == ["arithmetic"] * 3
-    assert runs[-1]["bottleneck"] == "fabric"
+def test_sparsity_helps_while_arithmetic_binds(wafersim):
+    runs = sweep(wafersim, "model.weight_sparsity", [0, 0.5, 0.75])
+    assert all(1.5 < gain < 2 for gain in gains(runs))
+    assert [run["bottleneck"] for run in runs] == ["arithmetic"] * 3
+    assert runs[0]["dense_flops_per_second"] == pytest.approx(runs[0]["flops_per_second"])
     assert runs[2]["dense_flops_per_second"] > runs[2]["peak_flops_per_second"]
     # Attention's own products, a hundredth of all, are not skipped.
     assert 0.25 < runs[2]["flops_per_second"] / runs[2]["dense_flops_per_second"] < 0.27
+
+
+def test_sparsity_helps_less_once_the_fabric_binds(wafersim):
+    """The sums along the rows do not shrink, and narrow links make them slow."""
+    key, shares = "model.weight_sparsity", [0, 0.9]
+    wide, narrow = (sweep(wafersim, key, shares, {"arch.fabric.link_bits": n}) for n in (64, 8))
+    assert wide[0]["bottleneck"] == "arithmetic"
+    assert narrow[1]["bottleneck"] == "fabric"
+    assert 1 < gains(narrow)[0] < 0.8 * gains(wide)[0]
 
 
 def test_the_time_on_a_slow_link_to_the_host_falls_with_the_density(wafersim):
