@@ -162,10 +162,9 @@ Lines standing(const Standing& standing) {
   if (const auto& error = standing.error) {
     lines.push_back(
         error->runs == 1
-            ? fmt::format("the one measured run is simulated within {}", percent(error->worst))
-            : fmt::format(
-                  "the {} measured runs are simulated within {} on average, and {} at worst",
-                  error->runs, percent(error->mean), percent(error->worst)));
+            ? fmt::format("the error on the range's one measured run is {}", percent(error->worst))
+            : fmt::format("the error on the range's {} measured runs is {} on average, {} at worst",
+                          error->runs, percent(error->mean), percent(error->worst)));
   }
   return lines;
 }

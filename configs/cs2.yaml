@@ -88,8 +88,8 @@ validated:
     sequence_length: [128, 128]
     systems: [1, 1]
     runs: 1
-    mean_error: 0.360
-    worst_error: 0.360
+    mean_error: 0.302
+    worst_error: 0.302
   weight_streaming:
     model: transformer
     mode: train

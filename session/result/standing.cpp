@@ -8,9 +8,9 @@ namespace {
 /// How the model was written, which says what kinds of layer it has.
 std::string family_of(const Workload& workload, const Result& result) {
   if (result.model->expert_capacity) return "a mixture of experts";
-  Section model = Section(workload.document.root).section("model");
-  if (!model.find("transformer")) return "a list of layers";
-  return model.number("weight_sparsity", 0, 0, 1) > 0 ? "a sparse transformer" : "transformer";
+  if (!Section(workload.document.root).section("model").find("transformer"))
+    return "a list of layers";
+  return workload.model.weight_sparsity > 0 ? "a sparse transformer" : "transformer";
 }
 
 }  // namespace

@@ -235,5 +235,19 @@ TEST_CASE("stream agrees with cycle on random networks, with its shortcuts and w
   CHECK(worst <= 0.15);
 }
 
+TEST_CASE("jumping over long loops of streamed weights hardly changes their time") {
+  for (const Size grid : {Size{40, 30}, {374, 990}}) {
+    const Case job{.model = mlp(1088, {4352, 1088}),
+                   .arch_overrides = "{io: {store_layer_seconds: 0}}",
+                   .batch = grid.height * 64,
+                   .options = {Execution::weight_streaming, grid}};
+    const Chip chip = job.chip();
+    const Program program = job.program();
+    const StepTiming whole = time_by_stream(program, chip, {.skip_repeats = false});
+    const double error = error_of(time_by_stream(program, chip), whole);
+    CHECK(error <= 0.002);
+  }
+}
+
 }  // namespace
 }  // namespace wafersim::testing
