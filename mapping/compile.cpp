@@ -68,9 +68,11 @@ TimedProgram map_either_way(const MappingTask& task) {
   const double ratio = pipeline.search.estimated_cycles() / streaming.search.estimated_cycles();
   Contender& first = ratio < 1 ? pipeline : streaming;
   Contender& second = ratio < 1 ? streaming : pipeline;
-  const double gap = std::max(ratio, 1 / ratio);
   first.finish();
-  if (first.found && gap > kFarSlower) {
+  const double gap =
+      first.found ? second.search.estimated_cycles() / static_cast<double>(first.found->cycles())
+                  : 0;
+  if (gap > kFarSlower) {
     return take(first, std::isfinite(gap) ? fmt::format("{} would take about {:.1f} times as long",
                                                         in_words(second.execution), gap)
                                           : fmt::format("the step seems too large for {}",
@@ -78,9 +80,10 @@ TimedProgram map_either_way(const MappingTask& task) {
   }
 
   second.finish();
+  // If neither fits, the lack to tell of is that of streaming, which needs the least.
   const bool first_wins = first.found
                               ? !second.found || first.found->cycles() <= second.found->cycles()
-                              : !second.found && !second.miss->is_nearer_than(*first.miss);
+                              : !second.found && first.execution == Execution::weight_streaming;
   Contender& winner = first_wins ? first : second;
   const Contender& loser = first_wins ? second : first;
   if (!winner.found || !loser.found)

@@ -22,13 +22,6 @@ class DoesNotFit : public std::runtime_error {
 
   const Shortage& shortage() const { return shortage_; }
 
-  /// Of two failures, the one to tell is the smaller lack of SRAM.
-  bool is_nearer_than(const DoesNotFit& other) const {
-    const int64_t ours = shortage_.needed_bytes;
-    const int64_t theirs = other.shortage_.needed_bytes;
-    return ours > 0 && (theirs == 0 || ours < theirs);
-  }
-
  private:
   Shortage shortage_;
 };

@@ -8,6 +8,9 @@
 namespace wafersim {
 namespace {
 
+/// Repeating more than this over the host's link takes longer than a routine to spread it does.
+constexpr int64_t kRepeatedBytes = 1 << 18;
+
 bool serves_in_full(const Layout& held, const Layout& wanted) {
   return serves(held, wanted, Along::x) && serves(held, wanted, Along::y);
 }
@@ -53,12 +56,27 @@ int ZoneTensors::at_home(TensorId tensor, Slot slot) {
 }
 
 int ZoneTensors::fetch(TensorId tensor, const Layout& wanted, Slot slot) {
-  if (groundwork_.is_borrowed(tensor) && !has(tensor)) return from_host(tensor, wanted, slot);
+  const bool comes_by_home =
+      is_worth_sending_once(tensor, wanted) && home_layout(tensor).is_split(Along::x);
+  if (groundwork_.is_borrowed(tensor) && !has(tensor) && !comes_by_home)
+    return from_host(tensor, wanted, slot);
   return rearrange(at_home(tensor, slot), wanted, slot);
+}
+
+bool ZoneTensors::is_worth_sending_once(TensorId tensor, const Layout& layout) const {
+  const Tensor& sent = assembler_.tensor(tensor);
+  const int64_t bytes = block_elements(layout.without(Along::y), sent.shape) * sent.format.bytes();
+  return !layout.is_split(Along::x) && bytes * (grain_.area.width - 1) > kRepeatedBytes;
 }
 
 int ZoneTensors::from_host(TensorId tensor, const Layout& layout, Slot slot) {
   const int target = assembler_.add_scratch(tensor, layout);
+  if (is_worth_sending_once(tensor, layout)) {
+    Layout first_column = layout;
+    keep_first_copy(first_column, Along::x);
+    run({from_host(tensor, first_column, slot), target, Along::x}, slot);
+    return target;
+  }
   const int source = assembler_.add_host_buffer(tensor, assembler_.tensor(tensor).format);
   run({source, target, Along::y}, slot);
   return target;

@@ -45,6 +45,8 @@ class ZoneTensors {
 
  private:
   void run(const Transfer& transfer, Slot slot);
+  /// Rather than once for each column that has a copy.
+  bool is_worth_sending_once(TensorId tensor, const Layout& layout) const;
   int from_host(TensorId tensor, const Layout& layout, Slot slot);
 
   Assembler& assembler_;

@@ -61,7 +61,8 @@ class PipelineLowering {
     ZoneTensors& zone = zones_[stage];
     const int sweep = groundwork_.timetable.sweep[id];
     Slot slot{sweep, latest_[stage].lag_in(sweep), primitive.layer};
-    for_each_access(primitive, [&](const Access& access) { house_if_variable(access.tensor); });
+    for_each_access(primitive,
+                    [&](const Access& access) { house_if_variable(access.tensor, stage); });
     for (const Access& input : primitive.inputs) {
       if (holders_[input.tensor].empty()) continue;
       slot.lag = std::max(slot.lag, bring(input.tensor, stage, slot).lag_in(sweep));
@@ -79,13 +80,14 @@ class PipelineLowering {
     }
   }
 
-  /// A variable lives where it is used last, which is where it is updated.
-  void house_if_variable(TensorId tensor) {
-    if (dataflow_.tensors[tensor].lifetime != Lifetime::variable || !holders_[tensor].empty())
-      return;
-    const int stage = stage_of_[groundwork_.timetable.uses[tensor].back()];
-    zones_[stage].make_home(tensor);
-    holders_[tensor] = {{stage, {}}};
+  /// A variable lives where it is updated. One that never is lives wherever it is read.
+  void house_if_variable(TensorId tensor, int reader) {
+    if (dataflow_.tensors[tensor].lifetime != Lifetime::variable) return;
+    const int last = groundwork_.timetable.uses[tensor].back();
+    const bool is_updated =
+        std::ranges::count(dataflow_.primitives[last].outputs, tensor, &Access::tensor) > 0;
+    const int stage = is_updated ? stage_of_[last] : reader;
+    if (holders_[tensor].try_emplace(stage).second) zones_[stage].make_home(tensor);
   }
 
   /// From the nearest stage that has it, by way of those between: each keeps a skip connection for

@@ -46,7 +46,9 @@ std::vector<int> panel_widths(int most) {
 /// Where the batched tensors lie between their uses. Places are the primitives' numbers.
 struct Whereabouts {
   std::vector<Stay> stays;
-  double bytes_spilled = 0;  ///< Both ways, for the whole batch.
+  // Of the whole batch, by whether they come back within the sweep in which they left.
+  double bytes_in_sweeps = 0;
+  double bytes_past_sweeps = 0;
 };
 
 /// Where a map writes over a tensor that it is the last to read, only the larger takes room.
@@ -80,8 +82,11 @@ Whereabouts whereabouts_of(const StreamingPlan& plan, const Groundwork& groundwo
     where.stays.push_back({id, uses[0], uses[0]});
     for (const int use : uses | std::views::drop(1)) {
       if (waits_in_store(where.stays.back().last, use, plan, groundwork.timetable)) {
+        const std::vector<int>& sweeps = groundwork.timetable.sweep;
+        (sweeps[use] == sweeps[where.stays.back().last] ? where.bytes_in_sweeps
+                                                        : where.bytes_past_sweeps) +=
+            static_cast<double>(groundwork.dataflow.tensors[id].bytes());
         where.stays.push_back({id, use});
-        where.bytes_spilled += 2 * static_cast<double>(groundwork.dataflow.tensors[id].bytes());
       }
       where.stays.back().last = use;
     }
@@ -121,7 +126,12 @@ class StreamingCandidates final : public Candidates {
   }
 
   std::optional<Estimate> estimate(const Cell& cell, SramBudget budget) override {
-    return estimate_of(plan_of(cell, budget), cell, budget);
+    const StreamingPlan plan = plan_of(cell, budget);
+    const Whereabouts& where = whereabouts(cell, plan);
+    const double spilled = where.bytes_past_sweeps +
+                           where.bytes_in_sweeps / static_cast<double>(plan.sharing.micro_batches);
+    if (static_cast<double>(store_bytes_) + spilled > store_capacity()) return std::nullopt;
+    return estimate_of(plan, cell, budget);
   }
 
   Program build(const Cell& cell, SramBudget budget) override {
@@ -132,15 +142,19 @@ class StreamingCandidates final : public Candidates {
   }
 
   std::optional<DoesNotFit> hopeless() const override {
-    if (store_bytes_ <= task_.chip.io.store_bytes) return std::nullopt;
+    if (static_cast<double>(store_bytes_) <= store_capacity()) return std::nullopt;
     return DoesNotFit(
         fmt::format("the weights and their updates need {}, and the weight store has {}",
                     format_bytes(static_cast<double>(store_bytes_)),
-                    format_bytes(static_cast<double>(task_.chip.io.store_bytes))),
+                    format_bytes(store_capacity())),
         {.fix = "use a smaller model, or raise arch.io.store_bytes"});
   }
 
  private:
+  double store_capacity() const {
+    return static_cast<double>(task_.chip.io.store_bytes) * task_.options.systems;
+  }
+
   static Recomputing recomputing_of(const Cell& cell) {
     return kThrifts[cell[kThrift]].recomputing;
   }
@@ -223,7 +237,8 @@ class StreamingCandidates final : public Candidates {
     }
 
     const Whereabouts& where = whereabouts(cell, plan);
-    const double spilling = where.bytes_spilled / plan.sharing.systems / kWaveletBytes *
+    const double spilling = 2 * (where.bytes_in_sweeps + where.bytes_past_sweeps) /
+                            plan.sharing.systems / kWaveletBytes *
                             FabricRates(task_.chip).host_cycles;
     return Estimate{.cycles = cycles * static_cast<double>(plan.sharing.micro_batches) + spilling +
                               store_cycles_,

@@ -9,8 +9,7 @@
 namespace wafersim {
 namespace {
 
-/// What a task reads and writes. Beyond the tensors there is one item for each layer: that the
-/// store is ready to serve its weights.
+/// The tensors that a task reads and writes.
 struct Uses {
   int task = 0;
   const Sweep* sweep = nullptr;

@@ -211,6 +211,23 @@ TEST_CASE(
   CHECK(devices.size() == 3);
 }
 
+TEST_CASE("a long input of one channel crosses the host's link once, and gives the same bits") {
+  const Case job{
+      .model = "{input: {shape: [24000, 1]}, layers: [{type: conv1d, filters: 8, kernel_size: 3}]}",
+      .mode = Mode::predict,
+      .batch = 1,
+      .options = {Execution::pipeline, Size{8, 16}}};
+  const StepGraph step = job.step_graph();
+  const Program program = job.program();
+  REQUIRE(program.grid.width == 8);
+  for (const Routine& routine : program.routines) {
+    program.for_each_host_buffer(routine, [&](const Buffer& buffer, bool /*is_written*/) {
+      if (buffer.tensor == step.inputs[0]) CHECK(routine.repeats.width == 1);
+    });
+  }
+  check_same_bits(step, program, job.chip());
+}
+
 TEST_CASE("stream agrees with cycle on random networks, with its shortcuts and without") {
   const int count = cases_to_draw(120);
   RandomCases cases(1);
