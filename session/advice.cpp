@@ -143,7 +143,7 @@ class Adviser {
   std::optional<Changes> more_sram() const {
     int64_t bytes = shortage_.needed_bytes;
     for (int attempt = 0; attempt < kSramTries && bytes > 0; ++attempt) {
-      const Changes changes{{"arch.pe.sram_bytes", bytes}};
+      Changes changes{{"arch.pe.sram_bytes", bytes}};
       const Outcome outcome = try_out(workload_.document, changes);
       if (outcome.fits) return changes;
       bytes = outcome.sram_bytes;
