@@ -8,15 +8,7 @@
 #include "sim/tally.h"
 
 namespace wafersim {
-namespace {
-
-double total_of(const std::map<int, int64_t>& wavelets) {
-  double total = 0;
-  for (const auto& [route, count] : wavelets) total += static_cast<double>(count);
-  return total;
-}
-
-}  // namespace
+namespace {}  // namespace
 
 RoutineAccount::RoutineAccount(const Cell& cell, const Chip& chip) {
   const FabricRates rates = cell.rates(chip);

@@ -34,4 +34,18 @@ std::vector<Tally> tally_classes(const Program& program, const Routine& routine,
   return tallies;
 }
 
+double total_of(const std::map<int, int64_t>& wavelets) {
+  double total = 0;
+  for (const auto& [route, count] : wavelets) total += static_cast<double>(count);
+  return total;
+}
+
+int64_t operations_of(const TileClass& tiles, const Code& code) {
+  int64_t count = 0;
+  for (const Loop& loop : tiles.loops) {
+    for (const int id : loop.body) count += operation_count(code.instructions[id]);
+  }
+  return count;
+}
+
 }  // namespace wafersim

@@ -19,4 +19,10 @@ struct Tally {
 /// One for each class.
 std::vector<Tally> tally_classes(const Program& program, const Routine& routine, const Chip& chip);
 
+/// Over all routes.
+double total_of(const std::map<int, int64_t>& wavelets);
+
+/// Each takes room in the code.
+int64_t operations_of(const TileClass& tiles, const Code& code);
+
 }  // namespace wafersim

@@ -12,7 +12,9 @@
 namespace wafersim {
 namespace {
 
-int64_t bounded(double count) { return static_cast<int64_t>(std::min<double>(count, kMaxStepWork)); }
+int64_t bounded(double count) {
+  return static_cast<int64_t>(std::min<double>(count, kMaxStepWork));
+}
 
 Shape joined(Shape first, const Shape& second) {
   first.insert(first.end(), second.begin(), second.end());
@@ -24,7 +26,8 @@ Shape joined(Shape first, const Shape& second) {
 ops::Value Projection::operator()(std::span<const ops::Value> weights, const ops::Value& x,
                                   int summed) const {
   const ops::Value& matrix = weights[kernel];
-  const Shape space = joined(x.shape, {matrix.shape.begin() + stacked + summed, matrix.shape.end()});
+  const Shape space =
+      joined(x.shape, {matrix.shape.begin() + stacked + summed, matrix.shape.end()});
   std::vector<int> of_matrix(matrix.rank());
   std::iota(of_matrix.begin(), of_matrix.end(), x.rank() - summed - stacked);
   std::vector<int> kept = all_axes(space);

@@ -163,7 +163,8 @@ class BackwardPass {
   }
 
   Site site_of(const Op& op, const Value& gradient) {
-    Site site{.output = view_of(op, op.output), .gradient = spread(gradient, op.space, op.output.axes)};
+    Site site{.output = view_of(op, op.output),
+              .gradient = spread(gradient, op.space, op.output.axes)};
     for (const Access& access : op.inputs) site.inputs.push_back(view_of(op, access));
     return site;
   }

@@ -35,8 +35,7 @@ void broadcast(std::vector<Value>& values) {
 std::vector<int> varying_axes(const std::vector<Value>& values) {
   std::vector<int> axes = all_axes(values.front().shape);
   std::erase_if(axes, [&](int axis) {
-    return std::ranges::none_of(values,
-                                [&](const Value& x) { return x.varies_along(axis); });
+    return std::ranges::none_of(values, [&](const Value& x) { return x.varies_along(axis); });
   });
   return axes;
 }
@@ -95,19 +94,22 @@ Value cast(const Value& x, Format format) {
 }
 
 Value copy(const Value& x) {
-  return append_elementwise(
-      *x.builder, {.space = x.shape, .inputs = {x.access()}, .function = Function::cast},
-      x.format(), x.batched());
+  return append_elementwise(*x.builder,
+                            {.space = x.shape, .inputs = {x.access()}, .function = Function::cast},
+                            x.format(), x.batched());
 }
 
-Value stored(const Value& x) { return x.axes == all_axes(x.shape) && x.windows.empty() ? x : copy(x); }
+Value stored(const Value& x) {
+  return x.axes == all_axes(x.shape) && x.windows.empty() ? x : copy(x);
+}
 
 Value index(const Value& like, int axis) {
   return generate(Function::index, like, like.from_start(axis));
 }
 
 Value index(Builder& builder, const Shape& shape, int axis) {
-  return append_elementwise(builder, {.space = shape, .function = Function::index, .parameter = axis},
+  return append_elementwise(builder,
+                            {.space = shape, .function = Function::index, .parameter = axis},
                             kFloat32, /*over_batch=*/false);
 }
 
@@ -122,7 +124,9 @@ Value random(const Value& like, int stream) { return generate(Function::random, 
 Value spread(const Value& x, const Shape& shape, const std::vector<int>& axes) {
   ensure(std::ssize(axes) == x.rank(), "each axis needs a place");
   if (!x.windows.empty()) {
-    const auto stretched = [&](int axis) { return x.varies_along(axis) && x.shape[axis] != shape[axes[axis]]; };
+    const auto stretched = [&](int axis) {
+      return x.varies_along(axis) && x.shape[axis] != shape[axes[axis]];
+    };
     if (std::ranges::none_of(all_axes(x.shape), stretched)) return x.rearranged(shape, axes);
     return spread(copy(x), shape, axes);
   }

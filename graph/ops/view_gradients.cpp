@@ -78,7 +78,9 @@ Value onto_tensor(const Value& gradient, const Value& view) {
     return reshape(gradient.over(varying), view.tensor().shape);
   }
 
-  const auto has_room = [&](const Window& window) { return gradient.follows(view.axes[window.axis]); };
+  const auto has_room = [&](const Window& window) {
+    return gradient.follows(view.axes[window.axis]);
+  };
   Value terms = std::ranges::all_of(view.windows, has_room) ? gradient : copy(gradient);
   for (const Window& window : view.windows) terms = undone(terms, view, window);
   const Value sum = reduce(Combine::sum, terms, view.axes);

@@ -12,8 +12,9 @@ struct ExpertChoice {
   bool normalized = true;  ///< The gates of a token's experts add up to 1.
 };
 
-/// Sends each token to its likeliest experts. An expert has a fixed number of slots for each sample,
-/// so that time does not depend on values. They fill in the tokens' order, and the rest are dropped.
+/// Sends each token to its likeliest experts. An expert has a fixed number of slots for each
+/// sample, so that time does not depend on values. They fill in the tokens' order, and the rest are
+/// dropped.
 class ExpertRouting {
  public:
   /// From the router's scores [batch, token, expert]. It computes in `master`.

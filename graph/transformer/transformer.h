@@ -37,8 +37,8 @@ struct Transformer {
   int64_t tokens = 1;         ///< Of a sample; of an image, the patches and the class token.
   int64_t target_tokens = 1;  ///< Of a decoder that follows an encoder.
   int64_t vocab = 1;
-  int64_t positions = 0;  ///< Learned ones.
-  int64_t segments = 0;   ///< Entries of BERT's table of token types.
+  int64_t positions = 0;     ///< Learned ones.
+  int64_t segments = 0;      ///< Entries of BERT's table of token types.
   bool segment_ids = false;  ///< They are an input. Otherwise all tokens are of the first type.
   std::optional<Image> image;
 

@@ -7,14 +7,6 @@
 
 namespace wafersim {
 
-int64_t operations_of(const TileClass& tiles, const Code& code) {
-  int64_t count = 0;
-  for (const Loop& loop : tiles.loops) {
-    for (const int id : loop.body) count += operation_count(code.instructions[id]);
-  }
-  return count;
-}
-
 void CodeSpace::add(int layer, int64_t operations, const Expression& of_map) {
   const bool is_new_layer = std::exchange(last_layer_, layer) != layer;
   if (!kind_of_layer_.empty() &&

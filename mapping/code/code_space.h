@@ -10,9 +10,6 @@
 
 namespace wafersim {
 
-/// Each takes room in the code.
-int64_t operations_of(const TileClass& tiles, const Code& code);
-
 /// Counts the operations in a PE's code. Layers of a kind run the same code at other addresses, and
 /// so do maps that compute the same functions; a call takes as much room as an operation.
 class CodeSpace {

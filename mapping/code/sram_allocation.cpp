@@ -12,6 +12,7 @@
 #include "mapping/code/code_space.h"
 #include "pe/core/cost.h"
 #include "sim/checker.h"
+#include "sim/tally.h"
 
 namespace wafersim {
 namespace {

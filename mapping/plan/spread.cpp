@@ -305,8 +305,10 @@ class Inference {
     const auto lacks_columns = [&](const Access& input) {
       return !input.varies_along(result.columns);
     };
-    if (!features.empty() && std::ranges::any_of(primitive.inputs, lacks_columns))
-      result.columns = kNone;
+    if (!features.empty() && result.columns != kNone &&
+        std::ranges::any_of(primitive.inputs, lacks_columns)) {
+      fresh.insert(fresh.begin(), std::exchange(result.columns, kNone));
+    }
     if (!goes_across(result) && features.size() > 1) result.groups = features.front();
     if (result.columns == kNone && !features.empty()) result.columns = features.back();
     return filled(result, fresh);

@@ -8,19 +8,12 @@
 #include <utility>
 
 #include "fabric/bandwidth.h"
-#include "mapping/code/code_space.h"
 #include "mapping/lower/primitive.h"
 #include "mapping/plan/lines.h"
 #include "sim/tally.h"
 
 namespace wafersim {
 namespace {
-
-double total_of(const std::map<int, int64_t>& wavelets) {
-  double total = 0;
-  for (const auto& [route, count] : wavelets) total += static_cast<double>(count);
-  return total;
-}
 
 double latency_of(const Route& route, const Chip& chip) {
   if (route.is_chain) {

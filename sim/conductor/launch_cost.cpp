@@ -5,7 +5,7 @@
 #include <set>
 
 #include "fabric/bandwidth.h"
-#include "pe/core/cost.h"
+#include "sim/tally.h"
 
 namespace wafersim {
 namespace {
@@ -30,12 +30,7 @@ double tree_cycles(int systems, const Chip& chip) {
 int64_t code_bytes(const Program& program, const Routine& routine, const Chip& chip) {
   int64_t most = 0;
   for (const TileClass& tiles : routine.classes) {
-    if (program.is_host_port(tiles)) continue;
-    int64_t operations = 0;
-    for (const Loop& loop : tiles.loops) {
-      for (const int id : loop.body) operations += operation_count(program.code.instructions[id]);
-    }
-    most = std::max(most, operations);
+    if (!program.is_host_port(tiles)) most = std::max(most, operations_of(tiles, program.code));
   }
   return most * chip.pe.instruction_bytes;
 }

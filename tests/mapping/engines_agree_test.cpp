@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "pe/core/cost.h"
 #include "sim/cycle/cycle_engine.h"
 #include "sim/memory_use.h"
 #include "sim/stream/stream_engine.h"
@@ -216,15 +217,19 @@ TEST_CASE("a long input of one channel crosses the host's link once, and gives t
       .model = "{input: {shape: [24000, 1]}, layers: [{type: conv1d, filters: 8, kernel_size: 3}]}",
       .mode = Mode::predict,
       .batch = 1,
-      .options = {Execution::pipeline, Size{8, 16}}};
+      .options = {Execution::pipeline, Size{8, 48}}};
   const StepGraph step = job.step_graph();
   const Program program = job.program();
   REQUIRE(program.grid.width == 8);
+  int64_t wavelets = 0;
   for (const Routine& routine : program.routines) {
     program.for_each_host_buffer(routine, [&](const Buffer& buffer, bool /*is_written*/) {
-      if (buffer.tensor == step.inputs[0]) CHECK(routine.repeats.width == 1);
+      if (buffer.tensor != step.inputs[0]) return;
+      const Instruction& send = program.code.instructions[routine.classes.back().loops[0].body[0]];
+      wavelets += cost_of(program.code, send, job.chip().pe).wavelets_out * routine.repeats.width;
     });
   }
+  CHECK(wavelets == 24000 / 2);
   check_same_bits(step, program, job.chip());
 }
 
