@@ -20,6 +20,7 @@ constexpr double kSlack = 1.05;
 constexpr double kNearestToBound = 1.35;
 /// Rounding makes the table bumpy, so a climb looks this far past its last gain.
 constexpr int kLookAhead = 3;
+constexpr size_t kSecondStarts = 6;
 /// Estimates leave out the holes between buffers. After so many programs that overflow for it, the
 /// search gives up speed.
 constexpr int kAttempts = 5;
@@ -126,6 +127,16 @@ Search::Cell Search::fastest() {
   });
 }
 
+/// A better peak often lies just beyond one of the cells that came close.
+Search::Cell Search::polished(Cell cell) {
+  cell = climb(cell, cycles_of, /*goes_across=*/true);
+  if (!seems_to_fit(cell)) return cell;
+  std::vector<Cell> peaks{cell};
+  for (const Cell& near : runners_up(cell, kSecondStarts)) peaks.push_back(climb(near, cycles_of));
+  return std::ranges::min(peaks, {},
+                          [&](const Cell& peak) { return estimate(peak).value().cycles; });
+}
+
 Search::Cell Search::smallest_near(const Cell& fastest) {
   const double limit = estimate(fastest).value().cycles * kSlack;
   return climb(fastest, [&](const Estimate& found) {
@@ -157,7 +168,7 @@ double Search::estimated_cycles() {
 TimedProgram Search::finish() {
   if (const std::optional<DoesNotFit> miss = candidates_.hopeless()) throw DoesNotFit(*miss);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const Cell cell = climb(fastest(), cycles_of, /*goes_across=*/true);
+    const Cell cell = polished(fastest());
     if (!seems_to_fit(cell)) break;
     Program program = candidates_.build(cell, budget_);
     const int64_t needed = sram_needed(program);

@@ -38,6 +38,7 @@ class Search {
   template <typename RankOf>
   Cell climb(Cell cell, RankOf rank_of, bool goes_across = false);
   Cell fastest();
+  Cell polished(Cell cell);
   Cell smallest_near(const Cell& fastest);
   std::vector<Cell> runners_up(const Cell& fastest, size_t count);
   void set_budget(SramBudget budget);
