@@ -15,12 +15,12 @@ namespace wafersim {
 namespace {
 
 void training_step(benchmark::State& state, const std::string& name,
-                   std::optional<bool> narrow_sums = std::nullopt) {
+                   std::optional<Execution> execution = std::nullopt) {
   const Scratch programs;
   Workload workload = read_workload(WorkloadDocument::open(name));
   workload.run.fidelity = Fidelity::stream;
   workload.run.compile_dir = programs.path();
-  if (narrow_sums) workload.run.mapping.narrow_sums = narrow_sums;
+  if (execution) workload.run.mapping.execution = execution;
 
   const WorkloadData loaded = WorkloadData::load(workload);
   TrainingBatches batches(loaded.data, workload.data, workload.run.seed);
@@ -44,7 +44,7 @@ BENCHMARK_CAPTURE(training_step, lenet, "lenet")->Apply(on_one_core_and_on_all);
 // their products do.
 const std::string kSmallGpt = WAFERSIM_SOURCE_DIR "/bench/small_gpt.yaml";
 BENCHMARK_CAPTURE(training_step, small_gpt, kSmallGpt)->Apply(on_one_core_and_on_all);
-BENCHMARK_CAPTURE(training_step, small_gpt_float32_sums, kSmallGpt, /*narrow_sums=*/false)
+BENCHMARK_CAPTURE(training_step, small_gpt_streamed, kSmallGpt, Execution::weight_streaming)
     ->Apply(on_one_core_and_on_all);
 
 }  // namespace

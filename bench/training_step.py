@@ -95,7 +95,7 @@ MODELS = {
     "fashion_mnist": fashion_mnist,
     "lenet": lenet,
     "small_gpt": small_gpt,
-    "small_gpt_float32_sums": small_gpt,
+    "small_gpt_streamed": small_gpt,
 }
 
 

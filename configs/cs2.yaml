@@ -100,8 +100,8 @@ validated:
     sequence_length: [128, 2048]
     systems: [1, 1]
     runs: 7
-    mean_error: 0.091
-    worst_error: 0.174
+    mean_error: 0.089
+    worst_error: 0.188
   axpy:
     dtype: float32
     width: [1, 1]

@@ -52,8 +52,8 @@ validated:
     sequence_length: [2048, 2048]
     systems: [1, 1]
     runs: 1
-    mean_error: 0.133
-    worst_error: 0.133
+    mean_error: 0.125
+    worst_error: 0.125
   broadcast:
     dtype: float32
     width: [2, 513]
