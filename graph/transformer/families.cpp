@@ -272,7 +272,7 @@ class TransformerReader {
 
   Section keys_;
   const ModelContext& context_;
-  const Family& family_;
+  Family family_;
   Transformer model_;
 };
 
