@@ -252,7 +252,7 @@ class PipelineCandidates final : public Candidates {
         stay = {stay.tensor, 0, static_cast<int>(scratch.size()) - 1, stay.copies};
     }
     load.bytes += code.operations() * task_.chip.pe.instruction_bytes +
-                  peak_of(stays, scratch, grain, groundwork).bytes;
+                  peak_of(stays, scratch, grain, groundwork);
     return load;
   }
 

@@ -121,8 +121,8 @@ Effort Probe::try_out(int id, const Spread& spread, const Grain& grain,
   return effort;
 }
 
-Peak peak_of(const std::vector<Stay>& stays, std::vector<int64_t> beside, const Grain& grain,
-             const Groundwork& groundwork) {
+int64_t peak_of(const std::vector<Stay>& stays, std::vector<int64_t> beside, const Grain& grain,
+                const Groundwork& groundwork) {
   constexpr int64_t kAlignment = 8;
   boost::container::flat_map<TensorId, int64_t> bytes_of;
   std::vector<int64_t> change(beside.size() + 1);
@@ -139,8 +139,7 @@ Peak peak_of(const std::vector<Stay>& stays, std::vector<int64_t> beside, const 
   }
   std::partial_sum(change.begin(), change.end(), change.begin());
   std::ranges::transform(beside, change, beside.begin(), std::plus<>());
-  const auto most = std::ranges::max_element(beside);
-  return most == beside.end() ? Peak{} : Peak{*most, static_cast<int>(most - beside.begin())};
+  return beside.empty() ? 0 : std::ranges::max(beside);
 }
 
 }  // namespace wafersim

@@ -53,15 +53,10 @@ struct Stay {
   int64_t copies = 1;
 };
 
-/// The most SRAM that is in use at once, and when.
-struct Peak {
-  int64_t bytes = 0;
-  int place = 0;
-};
-
-/// `beside` gives the bytes that are in use at each place apart from the tensors.
-Peak peak_of(const std::vector<Stay>& stays, std::vector<int64_t> beside, const Grain& grain,
-             const Groundwork& groundwork);
+/// The most SRAM that is in use at once. `beside` gives the bytes that are in use at each place
+/// apart from the tensors.
+int64_t peak_of(const std::vector<Stay>& stays, std::vector<int64_t> beside, const Grain& grain,
+                const Groundwork& groundwork);
 
 /// The cycles before tiles that are to exchange wavelets have all heard that they may start.
 double cycles_to_launch(const Rect& area, const Chip& chip);

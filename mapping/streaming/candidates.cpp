@@ -244,7 +244,7 @@ class StreamingCandidates final : public Candidates {
                               store_cycles_,
                     .pes = plan.grain.area.area() * plan.sharing.panels,
                     .bytes = task_.chip.pe.runtime_bytes + most_code +
-                             peak_of(where.stays, scratch, plan.grain, groundwork).bytes};
+                             peak_of(where.stays, scratch, plan.grain, groundwork)};
   }
 
   StreamingPlan plan_of(const Cell& cell, SramBudget budget) {
@@ -254,7 +254,7 @@ class StreamingCandidates final : public Candidates {
     const auto tensors_fit = [&](int64_t samples) {
       const StreamingPlan plan = plan_for(cell, samples);
       const std::vector<int64_t> nothing(groundwork.dataflow.primitives.size());
-      return peak_of(whereabouts(cell, plan).stays, nothing, plan.grain, groundwork).bytes <= room;
+      return peak_of(whereabouts(cell, plan).stays, nothing, plan.grain, groundwork) <= room;
     };
     StreamingPlan plan = plan_for(cell, batch_);
     if (!tensors_fit(batch_)) {
