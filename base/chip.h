@@ -35,8 +35,32 @@ struct FabricSpec {
   int credit_latency = 0;     ///< From a flit leaving a buffer until the sender may use its place.
 };
 
-/// A dataflow processing element: the keys under `pe`.
+enum class PeKind : uint8_t {
+  dataflow,  ///< A wafer's: a few lanes, driven by the wavelets that arrive.
+  systolic,  ///< A core with systolic arrays beside its lanes.
+  cube,      ///< A core with a unit that multiplies two small matrices in each cycle.
+};
+
+/// What stays in a systolic array's cells while the rest flows through.
+enum class Stationary : uint8_t { weights, outputs, inputs };
+
+/// The units that do a core's products. A dataflow PE has none.
+struct MatrixUnitSpec {
+  int count = 0;
+  int rows = 0;
+  int cols = 0;
+  int depth = 0;  ///< Of a cube: the terms of each sum that it takes at once.
+  Stationary stationary = Stationary::weights;
+  bool double_buffered = false;      ///< An array loads its next fold while it works on this one.
+  int64_t operand_buffer_bytes = 0;  ///< Of a cube, for each factor.
+  int64_t result_buffer_bytes = 0;
+};
+
+/// A processing element: the keys under `pe`. What its kind does not use is 0.
 struct PeSpec {
+  PeKind kind = PeKind::dataflow;
+  MatrixUnitSpec matrix;
+
   int64_t sram_bytes = 0;
   int64_t runtime_bytes = 0;      ///< SRAM that even an empty program takes.
   int64_t instruction_bytes = 0;  ///< One vector instruction with its descriptors.
@@ -75,6 +99,23 @@ struct IoSpec {
   double tree_level_seconds = 0;      ///< Through one node of the tree that joins several systems.
 };
 
+/// The memory that cores with matrix units stream from: the keys under `hbm`. A wafer has none.
+struct HbmSpec {
+  int64_t bytes = 0;
+  double bytes_per_second = 0;  ///< Of the whole chip, reads and writes together.
+  int latency_cycles = 0;
+  int64_t cache_bytes = 0;  ///< Memory on the chip that all its cores share, if any.
+  double cache_bytes_per_second = 0;
+};
+
+/// How such chips are joined: the keys under `cluster`.
+struct ClusterSpec {
+  int dimensions = 0;  ///< Of the torus; 1 is a ring.
+  int most_chips = 0;
+  double link_bytes_per_second = 0;  ///< To one neighbour, each way.
+  double link_latency_seconds = 0;
+};
+
 /// How a dynamic loss scale moves: the keys under `numerics.loss_scaling`.
 struct LossScalingSpec {
   double initial = 0;
@@ -97,6 +138,8 @@ struct Chip {
   FabricSpec fabric;
   PeSpec pe;
   IoSpec io;
+  HbmSpec hbm;
+  ClusterSpec cluster;
   NumericsSpec numerics;
   std::vector<std::string> rules;  ///< The conversion rules that bind on this chip.
 };

@@ -9,6 +9,7 @@
 #include "base/setting.h"
 #include "graph/layers/layer.h"
 #include "graph/loss.h"
+#include "graph/weight_source.h"
 
 namespace wafersim {
 
@@ -37,6 +38,7 @@ struct Model {
   std::vector<Layer> layers;  ///< Each after those that it reads.
   std::vector<ModelOutput> outputs;
   std::optional<std::filesystem::path> weights_file;
+  WeightSource imported_weights;  ///< Of a foreign file. A `weights_file` takes their place.
   double weight_sparsity = 0;  ///< The share of each kernel that is masked.
 
   const Shape& shape_of(ModelNode node) const;
