@@ -20,9 +20,12 @@ inline constexpr int64_t kMostHdf5Values = int64_t{1} << 31;
 
 /// Reads an HDF5 file. Whatever is missing, damaged, of the wrong type or kept in another file is
 /// an InputError. Numbers of any type are converted; integers are read only from integers.
+/// Opaque values of two bytes are bfloat16, as h5py stores them.
 class Hdf5Reader {
  public:
   explicit Hdf5Reader(std::filesystem::path file);
+  /// Reads the bytes of a file, such as a member of an archive. `name` stands for it in errors.
+  Hdf5Reader(std::filesystem::path name, std::string image);
 
   const std::filesystem::path& file() const { return file_; }
 
@@ -34,6 +37,8 @@ class Hdf5Reader {
   /// Empty for a scalar.
   Shape shape(const std::string& path) const;
   bool holds_strings(const std::string& path) const;
+  /// What its values take in the file, which is nothing if they were never written.
+  int64_t stored_bytes(const std::string& path) const;
 
   std::vector<float> floats(const std::string& path) const;
   /// `count` places along the first axis.
@@ -46,9 +51,12 @@ class Hdf5Reader {
   double number_attribute(const std::string& path, const std::string& name) const;
   int64_t integer_attribute(const std::string& path, const std::string& name) const;
   std::string string_attribute(const std::string& path, const std::string& name) const;
+  std::vector<std::string> strings_attribute(const std::string& path,
+                                             const std::string& name) const;
 
  private:
   std::filesystem::path file_;
+  std::shared_ptr<std::string> image_;  ///< Outlives the handle, which reads from it.
   std::shared_ptr<const Hdf5Handle> handle_;
 };
 

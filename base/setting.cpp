@@ -132,14 +132,14 @@ Setting Setting::load(const std::filesystem::path& file) {
 
 Setting Setting::parse(std::string_view text, const std::string& source,
                        const std::filesystem::path& folder) {
-  return {parse_yaml(text, source, folder), ""};
+  return Setting(parse_yaml(text, source, folder));
 }
 
 Setting Setting::with(std::string_view dotted_key, const Setting& value) const {
   if (std::ranges::count(dotted_key, '.') >= kMostYamlDepth) {
     value.refuse(fmt::format("the key has more than {} parts", kMostYamlDepth), "shorten it");
   }
-  return {replaced(*node_, key_, dotted_key, value.node_), key_};
+  return Setting(replaced(*node_, key_, dotted_key, value.node_), key_);
 }
 
 Setting Setting::overlaid(const Setting& other) const {
@@ -226,7 +226,7 @@ void Setting::refuse(std::string_view cause, std::string_view fix) const {
 }
 
 Setting Setting::child(std::string_view name, YamlTree node) const {
-  return {std::move(node), dotted(key_, name)};
+  return Setting(std::move(node), dotted(key_, name));
 }
 
 void Setting::refuse_type(std::string_view expected, std::string_view fix) const {

@@ -23,6 +23,8 @@ class Setting {
  public:
   /// A null value from nowhere.
   Setting();
+  /// A tree that was built, not parsed.
+  explicit Setting(std::shared_ptr<const YamlNode> node, std::string key = {});
 
   static Setting load(const std::filesystem::path& file);
   /// `source` names the text in errors; paths in it are relative to `folder`.
@@ -35,6 +37,8 @@ class Setting {
   /// A copy with the keys of `other` laid over these, map by map. A null value removes.
   Setting overlaid(const Setting& other) const;
 
+  /// The value as it was written, for whoever writes it out again.
+  const YamlNode& node() const { return *node_; }
   const Origin& origin() const;
   const std::string& key() const { return key_; }
   bool is_null() const;
@@ -61,7 +65,6 @@ class Setting {
 
  private:
   friend class Section;
-  Setting(std::shared_ptr<const YamlNode> node, std::string key);
   Setting child(std::string_view name, std::shared_ptr<const YamlNode> node) const;
   [[noreturn]] void refuse_type(std::string_view expected, std::string_view fix) const;
 

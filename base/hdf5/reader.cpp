@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 #include "base/error.h"
@@ -20,6 +21,11 @@ constexpr std::string_view kDamageFix =
     "copy or write the file again; if h5py wrote it with libver=\"latest\", leave that out";
 constexpr std::string_view kElsewhereFix = "copy the data into this file";
 
+Hdf5Handle require_opened(Hdf5Handle handle, const fs::path& file) {
+  if (handle.valid()) return handle;
+  throw InputError({file}, "is an HDF5 file that is cut off or damaged", kDamageFix);
+}
+
 Hdf5Handle open_file(const fs::path& file) {
   require_readable(file);
   silence_hdf5();
@@ -29,10 +35,28 @@ Hdf5Handle open_file(const fs::path& file) {
   const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
   // Many cluster file systems have no locks.
   H5Pset_file_locking(*access, /*use_file_locking=*/false, /*ignore_when_disabled=*/true);
-  Hdf5Handle handle(H5Fopen(file.c_str(), H5F_ACC_RDONLY, *access));
-  if (!handle.valid())
-    throw InputError({file}, "is an HDF5 file that is cut off or damaged", kDamageFix);
-  return handle;
+  return require_opened(Hdf5Handle(H5Fopen(file.c_str(), H5F_ACC_RDONLY, *access)), file);
+}
+
+Hdf5Handle open_image(const fs::path& name, std::string& image) {
+  silence_hdf5();
+  // The library would copy the image twice. With these, each copy is the image itself.
+  using Step = H5FD_file_image_op_t;
+  H5FD_file_image_callbacks_t lend{
+      .image_malloc = [](size_t, Step, void* bytes) { return bytes; },
+      .image_memcpy = [](void* to, const void*, size_t, Step, void*) { return to; },
+      .image_realloc = [](void*, size_t, Step, void*) -> void* { return nullptr; },
+      .image_free = [](void*, Step, void*) -> herr_t { return 0; },
+      .udata_copy = [](void* bytes) { return bytes; },
+      .udata_free = [](void*) -> herr_t { return 0; },
+      .udata = image.data()};
+  const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
+  H5Pset_fapl_core(*access, /*increment=*/1, /*backing_store=*/false);
+  H5Pset_file_image_callbacks(*access, &lend);
+  if (!image.empty()) H5Pset_file_image(*access, image.data(), image.size());
+  // The library tells open files apart by name, and this one must name nothing on a disk.
+  const std::string unique = fmt::format("/dev/null/{}", fmt::ptr(image.data()));
+  return require_opened(Hdf5Handle(H5Fopen(unique.c_str(), H5F_ACC_RDONLY, *access)), name);
 }
 
 herr_t stop_at_external_link(const char* /*parent_file*/, const char* /*parent_group*/,
@@ -74,10 +98,15 @@ class Values {
     if (!object.valid()) {
       throw InputError({reader.file()}, title + " is missing", "check that it is the right file");
     }
-    Values values(reader.file(), title, std::move(object));
-    if (values.count_ != 1) values.refuse("is not a single value", "store one value in it");
-    return values;
+    return {reader.file(), title, std::move(object)};
   }
+
+  const Values& single() const {
+    if (count_ != 1) refuse("is not a single value", "store one value in it");
+    return *this;
+  }
+
+  int64_t stored_bytes() const { return static_cast<int64_t>(H5Dget_storage_size(*object_)); }
 
   const Shape& shape() const { return shape_; }
   bool are_strings() const { return H5Tget_class(*type_) == H5T_STRING; }
@@ -102,14 +131,16 @@ class Values {
     const H5T_class_t kind = H5Tget_class(*type_);
     if (kind != H5T_INTEGER && kind != H5T_ENUM) {
       if (std::is_integral_v<Number>) refuse("does not hold integers", "store it as int64");
+      if (kind == H5T_OPAQUE && H5Tget_size(*type_) == sizeof(uint16_t)) return widened<Number>();
       if (kind != H5T_FLOAT) refuse("does not hold numbers", "store it as float32");
     }
     return read<Number>(memory_type);
   }
 
   std::vector<std::string> strings() const {
-    if (!are_strings()) refuse("does not hold text", "store it as strings");
     std::vector<std::string> strings;
+    if (count_ == 0) return strings;  // h5py gives an empty list the type of floats.
+    if (!are_strings()) refuse("does not hold text", "store it as strings");
     if (H5Tis_variable_str(*type_) > 0) {
       for (char* text : read<char*>(*type_)) {
         strings.emplace_back(text == nullptr ? "" : text);
@@ -181,6 +212,17 @@ class Values {
     }
   }
 
+  /// A bfloat16 is the upper half of a float.
+  template <typename Number>
+  std::vector<Number> widened() const {
+    const std::vector<uint16_t> halves = read<uint16_t>(*type_);
+    std::vector<Number> values(halves.size());
+    std::ranges::transform(halves, values.begin(), [](uint32_t half) {
+      return static_cast<Number>(std::bit_cast<float>(half << 16));
+    });
+    return values;
+  }
+
   template <typename T>
   std::vector<T> read(hid_t memory_type, int64_t per_value = 1) const {
     if (count_ > kMostHdf5Values / per_value) {
@@ -217,6 +259,11 @@ class Values {
 Hdf5Reader::Hdf5Reader(fs::path file)
     : file_(std::move(file)), handle_(std::make_shared<Hdf5Handle>(open_file(file_))) {}
 
+Hdf5Reader::Hdf5Reader(fs::path name, std::string image)
+    : file_(std::move(name)),
+      image_(std::make_shared<std::string>(std::move(image))),
+      handle_(std::make_shared<Hdf5Handle>(open_image(file_, *image_))) {}
+
 bool Hdf5Reader::has_dataset(const std::string& path) const {
   return H5Iget_type(*open_object(file_, **handle_, path)) == H5I_DATASET;
 }
@@ -249,6 +296,10 @@ bool Hdf5Reader::holds_strings(const std::string& path) const {
   return Values::dataset(*this, **handle_, path).are_strings();
 }
 
+int64_t Hdf5Reader::stored_bytes(const std::string& path) const {
+  return Values::dataset(*this, **handle_, path).stored_bytes();
+}
+
 std::vector<float> Hdf5Reader::floats(const std::string& path) const {
   return Values::dataset(*this, **handle_, path).numbers<float>(H5T_NATIVE_FLOAT);
 }
@@ -277,15 +328,26 @@ bool Hdf5Reader::has_attribute(const std::string& path, const std::string& name)
 }
 
 double Hdf5Reader::number_attribute(const std::string& path, const std::string& name) const {
-  return Values::attribute(*this, **handle_, path, name).numbers<double>(H5T_NATIVE_DOUBLE).front();
+  return Values::attribute(*this, **handle_, path, name)
+      .single()
+      .numbers<double>(H5T_NATIVE_DOUBLE)
+      .front();
 }
 
 int64_t Hdf5Reader::integer_attribute(const std::string& path, const std::string& name) const {
-  return Values::attribute(*this, **handle_, path, name).numbers<int64_t>(H5T_NATIVE_INT64).front();
+  return Values::attribute(*this, **handle_, path, name)
+      .single()
+      .numbers<int64_t>(H5T_NATIVE_INT64)
+      .front();
 }
 
 std::string Hdf5Reader::string_attribute(const std::string& path, const std::string& name) const {
-  return Values::attribute(*this, **handle_, path, name).strings().front();
+  return Values::attribute(*this, **handle_, path, name).single().strings().front();
+}
+
+std::vector<std::string> Hdf5Reader::strings_attribute(const std::string& path,
+                                                       const std::string& name) const {
+  return Values::attribute(*this, **handle_, path, name).strings();
 }
 
 }  // namespace wafersim
