@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +18,12 @@ class Hdf5Handle;
 
 /// The most values that one read gives: 8 GiB as floats.
 inline constexpr int64_t kMostHdf5Values = int64_t{1} << 31;
+
+/// How a dataset stores its numbers. Integers have neither field.
+struct Hdf5Number {
+  int exponent_bits = 0;
+  int fraction_bits = 0;
+};
 
 /// Reads an HDF5 file. Whatever is missing, damaged, of the wrong type or kept in another file is
 /// an InputError. Numbers of any type are converted; integers are read only from integers.
@@ -33,10 +40,14 @@ class Hdf5Reader {
   bool has_group(const std::string& path) const;
   /// The names in a group, sorted.
   std::vector<std::string> list(const std::string& group) const;
+  /// The path of every dataset, sorted group by group. A group with several names is entered once.
+  std::vector<std::string> datasets() const;
 
   /// Empty for a scalar.
   Shape shape(const std::string& path) const;
   bool holds_strings(const std::string& path) const;
+  /// Nothing if it holds no numbers.
+  std::optional<Hdf5Number> number_type(const std::string& path) const;
   /// What its values take in the file, which is nothing if they were never written.
   int64_t stored_bytes(const std::string& path) const;
 
@@ -44,6 +55,7 @@ class Hdf5Reader {
   /// `count` places along the first axis.
   std::vector<float> float_rows(const std::string& path, int64_t first, int64_t count) const;
   std::vector<double> doubles(const std::string& path) const;
+  std::vector<double> double_rows(const std::string& path, int64_t first, int64_t count) const;
   std::vector<int64_t> integers(const std::string& path) const;
   std::vector<std::string> strings(const std::string& path) const;
 

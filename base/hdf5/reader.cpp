@@ -66,6 +66,11 @@ herr_t stop_at_external_link(const char* /*parent_file*/, const char* /*parent_g
   return -1;
 }
 
+herr_t collect_name(hid_t /*group*/, const char* name, const H5L_info_t* /*link*/, void* names) {
+  static_cast<std::vector<std::string>*>(names)->emplace_back(name);
+  return 0;
+}
+
 /// Not valid if the path names nothing.
 Hdf5Handle open_object(const fs::path& file, hid_t root, const std::string& path) {
   bool external = false;
@@ -111,6 +116,16 @@ class Values {
   const Shape& shape() const { return shape_; }
   bool are_strings() const { return H5Tget_class(*type_) == H5T_STRING; }
 
+  std::optional<Hdf5Number> number_type() const {
+    if (are_integers()) return Hdf5Number();
+    if (are_bfloat16()) return Hdf5Number{.exponent_bits = 8, .fraction_bits = 7};
+    if (H5Tget_class(*type_) != H5T_FLOAT) return std::nullopt;
+    size_t exponent_bits = 0;
+    size_t fraction_bits = 0;
+    H5Tget_fields(*type_, nullptr, nullptr, &exponent_bits, nullptr, &fraction_bits);
+    return Hdf5Number{static_cast<int>(exponent_bits), static_cast<int>(fraction_bits)};
+  }
+
   void select_rows(int64_t first, int64_t count) {
     const int64_t rows = shape_.empty() ? 0 : shape_[0];
     if (shape_.empty() || first < 0 || count < 0 || count > rows - first) {
@@ -127,12 +142,10 @@ class Values {
 
   template <typename Number>
   std::vector<Number> numbers(hid_t memory_type) const {
-    // h5py stores booleans as an enumeration.
-    const H5T_class_t kind = H5Tget_class(*type_);
-    if (kind != H5T_INTEGER && kind != H5T_ENUM) {
+    if (!are_integers()) {
       if (std::is_integral_v<Number>) refuse("does not hold integers", "store it as int64");
-      if (kind == H5T_OPAQUE && H5Tget_size(*type_) == sizeof(uint16_t)) return widened<Number>();
-      if (kind != H5T_FLOAT) refuse("does not hold numbers", "store it as float32");
+      if (are_bfloat16()) return widened<Number>();
+      if (!number_type()) refuse("does not hold numbers", "store it as float32");
     }
     return read<Number>(memory_type);
   }
@@ -194,6 +207,15 @@ class Values {
   }
 
   bool is_dataset() const { return H5Iget_type(*object_) == H5I_DATASET; }
+
+  /// h5py stores booleans as an enumeration.
+  bool are_integers() const {
+    return H5Tget_class(*type_) == H5T_INTEGER || H5Tget_class(*type_) == H5T_ENUM;
+  }
+
+  bool are_bfloat16() const {
+    return H5Tget_class(*type_) == H5T_OPAQUE && H5Tget_size(*type_) == sizeof(uint16_t);
+  }
 
   void check_storage() const {
     const Hdf5Handle creation(H5Dget_create_plist(*object_));
@@ -278,14 +300,20 @@ std::vector<std::string> Hdf5Reader::list(const std::string& group) const {
     throw InputError({file_}, "there is no group " + group, "check that it is the right file");
   }
   std::vector<std::string> names;
-  const auto collect = [](hid_t, const char* name, const H5L_info_t*, void* into) -> herr_t {
-    static_cast<std::vector<std::string>*>(into)->emplace_back(name);
-    return 0;
-  };
-  if (H5Literate(*object, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect, &names) < 0) {
+  if (H5Literate(*object, H5_INDEX_NAME, H5_ITER_INC, nullptr, collect_name, &names) < 0) {
     throw InputError({file_}, group + " cannot be read", kDamageFix);
   }
   return names;
+}
+
+std::vector<std::string> Hdf5Reader::datasets() const {
+  std::vector<std::string> paths;
+  if (H5Lvisit(**handle_, H5_INDEX_NAME, H5_ITER_INC, collect_name, &paths) < 0) {
+    throw InputError({file_}, "its groups cannot be read", kDamageFix);
+  }
+  for (std::string& path : paths) path.insert(0, "/");
+  std::erase_if(paths, [&](const std::string& path) { return !has_dataset(path); });
+  return paths;
 }
 
 Shape Hdf5Reader::shape(const std::string& path) const {
@@ -294,6 +322,10 @@ Shape Hdf5Reader::shape(const std::string& path) const {
 
 bool Hdf5Reader::holds_strings(const std::string& path) const {
   return Values::dataset(*this, **handle_, path).are_strings();
+}
+
+std::optional<Hdf5Number> Hdf5Reader::number_type(const std::string& path) const {
+  return Values::dataset(*this, **handle_, path).number_type();
 }
 
 int64_t Hdf5Reader::stored_bytes(const std::string& path) const {
@@ -313,6 +345,13 @@ std::vector<float> Hdf5Reader::float_rows(const std::string& path, int64_t first
 
 std::vector<double> Hdf5Reader::doubles(const std::string& path) const {
   return Values::dataset(*this, **handle_, path).numbers<double>(H5T_NATIVE_DOUBLE);
+}
+
+std::vector<double> Hdf5Reader::double_rows(const std::string& path, int64_t first,
+                                            int64_t count) const {
+  Values values = Values::dataset(*this, **handle_, path);
+  values.select_rows(first, count);
+  return values.numbers<double>(H5T_NATIVE_DOUBLE);
 }
 
 std::vector<int64_t> Hdf5Reader::integers(const std::string& path) const {
