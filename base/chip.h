@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/numerics_spec.h"
+
 namespace wafersim {
 
 enum class RouterKind : uint8_t {
@@ -114,21 +116,6 @@ struct ClusterSpec {
   int most_chips = 0;
   double link_bytes_per_second = 0;  ///< To one neighbour, each way.
   double link_latency_seconds = 0;
-};
-
-/// How a dynamic loss scale moves: the keys under `numerics.loss_scaling`.
-struct LossScalingSpec {
-  double initial = 0;
-  double minimum = 0;
-  double maximum = 0;
-  int64_t steps_per_increase = 0;
-  double overflow_tolerance = 0;  ///< The share of steps that may overflow before it halves.
-};
-
-/// The keys under `numerics`.
-struct NumericsSpec {
-  std::string policy;  ///< The precision policy of a workload that names none.
-  LossScalingSpec loss_scaling;
 };
 
 /// A hardware description, as a file in `configs/` gives it.

@@ -7,6 +7,7 @@
 #include <functional>
 #include <limits>
 
+#include "base/numerics_file.h"
 #include "base/shipped.h"
 
 namespace wafersim {
@@ -20,8 +21,6 @@ constexpr int kMostUnits = 4096;
 constexpr int64_t kMostSramBytes = int64_t{1} << 30;
 constexpr int64_t kMostCount = std::numeric_limits<int64_t>::max();
 constexpr double kMostRate = 1e18;
-constexpr double kLeastScale = 0x1p-126;
-constexpr double kMostScale = 0x1p127;
 
 constexpr std::array<std::string_view, 2> kRouterNames{"colour", "packet"};
 
@@ -82,16 +81,7 @@ void visit_parameters(auto& chip, auto& visit) {
     visit("store_layer_seconds", io.store_layer_seconds, 0, 10);
     visit("tree_level_seconds", io.tree_level_seconds, 0, 10);
   });
-  visit.group("numerics", [&numerics = chip.numerics, &visit] {
-    visit("policy", numerics.policy, &ChipVocabulary::policies);
-    visit.group("loss_scaling", [&scaling = numerics.loss_scaling, &visit] {
-      visit("minimum", scaling.minimum, kLeastScale, kMostScale);
-      visit("maximum", scaling.maximum, scaling.minimum, kMostScale);
-      visit("initial", scaling.initial, scaling.minimum, scaling.maximum);
-      visit("steps_per_increase", scaling.steps_per_increase, 1, kMostCount);
-      visit("overflow_tolerance", scaling.overflow_tolerance, 0, 1);
-    });
-  });
+  visit("numerics", chip.numerics);
   visit("rules", chip.rules, &ChipVocabulary::rules);
 }
 
@@ -131,8 +121,8 @@ class Reader {
     if (values.empty()) list.refuse("the list is empty", "give at least one number");
   }
 
-  void operator()(std::string_view key, std::string& value, Names names) {
-    value = read_name(section_->require(key), names);
+  void operator()(std::string_view key, NumericsSpec& numerics) {
+    numerics = read_numerics(section_->section(key));
   }
 
   void operator()(std::string_view key, std::vector<std::string>& values, Names names) {
@@ -170,6 +160,10 @@ class Describer {
 
   void operator()(std::string_view key, RouterKind router) {
     (*this)(key, kRouterNames[static_cast<size_t>(router)]);
+  }
+
+  void operator()(std::string_view /*key*/, const NumericsSpec& numerics) {
+    text_ += describe(numerics);
   }
 
   template <typename Item>

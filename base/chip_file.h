@@ -14,7 +14,6 @@ namespace wafersim {
 /// The names that a chip file may use for things that other folders define. An empty list lets any
 /// name pass.
 struct ChipVocabulary {
-  std::vector<std::string_view> policies;
   std::vector<std::string_view> rules;
 };
 

@@ -9,6 +9,7 @@
 # [glossary]     cerebras.net/glossary/memoryx
 # [limitations]  docs.cerebras.net, release 1.6.0, "Limitations of the CerebrasEstimator"
 # [modelzoo]     github.com/Cerebras/modelzoo, R_1.6.0, modelzoo/common/tf/optimizers/LossScale.py
+# [pytorch]      the package cerebras_pytorch 2.10.0, cerebras/pytorch/amp/grad_scaler.py
 # [sdk]          sdk.cerebras.net: computing-with-cerebras, csl/language/dsds, csl/language/appendix
 # [spada]        github.com/spcl/spada, samples/benchmarks/plots/plot_roofline.py
 # [spmm]         github.com/pr0f3ss/SpMM_Cerebras, benchmarks/COO_benchmark.csv
@@ -63,12 +64,21 @@ io:
 
 numerics:
   policy: mixed_float16         # published [formats]
+  formats:
+    float16: {}                 # published [formats]
+    cbfloat16: {}               # published [formats]
+    bfloat16: {}                # published: in later releases of the software
   loss_scaling:                 # published [modelzoo]
     initial: 32768
     minimum: 6.103515625e-5     # 2^-14
     maximum: 32768
     steps_per_increase: 2000
     overflow_tolerance: 0.05
+    variants:
+      pytorch:                  # published [pytorch]
+        initial: maximum
+        overflow_tolerance: 0
+        maximum_by_format: {cbfloat16: 2147483648}    # 2^31
 
 rules:
   - mixed-precision-required    # published [formats]

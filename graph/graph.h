@@ -31,6 +31,7 @@ struct Op {
   float constant = 0;
   Combine combine = Combine::sum;  ///< Of a reduction.
   int layer = 0;
+  Format accumulator = kFloat32;  ///< Of a sum. If it is float32, the mapping may choose another.
 };
 
 /// Tensors, and the ops that make them in an order in which they can run. Each tensor is written

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string_view>
+#include <string>
 
 #include "pe/format.h"
 
@@ -8,7 +8,7 @@ namespace wafersim {
 
 /// The formats in which a layer works.
 struct Policy {
-  std::string_view name = "float32";
+  std::string name = "float32";
   Format compute = kFloat32;  ///< Of products, activations and their gradients.
   Format master = kFloat32;   ///< Of weights, optimizer state, updates, softmax and the loss.
 

@@ -16,15 +16,20 @@ struct RandomKey {
 
 /// What went wrong in results.
 struct NumericCounts {
-  int64_t overflows = 0;   ///< Became infinite from finite values.
+  int64_t overflows = 0;   ///< Came from finite values, but were too large for their format.
   int64_t underflows = 0;  ///< Were not zero, but rounded to zero.
   int64_t nans = 0;        ///< Became NaN from values that were not.
+  // Faults that a format hid. They are among those above, unless they were inherited.
+  int64_t saturations = 0;  ///< Were cut down to the largest value.
+  int64_t zeroed_nans = 0;  ///< Were NaN, and became 0.
 
   bool operator==(const NumericCounts&) const = default;
   NumericCounts& operator+=(const NumericCounts& other) {
     overflows += other.overflows;
     underflows += other.underflows;
     nans += other.nans;
+    saturations += other.saturations;
+    zeroed_nans += other.zeroed_nans;
     return *this;
   }
 };
@@ -56,6 +61,19 @@ struct RoundingReport {
 
 /// Applies round_to to each value.
 RoundingReport round_in_place(Format format, std::span<float> values);
+
+/// Chooses the noise of stochastic rounding. An element's depends on this and on its place in its
+/// tensor, modulo 2^32.
+struct Dither {
+  RandomKey key;
+  int number = 0;  ///< A Tensor's `dither`; 0 rounds to the nearest.
+};
+
+/// Gives one of the two neighbours in the format, the nearer the likelier, which is right on
+/// average.
+float round_to(Format format, float value, Dither dither, int64_t place);
+/// The same, for the elements of a tensor from the place `first` on.
+RoundingReport round_in_place(Format format, std::span<float> values, Dither dither, int64_t first);
 
 /// Where a reduction starts: +0 or minus infinity.
 float identity_of(Combine how);

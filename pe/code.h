@@ -29,7 +29,8 @@ struct Buffer {
   int64_t slots = 1;
   int first_routine = 0;  ///< Outside these routines its bytes may hold something else.
   int last_routine = 0;
-  SparsityMask mask;  ///< The tensor's.
+  SparsityMask mask;  ///< The tensor's, as is the next.
+  int dither = 0;
 
   int64_t bytes() const { return slots * slot_bytes; }
   int64_t slots_for_turns() const { return layout.is_split(Along::turn) ? slots : 1; }
@@ -110,7 +111,7 @@ struct Instruction {
   Expression expression;
   Combine combine = Combine::sum;
   int index_axis = 0;            ///< Of a lookup.
-  Format sum_format = kFloat32;  ///< Of a product's running sums.
+  Format sum_format = kFloat32;  ///< Of its running sums, or of what it joins.
   bool accumulates = false;      ///< After the first turn, its sums go on from the output's values.
   /// A copy or a chain's end that, after the first share, joins what it writes with what is there.
   bool gathers_shares = false;

@@ -56,6 +56,7 @@ struct Step {
   std::array<int, 3> arguments{};  ///< Earlier steps.
   int parameter = 0;
   float constant = 0;
+  int dither = 0;  ///< As a Tensor's.
 };
 
 /// A fused element-wise computation.

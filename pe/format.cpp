@@ -15,6 +15,11 @@ uint32_t infinity_bits(Format format) {
   return ((uint32_t{1} << format.exponent_bits) - 1) << format.fraction_bits;
 }
 
+uint32_t nan_bits(Format format) {
+  const uint32_t quiet = uint32_t{1} << (format.fraction_bits - 1);
+  return infinity_bits(format) | (format.has_infinity ? quiet : 2 * quiet - 1);
+}
+
 uint32_t sign_bit(Format format) { return uint32_t{1} << (format.bits() - 1); }
 
 /// What float32's bias adds to the bits of a normal number, beyond the format's own.
@@ -23,7 +28,7 @@ uint32_t extra_bias(Format format) {
 }
 
 float round_magnitude(const RoundingRule& rule, float magnitude) {
-  if (magnitude > rule.last_finite) return kInfinity;
+  if (magnitude > rule.last_finite) return rule.too_large;
   if (magnitude < rule.smallest_normal) {
     return (magnitude + rule.subnormal_carrier) - rule.subnormal_carrier;
   }
@@ -32,9 +37,8 @@ float round_magnitude(const RoundingRule& rule, float magnitude) {
   return std::bit_cast<float>((bits + rule.under_half + odd) & rule.kept_mask);
 }
 
-uint32_t encode_magnitude(Format format, float magnitude) {
+uint32_t encode_magnitude(Format format, float rounded) {
   const RoundingRule rule(format);
-  const float rounded = round_magnitude(rule, magnitude);
   if (rounded == kInfinity) return infinity_bits(format);
   if (rounded < rule.smallest_normal) {
     return static_cast<uint32_t>(rounded / power_of_two(format.unit_exponent()));
@@ -43,8 +47,10 @@ uint32_t encode_magnitude(Format format, float magnitude) {
 }
 
 float decode_magnitude(Format format, uint32_t bits) {
-  if (bits > infinity_bits(format)) return std::numeric_limits<float>::quiet_NaN();
-  if (bits == infinity_bits(format)) return kInfinity;
+  if (format.has_infinity ? bits > infinity_bits(format) : bits == nan_bits(format)) {
+    return std::numeric_limits<float>::quiet_NaN();
+  }
+  if (format.has_infinity && bits == infinity_bits(format)) return kInfinity;
   if (bits >> format.fraction_bits == 0) {
     return static_cast<float>(bits) * power_of_two(format.unit_exponent());
   }
@@ -53,14 +59,6 @@ float decode_magnitude(Format format, uint32_t bits) {
 
 }  // namespace
 
-std::string_view name_of(Format format) {
-  if (format == kFloat32) return "float32";
-  if (format == kFloat16) return "float16";
-  if (format == kBFloat16) return "bfloat16";
-  if (format == kCbFloat16) return "cbfloat16";
-  return "custom";
-}
-
 bool products_are_exact(Format a, Format b) {
   return (a.fraction_bits + 1) + (b.fraction_bits + 1) <= kFloat32.fraction_bits + 1 &&
          a.max_exponent() + b.max_exponent() < kFloat32.max_exponent() &&
@@ -68,13 +66,15 @@ bool products_are_exact(Format a, Format b) {
 }
 
 float round_to(Format format, float value) {
-  if (std::isnan(value)) return value;
+  if (std::isnan(value)) return format.zeroes_nans ? 0 : value;
   return std::copysign(round_magnitude(RoundingRule(format), std::abs(value)), value);
 }
 
 uint32_t encode(Format format, float value) {
-  if (std::isnan(value)) return infinity_bits(format) | uint32_t{1} << (format.fraction_bits - 1);
-  return (std::signbit(value) ? sign_bit(format) : 0) | encode_magnitude(format, std::abs(value));
+  const float rounded = round_to(format, value);
+  if (std::isnan(rounded)) return nan_bits(format);
+  return (std::signbit(rounded) ? sign_bit(format) : 0) |
+         encode_magnitude(format, std::abs(rounded));
 }
 
 float decode(Format format, uint32_t bits) {

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
 
 #include "pe/format.h"
 
@@ -19,6 +20,7 @@ constexpr float power_of_two(int exponent) {
 /// A normal number is rounded as an integer: add just under half a unit, and one more if the last
 /// kept bit is odd, then clear the dropped bits. A carry moves into the exponent, as it should.
 /// A subnormal is rounded by the host's adder, on top of a number whose last bit is the format's.
+/// On top of a far larger one, it is flushed.
 struct RoundingRule {
   constexpr explicit RoundingRule(Format format)
       : dropped_bits(kFloat32.fraction_bits - format.fraction_bits),
@@ -26,10 +28,15 @@ struct RoundingRule {
         under_half(~kept_mask >> 1),
         tie_breaker(dropped_bits > 0 ? 1 : 0),
         smallest_normal(power_of_two(format.min_exponent())),
-        subnormal_carrier(power_of_two(format.min_exponent() + dropped_bits)),
-        last_finite(std::bit_cast<float>(
-            (uint32_t(format.max_exponent() + 1 + kFloat32.bias) << kFloat32.fraction_bits) +
-            kept_mask + under_half)) {}
+        subnormal_carrier(power_of_two(format.flushes_subnormals
+                                           ? kFloat32.max_exponent()
+                                           : format.min_exponent() + dropped_bits)),
+        // Without infinities the largest value is even, so a tie goes to it.
+        last_finite(std::bit_cast<float>(std::bit_cast<uint32_t>(format.largest()) + under_half +
+                                         (format.has_infinity ? 0 : tie_breaker))),
+        too_large(format.saturates      ? format.largest()
+                  : format.has_infinity ? std::numeric_limits<float>::infinity()
+                                        : std::numeric_limits<float>::quiet_NaN()) {}
 
   int dropped_bits;
   uint32_t kept_mask;
@@ -37,7 +44,8 @@ struct RoundingRule {
   uint32_t tie_breaker;  ///< Masks the last kept bit; 0 if nothing is dropped.
   float smallest_normal;
   float subnormal_carrier;
-  float last_finite;  ///< The largest float32 that does not round to infinity.
+  float last_finite;  ///< The largest float32 that does not overflow.
+  float too_large;    ///< What the others become.
 };
 
 }  // namespace wafersim

@@ -33,6 +33,10 @@ struct Tensor {
   bool batched = false;  ///< Its first axis is the batch.
   int layer = 0;
   SparsityMask mask;  ///< Whatever writes the tensor writes 0 where this keeps nothing.
+  /// If not 0, what is written to it is rounded stochastically, with the noise of this number.
+  int dither = 0;
+  /// An input that the engines set: 1 once anything in the step has overflowed or made a NaN.
+  bool is_status_flag = false;
 
   int64_t bytes() const { return element_count(shape) * format.bytes(); }
 };

@@ -36,7 +36,7 @@ class Loan {
 
 LossScaler loss_scaler_for(const Workload& workload) {
   if (workload.precision.scaling == Precision::Scaling::dynamic) {
-    return LossScaler(workload.chip.numerics.loss_scaling);
+    return LossScaler(workload.precision.loss_scaling);
   }
   return LossScaler::fixed(workload.precision.loss_scale);
 }

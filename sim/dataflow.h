@@ -30,8 +30,8 @@ struct SumLevel {
 /// A sum joins its values in an order that the mapping fixes. Each level of `order` cuts the blocks
 /// of the one before it. Within the smallest block the sum starts from the identity and goes
 /// through the summed axes in row-major order, rounding each running sum to `sum_format`; a result
-/// of -0 then becomes +0. Blocks are joined in float32, and the total is rounded to the output's
-/// format.
+/// of -0 then becomes +0. Blocks are joined in float32, unless it `rounds_joins`, and the total is
+/// rounded to the output's format.
 struct Primitive {
   enum class Kind : uint8_t {
     contract,  ///< Sums products of two inputs over the axes that the output lacks.
@@ -52,7 +52,9 @@ struct Primitive {
   Combine combine = Combine::sum;
   int index_axis = 0;
   std::vector<SumLevel> order;
-  Format sum_format = kFloat32;  ///< Only a contraction has another.
+  Format sum_format = kFloat32;
+  /// The workload has chosen `sum_format`, for the joins of blocks too. A mapping must keep both.
+  bool rounds_joins = false;
   int layer = 0;
   bool is_repeat = false;  ///< It makes again what was not kept, so its faults are counted already.
   /// Over the space of a contraction that the mapping has made sparse: the terms that are worked

@@ -23,7 +23,8 @@ int Assembler::add_buffer(TensorId id, const Layout& layout) {
                                         .kind = held.kind,
                                         .layout = layout,
                                         .is_resident = held.lifetime == Lifetime::variable,
-                                        .mask = held.mask});
+                                        .mask = held.mask,
+                                        .dither = held.dither});
 }
 
 int Assembler::add_scratch(TensorId id, const Layout& layout) {

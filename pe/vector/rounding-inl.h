@@ -31,7 +31,7 @@ struct RoundingByRule {
     const Floats rounded = hn::IfThenElse(magnitude >= all(rule.smallest_normal), from_bits(normal),
                                           (magnitude + carrier) - carrier);
     return hn::CopySignToAbs(
-        hn::IfThenElse(magnitude > all(rule.last_finite), all(kInfinity), rounded), x);
+        hn::IfThenElse(magnitude > all(rule.last_finite), all(rule.too_large), rounded), x);
   }
 };
 

@@ -34,7 +34,7 @@ Standing standing_of(const Workload& workload, const Result& result) {
 
 Standing standing_of(const KernelWorkload& workload, const Result& result) {
   const Kernel& kernel = result.kernel.value();
-  Traits traits{{"dtype", std::string(name_of(kernel.format))},
+  Traits traits{{"dtype", name_of(kernel.format)},
                 {"width", int64_t{kernel.grid.width}},
                 {"height", int64_t{kernel.grid.height}},
                 {"elements", kernel.elements},

@@ -1,20 +1,12 @@
 #include "session/workload/kernel_settings.h"
 
-#include <algorithm>
-
+#include "base/numerics_file.h"
 #include "session/workload/grid.h"
 
 namespace wafersim {
 namespace {
 
 constexpr int64_t kMostSize = 1 << 20;
-
-Format read_format(const Setting& setting) {
-  constexpr std::array kFormats{kFloat32, kFloat16, kBFloat16, kCbFloat16};
-  std::array<std::string_view, kFormats.size()> names;
-  std::ranges::transform(kFormats, names.begin(), [](Format format) { return name_of(format); });
-  return kFormats[setting.choice(names)];
-}
 
 std::optional<ReduceAlgorithm> read_algorithm(const std::optional<Setting>& setting) {
   if (!setting || setting->text() == "auto") return std::nullopt;
@@ -29,7 +21,9 @@ Kernel read_kernel(const Setting& setting, const Chip& chip) {
   Section section(setting);
   Kernel kernel{.type = Kernel::Type(section.require("type").choice(kKernelTypeNames))};
   if (const auto grid = section.find("grid")) kernel.grid = read_grid(*grid, chip);
-  if (const auto dtype = section.find("dtype")) kernel.format = read_format(*dtype);
+  if (const auto dtype = section.find("dtype")) {
+    kernel.format = read_format_name(*dtype, chip.numerics.usable_formats()).format;
+  }
   if (kernel.sums_between_pes()) {
     kernel.algorithm = read_algorithm(section.find("algorithm"));
   }

@@ -110,8 +110,7 @@ struct Outline {
     const bool packets = needed == RouterKind::packet;
     const std::string_view usual = packets ? kDefaultMesh : kDefaultWafer;
     const Setting choice = run.find("arch").value_or(Setting::parse(usual, "run.arch"));
-    Chip chip =
-        load_chip(choice, chip_changes, {.policies = policy_names(), .rules = rule_names()});
+    Chip chip = load_chip(choice, chip_changes, {.rules = rule_names()});
     if (chip.fabric.router != needed) {
       choice.refuse(chip.name + (packets ? " is a wafer, and traffic needs packet routers"
                                          : " has no PEs, so it runs only traffic"),
@@ -168,7 +167,7 @@ Workload read_model_workload(Outline& outline, const Setting& model) {
   workload.data = read_data_settings(data);
   if (eval_data) workload.eval_data = read_data_settings(with_inherited_keys(*eval_data, data));
   workload.optimizer = read_optimizer(optimizer);
-  workload.precision = read_precision(precision, workload.model, workload.chip.numerics.policy);
+  workload.precision = read_precision(precision, workload.model, workload.chip.numerics);
   workload.run = read_model_run(outline.run, workload);
   workload.validated = outline.validated;
   workload.document = outline.document;

@@ -37,7 +37,7 @@ TEST_CASE("every shipped chip loads, and differs from the others") {
   CHECK(cs3.fabric.hop_latency == 2);
   CHECK(cs3.fabric.colours == 24);
   CHECK(cs3.io.store_bytes == 4'000'000'000'000);
-  CHECK(cs3.numerics.loss_scaling.minimum == 0x1p-14);
+  CHECK(cs3.numerics.loss_scaling[0].spec.minimum == 0x1p-14);
 }
 
 TEST_CASE("docs/chips.md explains every key") {
@@ -87,8 +87,7 @@ TEST_CASE("a senseless override is refused where it was given") {
   CHECK_REFUSED(cs2_with("arch", "cs3"), "choose the chip with run.arch");
   CHECK_REFUSED(cs2_with("arch.rules", "[fixed-bach]", {.rules = {"fixed-batch"}}),
                 "did you mean 'fixed-batch'?");
-  CHECK_REFUSED(cs2_with("arch.numerics.policy", "half", {.policies = {"float32"}}),
-                "unknown value 'half'");
+  CHECK_REFUSED(cs2_with("arch.numerics.policy", "half"), "unknown value 'half'");
 }
 
 TEST_CASE("a chip file starts from its base, which is relative to it") {

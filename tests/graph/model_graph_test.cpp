@@ -71,7 +71,7 @@ TEST_CASE("ids stay float32 through layers that move them, and their input learn
   CHECK(model.inputs[0].id_count == 5000);
 
   const StepGraph step =
-      build_step_graph(model, read_precision({}, model, "float16"), {}, Mode::predict, 2);
+      build_step_graph(model, read_precision({}, model, {"float16"}), {}, Mode::predict, 2);
   CHECK(step.graph.tensors[step.inputs[0]].format == kFloat32);
   CHECK(seen == kFloat32);
 }

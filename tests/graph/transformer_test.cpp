@@ -18,7 +18,7 @@ std::string tiny(const std::string& family, int layers = 2) {
 }
 
 StepGraph training_step(const Model& model) {
-  return build_step_graph(model, read_precision(yaml("{}"), model, "mixed_float16"),
+  return build_step_graph(model, read_precision(yaml("{}"), model, {"mixed_float16"}),
                           read_optimizer(yaml("adamw")), Mode::train, 3);
 }
 

@@ -39,7 +39,7 @@ struct Case {
   StepGraph step_graph() const {
     Model network = read_model(yaml(model));
     network.weight_sparsity = weight_sparsity;
-    return build_step_graph(network, read_precision(yaml(precision), network, "mixed_float16"),
+    return build_step_graph(network, read_precision(yaml(precision), network, {"mixed_float16"}),
                             read_optimizer(yaml(optimizer)), mode, batch);
   }
 

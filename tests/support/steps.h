@@ -35,7 +35,7 @@ struct StepRecipe {
 
   StepGraph build() const {
     const Model network = model();
-    return build_step_graph(network, read_precision(yaml(precision), network, "float32"),
+    return build_step_graph(network, read_precision(yaml(precision), network, {"float32"}),
                             read_optimizer(yaml(optimizer)), mode, batch);
   }
 };
