@@ -90,7 +90,8 @@ void add_validate_options(CLI::App& app, Arguments& arguments) {
 
 void add_workload_options(CLI::App& app, Arguments& arguments) {
   auto& settings = arguments.settings;
-  app.add_option("workload", arguments.workload, "A workload file, or the name of a shipped one")
+  app.add_option("workload", arguments.workload,
+                 "A workload, a shipped one's name, or a model file")
       ->type_name("")
       ->required();
   add_option(app, "--set", "KEY=VALUE", "Set a dotted workload key to a YAML value; repeatable",

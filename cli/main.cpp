@@ -28,6 +28,7 @@ int exit_status(Status status) {
 
 AnyWorkload open_workload(const Arguments& arguments) {
   WorkloadDocument document = WorkloadDocument::open(arguments.workload);
+  document.keeps_file_settings = arguments.command == Command::check;
   for (const auto& [key, value] : arguments.settings) document.set(key, value);
   return read_any_workload(document);
 }

@@ -246,6 +246,9 @@ Lines files(const Result& result) {
 
 std::string figures(const Result& result) {
   std::string text;
+  if (const auto& from = result.provenance) {
+    text += entry("imported", {from->kind}) + entry("assumed", from->assumptions);
+  }
   if (const auto& model = result.model) {
     text += entry("model", {fmt::format("{}; {} FLOP a sample, forward",
                                         counted(model->parameters, "parameter"),

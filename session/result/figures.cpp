@@ -36,6 +36,7 @@ std::vector<Result::Stage> stages_of(const Program& program) {
 void describe_workload(const Workload& workload, Result& result) {
   const Model& model = workload.model;
   result.subject = {workload.name, workload.chip.name, workload.run.fidelity};
+  result.provenance = workload.document.provenance;
   result.model = {.mode = workload.run.mode,
                   .policy = std::string(workload.precision.policy.name),
                   .batch_size = workload.data.batch_size,

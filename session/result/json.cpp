@@ -243,6 +243,10 @@ Json json_of(const Result& result) {
   }
   json["status"] = kStatusNames[size_t(result.status)];
   json["findings"] = findings(result);
+  if (const auto& from = result.provenance) {
+    json["imported"] = {{"file", from->file.string()}, {"kind", from->kind}};
+    json["assumptions"] = from->assumptions;
+  }
   if (const auto& model = result.model) {
     json["model"] = {{"parameters", model->parameters},
                      {"flops_per_sample", model->flops_per_sample}};

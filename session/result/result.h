@@ -11,6 +11,7 @@
 #include "graph/finding.h"
 #include "mapping/compile.h"
 #include "session/engines.h"
+#include "session/workload/document.h"
 #include "session/workload/validated_range.h"
 #include "sim/memory_use.h"
 
@@ -138,6 +139,7 @@ struct Result {
   std::vector<Finding> findings;
   std::optional<DoesNotFit::Shortage> shortage;
   std::optional<Subject> subject;
+  std::optional<Provenance> provenance;
   std::optional<Model> model;  ///< A subject has one of these three.
   std::optional<Kernel> kernel;
   std::optional<Traffic> traffic;

@@ -39,6 +39,8 @@ class Start {
     }
     if (file_) {
       explained([&] { load_weights(*file_, session); });
+    } else if (const WeightSource& imported = session.workload().model.imported_weights) {
+      load_weights(imported, session);
     } else if (!training_ && !checkpoints_.empty()) {
       run.result.warn("untrained-weights",
                       "the weights are newly initialized, though the folder has a checkpoint",

@@ -157,6 +157,13 @@ void load_weights(const std::filesystem::path& file, Session& session) {
   }
 }
 
+void load_weights(const WeightSource& source, Session& session) {
+  for (Variable& variable : session.variables()) {
+    if (!variable.is_weight()) continue;
+    variable.assign(source(variable.layer, variable.weight, variable.shape));
+  }
+}
+
 TableNames stored_names(const std::filesystem::path& file) {
   const Hdf5Reader in(file);
   TableNames names;

@@ -23,6 +23,7 @@ int64_t restore_checkpoint(const std::filesystem::path& file, Session& session, 
 
 /// Takes only the weights: of a checkpoint, or of a file of datasets /<layer>/<weight>.
 void load_weights(const std::filesystem::path& file, Session& session);
+void load_weights(const WeightSource& source, Session& session);
 
 /// The names that the weights in either kind of file were trained with; none if it does not say.
 TableNames stored_names(const std::filesystem::path& file);

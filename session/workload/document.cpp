@@ -1,18 +1,51 @@
 #include "session/workload/document.h"
 
+#include <ranges>
+
 #include "base/shipped.h"
+#include "graph/import/importers.h"
+#include "graph/import/tree_setting.h"
 #include "session/data/data_settings.h"
 
 namespace wafersim {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A `config.json` goes by the name of its folder.
+std::string name_of_foreign(const fs::path& file) {
+  const fs::path whole = fs::absolute(file).lexically_normal();
+  if (!whole.has_filename() || whole.filename() == "config.json") {
+    return whole.parent_path().filename();
+  }
+  return fs::is_directory(whole) ? whole.filename() : whole.stem();
+}
+
+}  // namespace
 
 WorkloadDocument WorkloadDocument::open(const std::string& name_or_file,
                                         const std::filesystem::path& folder, const Origin& origin) {
   const auto file =
       shipped_or_own_file(Shipped::workload, name_or_file, folder / name_or_file, origin);
-  return {Setting::load(file), file.stem()};
+  if (!is_foreign(file)) return {Setting::load(file), file.stem()};
+  const std::string own_name = file.has_filename() ? file.filename() : ".";
+  return {setting_of({{"model", {{"from", own_name}}}}, file), name_of_foreign(file)};
+}
+
+std::optional<Setting> WorkloadDocument::find(std::string_view key) const {
+  std::optional<Setting> value = root;
+  for (const auto part : std::views::split(key, '.')) {
+    if (!value || !value->is_map()) return std::nullopt;
+    value = Section(*value).find(std::string_view(part.begin(), part.end()));
+  }
+  return value;
 }
 
 void WorkloadDocument::set(std::string_view key, const Setting& value) {
+  if (key != "model" && key != "model.from" && find("model.from")) {
+    waiting.emplace_back(key, value);
+    return;
+  }
   for (const std::string section : {"data", "eval_data"}) {
     if (!key.starts_with(section + '.')) continue;
     const std::string_view rest = key.substr(section.size() + 1);

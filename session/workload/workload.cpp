@@ -7,6 +7,7 @@
 
 #include "base/chip_file.h"
 #include "graph/rules.h"
+#include "session/workload/foreign.h"
 #include "session/workload/grid.h"
 #include "session/workload/kernel_settings.h"
 #include "session/workload/traffic_settings.h"
@@ -98,7 +99,7 @@ Setting with_inherited_keys(const Setting& eval_data, const Setting& data) {
 /// The top level of a document, with the keys that every kind of workload has there.
 struct Outline {
   explicit Outline(const WorkloadDocument& source)
-      : document(source),
+      : document(translated(source)),
         top(document.root),
         name(top.text("name", document.default_name)),
         chip_changes(top.find("arch")),
@@ -120,7 +121,7 @@ struct Outline {
     return chip;
   }
 
-  const WorkloadDocument& document;
+  WorkloadDocument document;
   Section top;
   std::string name;
   std::optional<Setting> chip_changes;
@@ -164,6 +165,7 @@ Workload read_model_workload(Outline& outline, const Setting& model) {
   Workload workload{outline.name, outline.read_chip(RouterKind::colour)};
   workload.model = read_model(model, {.sequence_length = Section(data).find("sequence_length"),
                                       .timing_only = outline.run.boolean("timing_only", false)});
+  workload.model.imported_weights = outline.document.imported_weights;
   workload.data = read_data_settings(data);
   if (eval_data) workload.eval_data = read_data_settings(with_inherited_keys(*eval_data, data));
   workload.optimizer = read_optimizer(optimizer);
