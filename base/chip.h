@@ -51,23 +51,39 @@ struct MatrixUnitSpec {
   int count = 0;
   int rows = 0;
   int cols = 0;
-  int depth = 0;  ///< Of a cube: the terms of each sum that it takes at once.
+  int depth = 0;         ///< Of a cube: the terms of each sum that it takes at once.
+  int operand_bits = 0;  ///< The widest factors that it takes.
+  /// Every product runs here as it is written. Otherwise its factors may change places, or it may
+  /// run on the vector unit, whichever is fastest.
+  bool takes_every_product = false;
   Stationary stationary = Stationary::weights;
   bool double_buffered = false;      ///< An array loads its next fold while it works on this one.
   int64_t operand_buffer_bytes = 0;  ///< Of a cube, for each factor.
   int64_t result_buffer_bytes = 0;
+  double buffer_bytes_per_cycle = 0;  ///< Between each of those buffers and SRAM.
+};
+
+/// What does all the other arithmetic of a core with matrix units. A register has `PeSpec::lanes`
+/// lanes in each sublane.
+struct VectorUnitSpec {
+  int sublanes = 0;
+  int lane_bits = 0;     ///< A wider element takes several lanes, and a narrower one a whole lane.
+  int lane_granule = 0;  ///< A row of a tensor is padded to a multiple of so many lanes.
+  int alus = 0;          ///< Operations on whole registers in a cycle.
+  int lane_reduction_cycles = 0;  ///< Between two registers that are reduced across their lanes.
 };
 
 /// A processing element: the keys under `pe`. What its kind does not use is 0.
 struct PeSpec {
   PeKind kind = PeKind::dataflow;
   MatrixUnitSpec matrix;
+  VectorUnitSpec vector;
 
   int64_t sram_bytes = 0;
   int64_t runtime_bytes = 0;      ///< SRAM that even an empty program takes.
   int64_t instruction_bytes = 0;  ///< One vector instruction with its descriptors.
 
-  int lanes = 0;                ///< 16-bit elements a cycle; half as many with float32 results.
+  int lanes = 0;                ///< Of 16 bits in a dataflow PE, where a float32 result takes two.
   int float32_multipliers = 0;  ///< float32 products a cycle.
   int compare_lanes = 0;        ///< Maxima, comparisons and conversions a cycle.
   int divide_operations = 0;    ///< Multiply-adds that make a quotient or a square root.

@@ -18,14 +18,24 @@ namespace fs = std::filesystem;
 constexpr int kMostSide = 16384;
 constexpr int kMostCycles = 100'000;
 constexpr int kMostUnits = 4096;
+constexpr int kMostLinkBits = 65536;
 constexpr int64_t kMostSramBytes = int64_t{1} << 30;
 constexpr int64_t kMostCount = std::numeric_limits<int64_t>::max();
 constexpr double kMostRate = 1e18;
 
-constexpr std::array<std::string_view, 2> kRouterNames{"colour", "packet"};
+/// The names of an enum's values, in their order. Each value may also have a second spelling.
+template <size_t kValues, size_t kSpellings = 1>
+struct EnumNames {
+  std::array<std::string_view, kValues * kSpellings> names;
+};
+
+constexpr EnumNames<2> kRouterNames{{"colour", "packet"}};
+constexpr EnumNames<3> kPeKindNames{{"dataflow", "systolic", "cube"}};
+constexpr EnumNames<3, 2> kStationaryNames{
+    {"ws", "os", "is", "weight_stationary", "output_stationary", "input_stationary"}};
 
 void visit_fabric(auto& fabric, auto& visit) {
-  visit("router", fabric.router);
+  visit("router", fabric.router, kRouterNames);
   visit("width", fabric.width, 1, kMostSide);
   visit("height", fabric.height, 1, kMostSide);
   visit("hop_latency", fabric.hop_latency, 1, 1000);
@@ -36,12 +46,99 @@ void visit_fabric(auto& fabric, auto& visit) {
     visit("ejection_latency", fabric.ejection_latency, 1, 1000);
     visit("credit_latency", fabric.credit_latency, 1, 1000);
   } else {
-    visit("link_bits", fabric.link_bits, 1, kMostUnits);
+    visit("link_bits", fabric.link_bits, 1, kMostLinkBits);
     visit("link_duty", fabric.link_duty, 0.001, 1);
     visit("colours", fabric.colours, 1, 32);
     visit("ramp_latency", fabric.ramp_latency, 1, 1000);
     visit("route_switch_cycles", fabric.route_switch_cycles, 0, kMostCycles);
   }
+}
+
+void visit_dataflow_lanes(auto& pe, auto& visit) {
+  visit("runtime_bytes", pe.runtime_bytes, 0, kMostSramBytes);
+  visit("instruction_bytes", pe.instruction_bytes, 0, kMostUnits);
+  visit("float32_multipliers", pe.float32_multipliers, 1, kMostUnits);
+  visit("compare_lanes", pe.compare_lanes, 1, kMostUnits);
+  visit("sram_banks", pe.sram_banks, 1, kMostUnits);
+  visit("data_task_cycles", pe.data_task_cycles, 0, kMostCycles);
+}
+
+void visit_matrix_units(PeKind kind, auto& matrix, auto& visit) {
+  visit("matrix_units", matrix.count, 1, 64);
+  visit("array_rows", matrix.rows, 1, kMostUnits);
+  visit("array_cols", matrix.cols, 1, kMostUnits);
+  visit("operand_bits", matrix.operand_bits, 16, 32);
+  visit("takes_every_product", matrix.takes_every_product);
+  if (kind == PeKind::systolic) {
+    visit("dataflow", matrix.stationary, kStationaryNames);
+    visit("double_buffered", matrix.double_buffered);
+    return;
+  }
+  visit("array_depth", matrix.depth, 1, kMostUnits);
+  // Each half of a buffer holds at least what the cube takes, or gives, in a cycle.
+  const int64_t side = std::max(matrix.rows, matrix.cols);
+  visit("operand_buffer_bytes", matrix.operand_buffer_bytes,
+        2 * side * matrix.depth * ((matrix.operand_bits + 7) / 8), kMostSramBytes);
+  visit("result_buffer_bytes", matrix.result_buffer_bytes,
+        int64_t{2} * matrix.rows * matrix.cols * int{sizeof(float)}, kMostSramBytes);
+  visit("buffer_bytes_per_cycle", matrix.buffer_bytes_per_cycle, 0.001, 1e6);
+}
+
+void visit_vector_unit(auto& vector, auto& visit) {
+  visit("sublanes", vector.sublanes, 1, kMostUnits);
+  visit("lane_bits", vector.lane_bits, 16, 32);
+  visit("lane_granule", vector.lane_granule, 1, kMostUnits);
+  visit("vector_alus", vector.alus, 1, 64);
+  visit("lane_reduction_cycles", vector.lane_reduction_cycles, 0, kMostCycles);
+}
+
+void visit_pe(auto& pe, auto& visit) {
+  visit("kind", pe.kind, kPeKindNames);
+  visit("sram_bytes", pe.sram_bytes, 1, kMostSramBytes);
+  visit("lanes", pe.lanes, 1, kMostUnits);
+  if (pe.kind == PeKind::dataflow) {
+    visit_dataflow_lanes(pe, visit);
+  } else {
+    visit_matrix_units(pe.kind, pe.matrix, visit);
+    visit_vector_unit(pe.vector, visit);
+  }
+  visit("divide_operations", pe.divide_operations, 1, kMostUnits);
+  visit("transcendental_operations", pe.transcendental_operations, 1, kMostUnits);
+  visit("sram_bytes_per_cycle", pe.sram_bytes_per_cycle, 0.001, 1e6);
+  visit("result_latency", pe.result_latency, 1, 1000);
+  visit("dependent_cycles", pe.dependent_cycles, 1, kMostCycles);
+  visit("load_cycles", pe.load_cycles, 1, kMostCycles);
+  visit("issue_cycles", pe.issue_cycles, 0, kMostCycles);
+  visit("setup_cycles", pe.setup_cycles, 0, kMostCycles);
+  visit("launch_cycles", pe.launch_cycles, 0, kMostCycles);
+  visit("task_switch_cycles", pe.task_switch_cycles, 0, kMostCycles);
+  visit("branch_cycles", pe.branch_cycles, 0, kMostCycles);
+  visit("background_threads", pe.background_threads, 1, 32);
+  visit("input_queue_words", pe.input_queue_words, 1, kMostUnits);
+  visit("output_queue_words", pe.output_queue_words, 1, kMostUnits);
+}
+
+void visit_weight_store(auto& io, auto& visit) {
+  visit("store_bytes_per_second", io.store_bytes_per_second, 1e3, kMostRate);
+  visit("store_bytes", io.store_bytes, 0, kMostCount);
+  visit("store_layer_seconds", io.store_layer_seconds, 0, 10);
+  visit("tree_level_seconds", io.tree_level_seconds, 0, 10);
+}
+
+void visit_hbm(auto& hbm, auto& visit) {
+  visit("bytes", hbm.bytes, 1, kMostCount);
+  visit("bytes_per_second", hbm.bytes_per_second, 1e3, kMostRate);
+  visit("latency_cycles", hbm.latency_cycles, 0, kMostCycles);
+  visit("cache_bytes", hbm.cache_bytes, 0, kMostCount);
+  visit("cache_bytes_per_second", hbm.cache_bytes_per_second, hbm.cache_bytes > 0 ? 1e3 : 0,
+        kMostRate);
+}
+
+void visit_cluster(auto& cluster, auto& visit) {
+  visit("dimensions", cluster.dimensions, 1, 6);
+  visit("most_chips", cluster.most_chips, 1, 1 << 20);
+  visit("link_bytes_per_second", cluster.link_bytes_per_second, 1e3, kMostRate);
+  visit("link_latency_seconds", cluster.link_latency_seconds, 0, 10);
 }
 
 /// Every parameter that the chip uses, with its key and its sensible values. Reading and describing
@@ -50,37 +147,16 @@ void visit_parameters(auto& chip, auto& visit) {
   visit("clock_hz", chip.clock_hz, 1e3, 1e12);
   visit.group("fabric", [&] { visit_fabric(chip.fabric, visit); });
   if (chip.fabric.router == RouterKind::packet) return;
-  visit.group("pe", [&pe = chip.pe, &visit] {
-    visit("sram_bytes", pe.sram_bytes, 1, kMostSramBytes);
-    visit("runtime_bytes", pe.runtime_bytes, 0, kMostSramBytes);
-    visit("instruction_bytes", pe.instruction_bytes, 0, kMostUnits);
-    visit("lanes", pe.lanes, 1, kMostUnits);
-    visit("float32_multipliers", pe.float32_multipliers, 1, kMostUnits);
-    visit("compare_lanes", pe.compare_lanes, 1, kMostUnits);
-    visit("divide_operations", pe.divide_operations, 1, kMostUnits);
-    visit("transcendental_operations", pe.transcendental_operations, 1, kMostUnits);
-    visit("sram_banks", pe.sram_banks, 1, kMostUnits);
-    visit("sram_bytes_per_cycle", pe.sram_bytes_per_cycle, 0.001, 1e6);
-    visit("result_latency", pe.result_latency, 1, 1000);
-    visit("dependent_cycles", pe.dependent_cycles, 1, kMostCycles);
-    visit("load_cycles", pe.load_cycles, 1, kMostCycles);
-    visit("issue_cycles", pe.issue_cycles, 0, kMostCycles);
-    visit("setup_cycles", pe.setup_cycles, 0, kMostCycles);
-    visit("launch_cycles", pe.launch_cycles, 0, kMostCycles);
-    visit("task_switch_cycles", pe.task_switch_cycles, 0, kMostCycles);
-    visit("data_task_cycles", pe.data_task_cycles, 0, kMostCycles);
-    visit("branch_cycles", pe.branch_cycles, 0, kMostCycles);
-    visit("background_threads", pe.background_threads, 1, 32);
-    visit("input_queue_words", pe.input_queue_words, 1, kMostUnits);
-    visit("output_queue_words", pe.output_queue_words, 1, kMostUnits);
+  visit.group("pe", [&] { visit_pe(chip.pe, visit); });
+  const bool is_wafer = chip.pe.kind == PeKind::dataflow;
+  visit.group("io", [&] {
+    visit("bytes_per_second", chip.io.bytes_per_second, 1e3, kMostRate);
+    if (is_wafer) visit_weight_store(chip.io, visit);
   });
-  visit.group("io", [&io = chip.io, &visit] {
-    visit("bytes_per_second", io.bytes_per_second, 1e3, kMostRate);
-    visit("store_bytes_per_second", io.store_bytes_per_second, 1e3, kMostRate);
-    visit("store_bytes", io.store_bytes, 0, kMostCount);
-    visit("store_layer_seconds", io.store_layer_seconds, 0, 10);
-    visit("tree_level_seconds", io.tree_level_seconds, 0, 10);
-  });
+  if (!is_wafer) {
+    visit.group("hbm", [&] { visit_hbm(chip.hbm, visit); });
+    visit.group("cluster", [&] { visit_cluster(chip.cluster, visit); });
+  }
   visit("numerics", chip.numerics);
   visit("rules", chip.rules, &ChipVocabulary::rules);
 }
@@ -109,9 +185,13 @@ class Reader {
     value = section_->require(key).number(least, most);
   }
 
-  void operator()(std::string_view key, RouterKind& router) {
+  void operator()(std::string_view key, bool& value) { value = section_->require(key).boolean(); }
+
+  /// The first value is the default.
+  template <typename Enum, size_t kValues, size_t kSpellings>
+  void operator()(std::string_view key, Enum& value, const EnumNames<kValues, kSpellings>& known) {
     if (const auto name = section_->find(key))
-      router = static_cast<RouterKind>(name->choice(kRouterNames));
+      value = static_cast<Enum>(name->choice(known.names) % kValues);
   }
 
   void operator()(std::string_view key, std::vector<int>& values, int least, int most) {
@@ -158,8 +238,9 @@ class Describer {
     text_ += fmt::format("{}{}: {}\n", prefix_, key, value);
   }
 
-  void operator()(std::string_view key, RouterKind router) {
-    (*this)(key, kRouterNames[static_cast<size_t>(router)]);
+  template <typename Enum, size_t kValues, size_t kSpellings>
+  void operator()(std::string_view key, const Enum& value, EnumNames<kValues, kSpellings> known) {
+    (*this)(key, known.names[static_cast<size_t>(value)]);
   }
 
   void operator()(std::string_view /*key*/, const NumericsSpec& numerics) {

@@ -12,7 +12,7 @@ Core::Core(const Code& code, std::span<const Loop> loops, const PeSpec& pe, Poin
            const Workplace& workplace)
     : has_values_(workplace.memory != nullptr),
       code_(code),
-      sequencer_(code, loops, pe, tile),
+      sequencer_(code, loops, pe, tile, UnitTiming::stepped),
       mesh_(mesh),
       workplace_(workplace) {}
 

@@ -1,1 +1,1 @@
-wafersim_library(pe USES wafersim_base PRIVATE PkgConfig::highway)
+wafersim_library(pe USES wafersim_base PRIVATE Boost::headers PkgConfig::highway)

@@ -6,14 +6,14 @@
 
 namespace wafersim {
 
-Spent run_alone(const Code& code, std::span<const Loop> loops, const PeSpec& pe,
-                bool skip_repeats) {
+Spent run_alone(const Code& code, std::span<const Loop> loops, const PeSpec& pe, bool skip_repeats,
+                UnitTiming timing) {
   struct RoundStart {
     size_t loop;
     int64_t round;
     Spent spent;
   };
-  Sequencer sequencer(code, loops, pe, {});
+  Sequencer sequencer(code, loops, pe, {}, timing);
   std::optional<RoundStart> last;
   while (sequencer.issue()) {
     const Sequencer::Position at = sequencer.position();
@@ -30,11 +30,12 @@ Spent run_alone(const Code& code, std::span<const Loop> loops, const PeSpec& pe,
   return sequencer.spent();
 }
 
-RoutineTiming time_local_routine(const Cell& cell, const Chip& chip, bool skip_repeats) {
+RoutineTiming time_local_routine(const Cell& cell, const Chip& chip, bool skip_repeats,
+                                 UnitTiming timing) {
   RoutineAccount::Measured slowest;
   for (const TileClass& tiles : cell.classes) {
     const Spent spent =
-        run_alone(cell.code(), tiles.loops, cell.spec_of(tiles, chip), skip_repeats);
+        run_alone(cell.code(), tiles.loops, cell.spec_of(tiles, chip), skip_repeats, timing);
     const double cycles = spent.arithmetic + spent.setup;
     if (cycles <= slowest.cycles) continue;
     slowest = {.cycles = cycles, .busiest_spent = spent, .busiest_active_until = cycles};

@@ -84,7 +84,8 @@ void size_buffer(Buffer& buffer, const Usage& usage, const Program& program, con
   const int64_t bytes =
       element_count(buffer.layout.block_shape(buffer.shape)) * buffer.format.bytes();
   // Every slot then starts in the same bank.
-  buffer.slot_bytes = round_up(bytes, std::lcm(kWaveletBytes, pe.sram_banks * kBankBytes));
+  buffer.slot_bytes =
+      round_up(bytes, std::lcm(kWaveletBytes, std::max(pe.sram_banks, 1) * kBankBytes));
   buffer.first_routine = buffer.is_resident ? 0 : usage.routines.first;
   buffer.last_routine =
       buffer.is_resident ? static_cast<int>(program.routines.size()) - 1 : usage.routines.last;

@@ -18,14 +18,21 @@ struct Cost {
   int64_t wavelets_out = 0;
 };
 
-/// It goes by the padded block, so it is the same on every tile and in every turn.
-Cost cost_of(const Code& code, const Instruction& instruction, const PeSpec& pe);
+/// How the time of a product on a matrix unit is found. Both ways give the same.
+enum class UnitTiming : uint8_t {
+  counted,  ///< From its folds, at once.
+  stepped,  ///< By running the unit cycle by cycle, as the cycle engine does.
+};
 
-/// The multiply-adds that the lanes can do in a cycle, on operands and sums of these formats.
+/// It goes by the padded block, so it is the same on every tile and in every turn.
+Cost cost_of(const Code& code, const Instruction& instruction, const PeSpec& pe,
+             UnitTiming timing = UnitTiming::counted);
+
+/// The most multiply-adds that a PE can do in a cycle, on operands and sums of these formats.
 double products_per_cycle(Format a, Format b, Format sums, const PeSpec& pe);
 
-/// The pairs of buffers that an instruction reads side by side, element for element. Its rate
-/// halves if those of a pair start in the same bank.
+/// The pairs of buffers that an instruction reads side by side, element for element. On a
+/// dataflow PE its rate halves if those of a pair start in the same bank.
 std::vector<std::pair<int, int>> read_side_by_side(const Instruction& instruction);
 bool same_bank(int64_t address, int64_t other_address, const PeSpec& pe);
 

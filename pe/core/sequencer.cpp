@@ -13,8 +13,9 @@ bool same_queue(const Operand* a, const Operand* b) {
 
 }  // namespace
 
-Sequencer::Sequencer(const Code& code, std::span<const Loop> loops, const PeSpec& pe, Point tile)
-    : code_(&code), loops_(loops), pe_(&pe), tile_(tile) {
+Sequencer::Sequencer(const Code& code, std::span<const Loop> loops, const PeSpec& pe, Point tile,
+                     UnitTiming timing)
+    : code_(&code), loops_(loops), pe_(&pe), tile_(tile), timing_(timing) {
   enter_loop();
 }
 
@@ -29,7 +30,7 @@ std::optional<Job> Sequencer::issue() {
       waited_ = true;
       return std::nullopt;
     }
-    job.cost = cost_of(*code_, next, *pe_);
+    job.cost = cost_of(*code_, next, *pe_, timing_);
     if (std::exchange(waited_, false)) job.cost.setup += pe_->task_switch_cycles;
     if (std::exchange(branched_, false)) job.cost.setup += pe_->branch_cycles;
     if (next.in_background()) running_.push_back({job.instruction, job.turn});

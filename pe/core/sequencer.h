@@ -30,7 +30,8 @@ struct Spent {
 class Sequencer {
  public:
   /// The arguments must outlive it.
-  Sequencer(const Code& code, std::span<const Loop> loops, const PeSpec& pe, Point tile);
+  Sequencer(const Code& code, std::span<const Loop> loops, const PeSpec& pe, Point tile,
+            UnitTiming timing = UnitTiming::counted);
 
   /// The main thread's next job, or nothing if it has finished or must wait for `retire`.
   /// The job's set-up includes any branch or change of task that led to it.
@@ -77,6 +78,7 @@ class Sequencer {
   std::span<const Loop> loops_;
   const PeSpec* pe_;
   Point tile_;
+  UnitTiming timing_;
   size_t loop_ = 0;
   size_t next_ = 0;
   int64_t round_ = 0;

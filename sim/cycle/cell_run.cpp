@@ -83,7 +83,8 @@ StepCounters count_locally(const Cell& cell, const Chip& chip) {
   StepCounters counters{cell.grid, std::vector<PeCounters>(cell.grid.area())};
   for (const TileClass& tiles : cell.classes) {
     if (cell.is_host_port(tiles.area.first())) continue;
-    const Spent spent = run_alone(cell.code(), tiles.loops, chip.pe, /*skip_repeats=*/false);
+    const Spent spent =
+        run_alone(cell.code(), tiles.loops, chip.pe, /*skip_repeats=*/false, UnitTiming::stepped);
     tiles.area.for_each_tile([&](Point tile) {
       counters.pes[cell.grid.number_of(tile)] = {spent.arithmetic, spent.setup};
     });

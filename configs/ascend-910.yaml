@@ -1,0 +1,82 @@
+# The part of 2019 ("910A"), not the later Atlas A2. Each value is published (by the source in
+# brackets), calibrated or assumed. docs/chips.md says what the keys mean.
+#
+# [besthub]   besthub.dev, "Inside Huawei Ascend 910", a secondary source
+# [hotchips]  Reports of the Hot Chips 2019 talk: anandtech.com/show/14756 and
+#             vengineer.hatenablog.com/entry/2019/09/06/070000
+# [toolkit]   The vendor toolkit's Ascend910A platform file, as third parties quote it
+
+description: Huawei Ascend 910, 32 cores with a 16 x 16 x 16 cube each, 32 GiB of HBM
+
+clock_hz: 1e9                   # assumed: it gives 262 TFLOP/s, and [besthub] has 256
+
+fabric:
+  width: 32                     # published [besthub]
+  height: 1
+  link_bits: 1024               # assumed
+  link_duty: 1                  # assumed
+  colours: 24                   # assumed
+  hop_latency: 1                # assumed
+  ramp_latency: 2               # assumed
+  buffer_flits: 2               # assumed
+  route_switch_cycles: 0        # assumed: DMA needs no routes set up
+
+pe:
+  kind: cube
+  sram_bytes: 1_310_720         # L1's 1 MiB, published [toolkit]; a unified buffer of 256 KiB, assumed
+  matrix_units: 1               # published [hotchips]
+  array_rows: 16                # published [hotchips]
+  array_cols: 16                # published [hotchips]
+  array_depth: 16               # published [hotchips]
+  operand_bits: 16              # published [hotchips]
+  operand_buffer_bytes: 65536   # published [toolkit]: L0A and L0B
+  result_buffer_bytes: 262144   # published [toolkit]: L0C
+  buffer_bytes_per_cycle: 256   # assumed: the vector unit's width
+  takes_every_product: false    # assumed
+  lanes: 128                    # published [hotchips]: 2048 bits
+  sublanes: 1                   # published [hotchips]
+  lane_bits: 16                 # published [hotchips]
+  lane_granule: 16              # assumed: blocks of 32 bytes
+  vector_alus: 1                # assumed
+  lane_reduction_cycles: 7      # assumed: a level of the tree in each cycle
+  divide_operations: 4          # assumed
+  transcendental_operations: 4  # assumed
+  sram_bytes_per_cycle: 768     # assumed: two vectors read and one written
+  result_latency: 1             # assumed
+  dependent_cycles: 1           # assumed
+  load_cycles: 3                # assumed
+  issue_cycles: 1               # assumed
+  setup_cycles: 16              # assumed
+  launch_cycles: 8              # assumed
+  task_switch_cycles: 3         # assumed
+  branch_cycles: 3              # assumed
+  background_threads: 32        # assumed: transfers under way
+  input_queue_words: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4]    # assumed
+  output_queue_words: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4]   # assumed
+
+io:
+  bytes_per_second: 3.2e10      # published [hotchips]: PCIe 4.0 x16
+
+hbm:
+  bytes: 34_359_738_368         # assumed
+  bytes_per_second: 1.2e12      # assumed
+  latency_cycles: 500           # assumed
+  cache_bytes: 33_554_432       # published [toolkit]: L2
+  cache_bytes_per_second: 4e12  # assumed: about what the cores' links carry
+
+cluster:
+  dimensions: 1                 # assumed: a ring
+  most_chips: 4096              # assumed; a server has 8 [hotchips]
+  link_bytes_per_second: 3e10   # published [hotchips]: HCCS, 240 Gbit/s
+  link_latency_seconds: 2e-6    # assumed
+
+numerics:
+  policy: mixed_float16         # published [hotchips]
+  loss_scaling:                 # assumed
+    initial: 32768
+    minimum: 1
+    maximum: 1e38
+    steps_per_increase: 2000
+    overflow_tolerance: 0
+
+rules: []

@@ -1,0 +1,21 @@
+# No real chip: the array of SCALE-Sim, which never waits for memory and does not overlap its folds.
+# Every value is assumed, and those that are not here are the TPU v3's.
+
+base: tpu-v3
+description: One plain systolic array, 128 x 128 and weight stationary unless changed
+
+clock_hz: 1e9
+
+fabric:
+  width: 1
+
+pe:
+  sram_bytes: 1_073_741_824
+  matrix_units: 1
+  array_rows: 128
+  array_cols: 128
+  operand_bits: 32
+  dataflow: ws
+  double_buffered: false
+  takes_every_product: true
+  setup_cycles: 0

@@ -1,0 +1,19 @@
+# Every value that is not here is assumed to be the TPU v3's. Marks are as in tpu-v3.yaml.
+#
+# [cloud]  cloud.google.com/tpu/docs/v2
+
+base: tpu-v3
+description: Google TPU v2, 2 cores with a 128 x 128 systolic array each, 16 GiB of HBM
+
+clock_hz: 700e6                 # assumed: it gives the 45.9 TFLOP/s of [jax]
+
+pe:
+  matrix_units: 1               # assumed, likewise
+
+hbm:
+  bytes: 17_179_869_184         # published [jax]
+  bytes_per_second: 7.16e11     # published [jax]
+
+cluster:
+  dimensions: 2                 # assumed
+  most_chips: 256               # published [cloud]

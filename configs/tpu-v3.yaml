@@ -1,0 +1,79 @@
+# Each value is published (by the source in brackets), calibrated or assumed. docs/chips.md says
+# what the keys mean. Figures are for one chip, which has two cores; product names count cores.
+#
+# [bfloat16]  cloud.google.com/tpu/docs/bfloat16
+# [cloud]     cloud.google.com/tpu/docs/v3
+# [jax]       github.com/jax-ml/jax, jax/_src/pallas/mosaic/tpu_info.py
+
+description: Google TPU v3, 2 cores with two 128 x 128 systolic arrays each, 32 GiB of HBM
+
+clock_hz: 940e6                 # assumed: it gives the 123 TFLOP/s of [cloud]
+
+fabric:
+  width: 2                      # published [cloud]
+  height: 1
+  link_bits: 8192               # assumed: one core can take all that HBM gives
+  link_duty: 1                  # assumed
+  colours: 24                   # assumed
+  hop_latency: 1                # assumed
+  ramp_latency: 2               # assumed
+  buffer_flits: 2               # assumed
+  route_switch_cycles: 0        # assumed: DMA needs no routes set up
+
+pe:
+  kind: systolic
+  sram_bytes: 16_777_216        # published [jax]: the vector memory
+  matrix_units: 2               # published [cloud]
+  array_rows: 128               # published [cloud]
+  array_cols: 128               # published [cloud]
+  operand_bits: 16              # published [bfloat16]
+  dataflow: ws                  # assumed
+  double_buffered: true         # assumed
+  takes_every_product: false    # assumed
+  lanes: 128                    # published [jax]
+  sublanes: 8                   # published [jax]
+  lane_bits: 32                 # assumed: the lanes have no 16-bit arithmetic
+  lane_granule: 128             # assumed: a row takes whole sublanes
+  vector_alus: 2                # assumed
+  lane_reduction_cycles: 8      # assumed: a sublane in each cycle
+  divide_operations: 4          # assumed: a special unit's estimate, and its refinement
+  transcendental_operations: 4  # assumed, likewise
+  sram_bytes_per_cycle: 8192    # assumed: one register loaded and one stored
+  result_latency: 1             # assumed
+  dependent_cycles: 1           # assumed
+  load_cycles: 3                # assumed
+  issue_cycles: 1               # assumed
+  setup_cycles: 16              # assumed
+  launch_cycles: 8              # assumed
+  task_switch_cycles: 3         # assumed
+  branch_cycles: 3              # assumed
+  background_threads: 32        # assumed: DMAs under way
+  input_queue_words: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4]    # assumed
+  output_queue_words: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4]   # assumed
+
+io:
+  bytes_per_second: 1.6e10      # assumed: PCIe 3.0 x16
+
+hbm:
+  bytes: 34_359_738_368         # published [cloud]
+  bytes_per_second: 9e11        # published [cloud]; [jax] has 8.25e11
+  latency_cycles: 500           # assumed
+  cache_bytes: 0                # published [jax]
+  cache_bytes_per_second: 0
+
+cluster:
+  dimensions: 2                 # published [cloud]
+  most_chips: 1024              # published [cloud]
+  link_bytes_per_second: 5e10   # assumed: [cloud]'s bisection of 6.4 TB/s over 64 links, both ways
+  link_latency_seconds: 1e-6    # assumed
+
+numerics:
+  policy: mixed_bfloat16        # published [bfloat16]
+  loss_scaling:                 # assumed to be the CS-2's; bfloat16 needs none
+    initial: 32768
+    minimum: 6.103515625e-5
+    maximum: 32768
+    steps_per_increase: 2000
+    overflow_tolerance: 0.05
+
+rules: []

@@ -1,0 +1,66 @@
+#include "pe/core/block_work.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace wafersim {
+
+Format wider(Format a, Format b) { return a.bytes() >= b.bytes() ? a : b; }
+
+bool is_operation(const Step& step) {
+  return step.function != Function::input && step.function != Function::constant;
+}
+
+int64_t elements_of(const Operand& operand, const Box& block) {
+  int64_t count = 1;
+  for (const int axis : operand.axes) count *= block.extent[axis];
+  return count;
+}
+
+int64_t elements_in_reach(const Operand& operand, const Box& block) {
+  int64_t count = elements_of(operand, block);
+  for (const Window& window : operand.windows) {
+    const int64_t places = block.extent[operand.axes[window.axis]];
+    const int64_t taps = window.tap == Window::kNoTap ? 1 : block.extent[window.tap];
+    const int64_t span = window.stride * (places - 1) + std::abs(window.dilation) * (taps - 1);
+    count = count / places * (span / window.divisor + 1);
+  }
+  return count;
+}
+
+Box padded_block(const Instruction& instruction) {
+  Box block = Box::whole(instruction.space);
+  for (const Split& split : instruction.work.splits) {
+    if (split.axis != Split::kFirstCopy) block.extent[split.axis] = split.extent();
+  }
+  return block;
+}
+
+int64_t terms_per_issue(const Instruction& instruction) {
+  if (instruction.opcode == Opcode::map) return 1;
+  int64_t most = 1;
+  for (const Operand& input : instruction.inputs) most = std::max(most, spacing_of(input.windows));
+  return most;
+}
+
+const Operand& skipped_operand(const Instruction& instruction) {
+  const Operand* in = instruction.stream_in();
+  return in != nullptr ? *in : instruction.outputs[0];
+}
+
+int64_t elements_taken(const Instruction& instruction, const Operand& operand, const Box& block) {
+  const bool skips = instruction.skipping.is_on() &&
+                     (operand.is_stream() || &operand == &skipped_operand(instruction));
+  return skips ? instruction.skipping.elements : elements_of(operand, block);
+}
+
+int64_t elements_issued(const Instruction& instruction, const Box& block) {
+  int64_t count = block.size();
+  if (instruction.skipping.is_on()) {
+    count =
+        count / elements_of(skipped_operand(instruction), block) * instruction.skipping.elements;
+  }
+  return ceil_div(count, terms_per_issue(instruction));
+}
+
+}  // namespace wafersim

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "pe/code.h"
+
+// How much work an instruction's block is, whichever datapath does it.
+
+namespace wafersim {
+
+Format wider(Format a, Format b);
+
+/// Inputs and constants are none.
+bool is_operation(const Step& step);
+
+Box padded_block(const Instruction& instruction);
+
+int64_t elements_of(const Operand& operand, const Box& block);
+/// The same with the halo that its windows reach.
+int64_t elements_in_reach(const Operand& operand, const Box& block);
+
+/// Of a sum's terms, only one in so many meets an element and is issued.
+int64_t terms_per_issue(const Instruction& instruction);
+
+/// The stream of an instruction, or else its results.
+const Operand& skipped_operand(const Instruction& instruction);
+
+/// How many of an operand's elements a turn works on.
+int64_t elements_taken(const Instruction& instruction, const Operand& operand, const Box& block);
+
+/// The elements of the block that are worked on.
+int64_t elements_issued(const Instruction& instruction, const Box& block);
+
+/// The additions that a copy or a link of a chain makes for each element.
+inline int joins_per_element(const Instruction& transfer) {
+  return (transfer.opcode == Opcode::join ? 1 : 0) + (transfer.gathers_shares ? 1 : 0);
+}
+
+}  // namespace wafersim

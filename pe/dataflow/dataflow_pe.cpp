@@ -1,0 +1,240 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <optional>
+#include <span>
+
+#include "pe/core/block_work.h"
+#include "pe/core/pe_model.h"
+
+namespace wafersim {
+namespace {
+
+double adds_per_cycle(Format format, const PeSpec& pe) { return pe.lanes * 2.0 / format.bytes(); }
+
+double multiplies_per_cycle(Format a, Format b, Format sums, const PeSpec& pe) {
+  if (wider(a, b).bytes() < kFloat32.bytes()) return adds_per_cycle(sums, pe);
+  return std::min<double>(pe.float32_multipliers, adds_per_cycle(sums, pe));
+}
+
+/// Whether an operand in memory has a new element for each element of the work.
+bool is_vector(const Operand& operand, const Box& block) {
+  return !operand.is_stream() && elements_of(operand, block) == block.size();
+}
+
+using BufferPair = std::optional<std::pair<int, int>>;
+
+/// The first two vectors among the operands.
+BufferPair vector_pair(std::span<const Operand* const> operands, const Box& block) {
+  const Operand* first = nullptr;
+  for (const Operand* operand : operands) {
+    if (operand == nullptr || !is_vector(*operand, block)) continue;
+    // One read serves both sides of x * x.
+    if (first != nullptr && first->id != operand->id) return std::pair(first->id, operand->id);
+    first = operand;
+  }
+  return std::nullopt;
+}
+
+/// For each argument of a step, the input that it comes straight from, or null.
+std::array<const Operand*, 3> inputs_of(const Step& step, const Instruction& instruction) {
+  std::array<const Operand*, 3> inputs{};
+  for (int i = 0; i < argument_count(step.function); ++i) {
+    const Step& argument = instruction.expression.steps[step.arguments[i]];
+    if (argument.function == Function::input) inputs[i] = &instruction.inputs[argument.parameter];
+  }
+  return inputs;
+}
+
+/// What a contraction or a reduction reads.
+std::array<const Operand*, 3> terms_of(const Instruction& instruction) {
+  return {instruction.inputs.data(), &instruction.inputs.back(),
+          instruction.accumulates ? instruction.outputs.data() : nullptr};
+}
+
+/// The cycles for which an instruction holds the datapath. Each of its vector operations takes as
+/// long as the slowest of its lanes, its SRAM traffic and its longest chain of dependent sums.
+class DatapathTime {
+ public:
+  DatapathTime(const Code& code, const Instruction& instruction, const Box& block, const PeSpec& pe)
+      : code_(code),
+        instruction_(instruction),
+        block_(block),
+        pe_(pe),
+        elements_(static_cast<double>(elements_issued(instruction, block))) {}
+
+  double cycles() const {
+    switch (instruction_.opcode) {
+      case Opcode::contract: return product();
+      case Opcode::map: return expression();
+      case Opcode::reduce: return sums(joins());
+      case Opcode::lookup: return lookup();
+      case Opcode::copy:
+      case Opcode::join:
+      case Opcode::insert: break;
+    }
+    return transfer();
+  }
+
+ private:
+  // Elements a cycle.
+  double adds(Format format) const { return adds_per_cycle(format, pe_); }
+  double compares(Format format) const { return std::min<double>(pe_.compare_lanes, adds(format)); }
+  double multiplies(Format operands, Format result) const {
+    return multiplies_per_cycle(operands, operands, result, pe_);
+  }
+  double joins() const {
+    return instruction_.combine == Combine::sum ? adds(kFloat32) : compares(kFloat32);
+  }
+
+  double operation(double width, double bytes, BufferPair reads) const {
+    const bool clash = reads && same_bank(code_.buffers[reads->first].address,
+                                          code_.buffers[reads->second].address, pe_);
+    return std::ceil(
+        std::max(elements_ / width * (clash ? 2 : 1), bytes / pe_.sram_bytes_per_cycle));
+  }
+
+  double bytes_of(const Operand& operand) const {
+    return static_cast<double>(elements_in_reach(operand, block_) * operand.format.bytes());
+  }
+
+  double taken(const Operand& operand) const {
+    return static_cast<double>(elements_taken(instruction_, operand, block_));
+  }
+
+  /// With few terms left, much of an operand meets none of them.
+  double touched(double bytes, const Operand& operand) const {
+    if (!instruction_.skipping.is_on()) return bytes;
+    return std::min(bytes, elements_ * operand.format.bytes());
+  }
+
+  /// The PE's small cache holds what is used again, so each operand passes the SRAM once.
+  double sums(double width) const {
+    const Operand& output = instruction_.outputs[0];
+    const double results = taken(output);
+    double bytes = results * output.format.bytes();
+    if (instruction_.accumulates) bytes = 2 * touched(bytes, output);
+    for (const Operand& input : instruction_.inputs)
+      bytes += input.is_stream() ? 0 : touched(bytes_of(input), input);
+    const double terms = elements_ / results;
+    return std::max(operation(width, bytes, vector_pair(terms_of(instruction_), block_)),
+                    terms * pe_.dependent_cycles);
+  }
+
+  double product() const {
+    const std::vector<Operand>& inputs = instruction_.inputs;
+    const double width =
+        multiplies_per_cycle(inputs[0].format, inputs[1].format, instruction_.sum_format, pe_);
+    if (!inputs[1].is_stream() && !instruction_.skipping.is_on()) return sums(width);
+    // Each streamed weight, or each result that is kept, has a vector of its own, whose last cycle
+    // may be part empty.
+    const double vectors = taken(skipped_operand(instruction_));
+    return std::max(sums(width), vectors * std::ceil(elements_ / vectors / width));
+  }
+
+  /// Each index is held against both ends of the block, and then has its row added. Time never
+  /// depends on values, so it pays for the row even if it lies outside.
+  double lookup() const {
+    const auto indices = static_cast<double>(elements_of(instruction_.inputs[0], block_));
+    const auto places = static_cast<double>(block_.extent[instruction_.index_axis]);
+    return std::ceil(2 * indices / compares(kFloat32)) +
+           std::ceil(elements_ / places / adds(kFloat32));
+  }
+
+  double transfer() const {
+    const int additions = joins_per_element(instruction_);
+    // Otherwise wavelets pass between the ramp and memory without the datapath.
+    if (instruction_.in_background()) return additions * elements_ / joins();
+    const Format from = instruction_.inputs[0].format;
+    const Format to = instruction_.outputs[0].format;
+    const double bytes = elements_ * (from.bytes() + (1 + additions) * to.bytes());
+    if (additions > 0) return operation(joins(), bytes, std::nullopt);
+    return operation(from == to ? adds(to) : compares(wider(from, to)), bytes, std::nullopt);
+  }
+
+  double expression() const {
+    const std::vector<Step>& steps = instruction_.expression.steps;
+    double cycles = 0;
+    for (const Step& step : steps) {
+      if (!is_operation(step)) continue;
+      const std::array<const Operand*, 3> inputs = inputs_of(step, instruction_);
+      Format format = step.format;
+      double bytes = elements_ * step.format.bytes();
+      for (int i = 0; i < argument_count(step.function); ++i) {
+        const Step& argument = steps[step.arguments[i]];
+        format = wider(format, argument.format);
+        if (inputs[i] != nullptr) bytes += bytes_of(*inputs[i]);
+        if (is_operation(argument)) bytes += elements_ * argument.format.bytes();
+      }
+      cycles += operation(width_of(step.function, format), bytes, vector_pair(inputs, block_));
+    }
+    return cycles;
+  }
+
+  double width_of(Function function, Format format) const {
+    switch (function) {
+      case Function::multiply: return multiplies(format, format);
+      case Function::divide:
+      case Function::sqrt: return multiplies(format, format) / pe_.divide_operations;
+      case Function::random:
+      case Function::exp:
+      case Function::expm1:
+      case Function::log:
+      case Function::log1p:
+      case Function::tanh:
+      case Function::erf: return multiplies(format, format) / pe_.transcendental_operations;
+      case Function::cast:
+      case Function::not_finite:
+      case Function::maximum:
+      case Function::minimum:
+      case Function::less:
+      case Function::equal: return compares(format);
+      default: return adds(format);
+    }
+  }
+
+  const Code& code_;
+  const Instruction& instruction_;
+  const Box& block_;
+  const PeSpec& pe_;
+  double elements_;
+};
+
+/// A wafer's PE: a few lanes that work from memory to memory.
+class DataflowPe final : public PeModel {
+ public:
+  double datapath_cycles(const Code& code, const Instruction& instruction, const Box& block,
+                         const PeSpec& pe, UnitTiming /*timing*/) const override {
+    return DatapathTime(code, instruction, block, pe).cycles();
+  }
+
+  double peak_products(Format a, Format b, Format sums, const PeSpec& pe) const override {
+    return multiplies_per_cycle(a, b, sums, pe);
+  }
+};
+
+}  // namespace
+
+const PeModel& dataflow_pe() {
+  static const DataflowPe model;
+  return model;
+}
+
+std::vector<std::pair<int, int>> read_side_by_side(const Instruction& instruction) {
+  const Box block = padded_block(instruction);
+  std::vector<std::pair<int, int>> pairs;
+  const auto add = [&](const std::array<const Operand*, 3>& operands) {
+    if (const BufferPair pair = vector_pair(operands, block)) pairs.push_back(*pair);
+  };
+  if (instruction.opcode == Opcode::contract || instruction.opcode == Opcode::reduce) {
+    add(terms_of(instruction));
+  }
+  for (const Step& step : instruction.expression.steps) add(inputs_of(step, instruction));
+  return pairs;
+}
+
+bool same_bank(int64_t address, int64_t other_address, const PeSpec& pe) {
+  return (address / kBankBytes - other_address / kBankBytes) % pe.sram_banks == 0;
+}
+
+}  // namespace wafersim

@@ -1,0 +1,67 @@
+#include <map>
+#include <mutex>
+#include <tuple>
+
+#include "pe/matrix/matrix_core.h"
+#include "pe/systolic/array.h"
+
+namespace wafersim {
+namespace {
+
+/// The folds that the terms of a sum take along the rows. Each tap of a convolution is a product of
+/// its own, with its channels along the rows, and taps share a fold only if they fit whole.
+int64_t folds_of_terms(const ProductShape& shape, int rows) {
+  if (shape.k >= rows) return shape.taps * ceil_div(shape.k, rows);
+  return ceil_div(shape.taps, rows / shape.k);
+}
+
+Folds fold(const ProductShape& shape, const MatrixUnitSpec& array) {
+  if (array.stationary == Stationary::outputs) {
+    return {shape.batch * ceil_div(shape.m, array.rows) * ceil_div(shape.n, array.cols),
+            shape.taps * shape.k};
+  }
+  const ProductShape held = array.stationary == Stationary::weights ? shape : shape.transposed();
+  return {held.batch * folds_of_terms(held, array.rows) * ceil_div(held.n, array.cols), held.m};
+}
+
+/// The busiest array's part. The arrays form teams that take different folds, and those of a team
+/// hold the same factors and share the steps. The steps of a stationary sum stay together.
+Folds share_out(Folds all, const MatrixUnitSpec& arrays) {
+  const int largest_team = arrays.stationary == Stationary::outputs ? 1 : arrays.count;
+  Folds best = all;
+  for (int team = 1; team <= largest_team; ++team) {
+    const Folds part{ceil_div(all.count, arrays.count / team), ceil_div(all.steps, team)};
+    if (count_cycles(part, arrays) < count_cycles(best, arrays)) best = part;
+  }
+  return best;
+}
+
+/// Time never depends on values, so the array runs once for each distinct case.
+int64_t stepped_cycles(Folds folds, const MatrixUnitSpec& array) {
+  const auto key = std::tuple(folds.count, folds.steps, array.rows, array.cols, array.stationary,
+                              array.double_buffered);
+  static std::mutex mutex;
+  static std::map<decltype(key), int64_t> known;
+  const std::scoped_lock lock(mutex);
+  if (!known.contains(key)) known.emplace(key, run_array(folds, array));
+  return known.at(key);
+}
+
+/// A TPU's core, or a plain systolic array with a vector unit.
+class SystolicPe final : public MatrixCore {
+  double matrix_cycles(const ProductShape& shape, const MatrixUnitSpec& arrays,
+                       UnitTiming timing) const override {
+    const Folds folds = share_out(fold(shape, arrays), arrays);
+    return static_cast<double>(timing == UnitTiming::stepped ? stepped_cycles(folds, arrays)
+                                                             : count_cycles(folds, arrays));
+  }
+};
+
+}  // namespace
+
+const PeModel& systolic_pe() {
+  static const SystolicPe model;
+  return model;
+}
+
+}  // namespace wafersim
