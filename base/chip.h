@@ -102,6 +102,7 @@ struct PeSpec {
   int task_switch_cycles = 0;  ///< From the end of a background instruction to the task it frees.
   int data_task_cycles = 0;    ///< Starting the task that an arriving weight activates.
   int branch_cycles = 0;       ///< Going round a loop.
+  int kernel_cycles = 0;       ///< Starting a routine on all the cores of a chip with HBM.
 
   int background_threads = 0;
   std::vector<int> input_queue_words;  ///< The depth of each queue.
@@ -121,6 +122,7 @@ struct IoSpec {
 struct HbmSpec {
   int64_t bytes = 0;
   double bytes_per_second = 0;  ///< Of the whole chip, reads and writes together.
+  double duty = 1;              ///< The share of that which long transfers sustain.
   int latency_cycles = 0;
   int64_t cache_bytes = 0;  ///< Memory on the chip that all its cores share, if any.
   double cache_bytes_per_second = 0;

@@ -122,6 +122,8 @@ std::string_view in_words(Bottleneck bottleneck) {
     case Bottleneck::fabric: return "the fabric's links";
     case Bottleneck::io: return "the host's ports";
     case Bottleneck::weight_store: return "the weight store";
+    case Bottleneck::hbm: return "the HBM";
+    case Bottleneck::cluster: return "the links between chips";
     case Bottleneck::waiting: break;
   }
   return "waiting for other PEs";

@@ -42,6 +42,16 @@ class FabricRates {
         host_cycles(kWaveletBytes * chip.clock_hz / chip.io.bytes_per_second),
         chip_(&chip) {}
 
+  /// The ports lead to HBM, which has one bus for both ways. It serves a share of their wavelets,
+  /// and all of them pass any memory that the cores share.
+  void lead_to_hbm(double share) {
+    const HbmSpec& hbm = chip_->hbm;
+    const double in_hbm = share / (hbm.bytes_per_second * hbm.duty);
+    const double in_cache = hbm.cache_bytes > 0 ? 1 / hbm.cache_bytes_per_second : 0;
+    host_cycles = kWaveletBytes * chip_->clock_hz * std::max(in_hbm, in_cache);
+    host_is_one_bus = true;
+  }
+
   int latency_from_core() const { return chip_->pe.result_latency + chip_->fabric.ramp_latency; }
   int latency_to_core() const { return chip_->fabric.ramp_latency; }
 
@@ -55,8 +65,9 @@ class FabricRates {
     return queue(latency_to_core(), depth(chip_->pe.input_queue_words, route));
   }
 
-  double link_cycles;  ///< For one wavelet on a link or a ramp.
-  double host_cycles;  ///< For one wavelet on the link that all host ports share.
+  double link_cycles;            ///< For one wavelet on a link or a ramp.
+  double host_cycles;            ///< For one wavelet on the link that all host ports share.
+  bool host_is_one_bus = false;  ///< Otherwise that link has a lane for each way.
 
  private:
   static int depth(const std::vector<int>& queues, const Route& route) {

@@ -182,7 +182,8 @@ void Region::send(int queue, Wavelet wavelet) {
 
 bool Region::can_receive(int queue) {
   const int tile = switches_[queue].tile;
-  return has_arrived(queue) && may_cross(socket_at(tile).down, to_host_, tile);
+  Throttle& link = rates_.host_is_one_bus ? from_host_ : to_host_;
+  return has_arrived(queue) && may_cross(socket_at(tile).down, link, tile);
 }
 
 Wavelet Region::receive(int queue) {

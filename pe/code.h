@@ -31,13 +31,15 @@ struct Buffer {
   int last_routine = 0;
   SparsityMask mask;  ///< The tensor's, as is the next.
   int dither = 0;
+  int64_t turns_per_slot = 1;  ///< So many turns in a row have the same block.
 
   int64_t bytes() const { return slots * slot_bytes; }
   int64_t slots_for_turns() const { return layout.is_split(Along::turn) ? slots : 1; }
   /// Only a program without replicas has slots for micro-batches, so a share is one.
   int64_t slot_address(const Place& place) const {
     if (slots == 1) return address;
-    return address + (layout.is_split(Along::turn) ? place.turn : place.share) % slots * slot_bytes;
+    const int64_t block = layout.is_split(Along::turn) ? place.turn / turns_per_slot : place.share;
+    return address + block % slots * slot_bytes;
   }
 
   /// Whether both need the same bytes of some PE at the same time.
@@ -112,7 +114,8 @@ struct Instruction {
   Combine combine = Combine::sum;
   int index_axis = 0;            ///< Of a lookup.
   Format sum_format = kFloat32;  ///< Of its running sums, or of what it joins.
-  bool accumulates = false;      ///< After the first turn, its sums go on from the output's values.
+  /// After the turn that has their first terms, its sums go on from the output's values.
+  bool accumulates = false;
   /// A copy or a chain's end that, after the first share, joins what it writes with what is there.
   bool gathers_shares = false;
   /// A transfer that runs once, in the background, can carry the blocks of all the turns of the
@@ -121,6 +124,14 @@ struct Instruction {
   std::vector<ScalarStep> prologue;  ///< Runs before it, in every turn.
   int lag = 0;                       ///< It starts this many rounds late, which pipelines a loop.
   Skipping skipping;
+  /// It runs only the turns that are multiples of this, as if it stood in an outer loop. The
+  /// periods of a loop all divide the longest.
+  int64_t period = 1;
+  /// A copy that joins what it writes with what is there, unless its block is the first along the
+  /// axes that the output lacks.
+  bool gathers_blocks = false;
+
+  int64_t runs_in(int64_t turns) const { return ceil_div(turns, period); }
 
   /// Null if there is none. An instruction has at most one each way.
   const Operand* stream_in() const { return first_stream(inputs); }

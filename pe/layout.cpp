@@ -17,6 +17,12 @@ Split seen_through(Split split, const Window& window, const Shape& space) {
   return split;
 }
 
+int64_t position_along(Along along, const Place& place, const Rect& area) {
+  const std::array<int64_t, 4> positions{place.tile.x - area.x, place.tile.y - area.y, place.turn,
+                                         place.share};
+  return positions[static_cast<int>(along)];
+}
+
 }  // namespace
 
 bool Layout::is_split(Along along) const {
@@ -51,12 +57,10 @@ Layout Layout::of_operand(const Shape& space, const std::vector<int>& axes,
 }
 
 Block Layout::block(const Shape& shape, const Place& place) const {
-  const std::array<int64_t, 4> positions{place.tile.x - area.x, place.tile.y - area.y, place.turn,
-                                         place.share};
   Block block{Box::whole(shape), Box::whole(shape)};
   bool is_empty = false;
   for (const Split& split : splits) {
-    const int64_t position = positions[static_cast<int>(split.along)];
+    const int64_t position = position_along(split.along, place, area);
     const int64_t digit = split.digit(position);
     is_empty |= position < 0 || (split.axis == Split::kFirstCopy && digit > 0);
     if (split.axis == Split::kFirstCopy) continue;
@@ -73,6 +77,13 @@ Block Layout::block(const Shape& shape, const Place& place) const {
   // A box without axes has one element.
   if (is_empty) block.valid = Box{.rank = std::max(block.valid.rank, 1)};
   return block;
+}
+
+bool Layout::follows_another(const std::vector<int>& kept_axes, const Place& place) const {
+  return std::ranges::any_of(splits, [&](const Split& split) {
+    return std::ranges::count(kept_axes, split.axis) == 0 &&
+           split.digit(position_along(split.along, place, area)) > 0;
+  });
 }
 
 Shape Layout::block_shape(Shape shape) const {

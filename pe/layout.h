@@ -78,6 +78,8 @@ struct Layout {
 
   /// Positions count from the first tile of the area.
   Block block(const Shape& shape, const Place& place) const;
+  /// Whether an earlier position has a block that differs only along axes other than these.
+  bool follows_another(const std::vector<int>& kept_axes, const Place& place) const;
   /// The extents of every padded block.
   Shape block_shape(Shape shape) const;
 };

@@ -30,7 +30,7 @@ consteval size_t count_fields() {
 template <typename Struct>
 void with_fields(Struct& object, auto&& visit) {
   constexpr size_t kCount = count_fields<std::remove_const_t<Struct>>();
-  static_assert(kCount >= 1 && kCount <= 16);
+  static_assert(kCount >= 1 && kCount <= 18);
 #define WAFERSIM_FIELDS(count, ...)  \
   if constexpr (kCount == (count)) { \
     auto& [__VA_ARGS__] = object;    \
@@ -52,6 +52,8 @@ void with_fields(Struct& object, auto&& visit) {
   WAFERSIM_FIELDS(14, a, b, c, d, e, f, g, h, i, j, k, l, m, n)
   WAFERSIM_FIELDS(15, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o)
   WAFERSIM_FIELDS(16, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p)
+  WAFERSIM_FIELDS(17, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q)
+  WAFERSIM_FIELDS(18, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r)
 #undef WAFERSIM_FIELDS
 }
 

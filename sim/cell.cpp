@@ -29,6 +29,7 @@ const PeSpec& Cell::spec_of(const TileClass& tiles, const Chip& chip) const {
 
 FabricRates Cell::rates(const Chip& chip) const {
   FabricRates rates(chip);
+  if (program.has_hbm()) rates.lead_to_hbm(routine.hbm_share);
   rates.host_cycles *= link_sharers;
   return rates;
 }

@@ -10,7 +10,8 @@ namespace wafersim {
 using BytesByKind = std::array<int64_t, kMemoryKinds>;
 int64_t total_of(const BytesByKind& bytes);
 
-/// Where a program's bytes go, on one wafer.
+/// Where a program's bytes go, on one wafer or chip. On a chip with HBM, the totals and the layers'
+/// shares are of that, and it takes the place of the weight store.
 struct MemoryUse {
   /// What the tensors of one layer take.
   struct Layer {

@@ -1,11 +1,18 @@
 #include "sim/program.h"
 
 #include <algorithm>
+#include <array>
 
 namespace wafersim {
 
 std::string_view name_of(Execution execution) {
-  return execution == Execution::pipeline ? "pipeline" : "weight_streaming";
+  constexpr std::array<std::string_view, 3> kNames{"pipeline", "weight_streaming", "tiled"};
+  return kNames[static_cast<int>(execution)];
+}
+
+std::string_view name_of(Sharding sharding) {
+  constexpr std::array<std::string_view, 4> kNames{"none", "optimizer", "gradients", "weights"};
+  return kNames[static_cast<int>(sharding)];
 }
 
 const TileClass* Routine::class_of(Point tile) const {

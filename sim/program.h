@@ -12,7 +12,11 @@
 
 namespace wafersim {
 
-enum class Execution : uint8_t { pipeline, weight_streaming };
+enum class Execution : uint8_t {
+  pipeline,
+  weight_streaming,
+  tiled,  ///< On a row of cores whose ports lead to HBM, where all tensors live.
+};
 std::string_view name_of(Execution execution);
 
 /// Tiles that run the same code.
@@ -28,6 +32,19 @@ struct Zone {
   int64_t code_bytes = 0;  ///< At the start of SRAM, before any buffer.
 };
 
+/// Data that all the chips of a cluster pass round together, while their cores wait. An all-reduce
+/// is one of each kind.
+struct Exchange {
+  enum class Kind : uint8_t {
+    reduce_scatter,  ///< Each chip ends with its shard of the sums.
+    all_gather,      ///< Each chip ends with the shards of all.
+  };
+
+  Kind kind = Kind::reduce_scatter;
+  int64_t bytes = 0;            ///< Of the whole tensors.
+  bool in_each_launch = false;  ///< Otherwise once in a step.
+};
+
 /// Tile code with routes of its own, which starts when its zones have finished all earlier work.
 ///
 /// It is written for one cell of tiles and repeated over others, such as the rows of each sample or
@@ -41,6 +58,9 @@ struct Routine {
   std::vector<int> zones;          ///< One, or two if it carries a tensor between them.
   int lag = 0;                     ///< In round r of its sweep it works on micro-batch r - lag.
   int layer = 0;
+  /// Of the bytes that pass its ports, those that HBM serves and the chip's shared memory cannot.
+  double hbm_share = 1;
+  std::vector<Exchange> exchanges;
 
   /// Null if the tile has no code.
   const TileClass* class_of(Point tile) const;
@@ -57,7 +77,12 @@ struct Sweep {
   bool over_samples = false;  ///< Otherwise its routines run once, on the first replica.
   int first_routine = 0;
   int routines = 0;
+  bool over_shards = false;  ///< Its routines run once on each replica, on that one's shard.
 };
+
+/// What each chip of a cluster has only a shard of. Each choice includes those before it.
+enum class Sharding : uint8_t { none, optimizer, gradients, weights };
+std::string_view name_of(Sharding sharding);
 
 /// How the batch is shared out. Share s has the samples from s * samples on, and is micro-batch
 /// s / replicas() of replica s % replicas(). The last shares may be short or empty.
@@ -65,10 +90,19 @@ struct Sharing {
   int64_t samples = 1;
   int64_t micro_batches = 1;
   int panels = 1;   ///< Replicas side by side on a wafer, which share its link to the host.
-  int systems = 1;  ///< Wafers.
+  int systems = 1;  ///< Wafers, or chips.
+  Sharding sharding = Sharding::none;
 
   int replicas() const { return panels * systems; }
   int64_t shares() const { return micro_batches * replicas(); }
+};
+
+/// The room that a tensor takes in each chip's HBM, during a range of routines.
+struct HbmBlock {
+  TensorId tensor = 0;
+  int64_t bytes = 0;
+  int first_routine = 0;
+  int last_routine = 0;
 };
 
 /// One step of a workload, compiled: where every tensor lives, every route, each tile's code and
@@ -90,7 +124,9 @@ struct Program {
   std::vector<Zone> zones;
   std::vector<Routine> routines;
   std::vector<Sweep> sweeps;
+  std::vector<HbmBlock> hbm;
 
+  bool has_hbm() const { return execution == Execution::tiled; }
   bool is_host_port(Point tile) const { return tile.y == grid.height; }
   bool is_host_port(const TileClass& tiles) const { return is_host_port(tiles.area.first()); }
   bool has_host_ports(const Routine& routine) const;
@@ -104,7 +140,12 @@ struct Program {
   int64_t micro_batches_of(const Sweep& sweep) const {
     return sweep.over_samples ? sharing.micro_batches : 1;
   }
-  int64_t shares_of(const Sweep& sweep) const { return sweep.over_samples ? sharing.shares() : 1; }
+  int replicas_of(const Sweep& sweep) const {
+    return sweep.over_samples || sweep.over_shards ? sharing.replicas() : 1;
+  }
+  int64_t shares_of(const Sweep& sweep) const {
+    return micro_batches_of(sweep) * replicas_of(sweep);
+  }
 
   /// Calls `visit(routine, sweep)`.
   template <typename Visit>

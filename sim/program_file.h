@@ -8,7 +8,7 @@
 
 namespace wafersim {
 
-inline constexpr int kProgramFormatVersion = 6;
+inline constexpr int kProgramFormatVersion = 7;
 
 /// Stores a program whole or not at all, under a fingerprint of what it was compiled from.
 void save_program(const Program& program, const std::string& fingerprint,

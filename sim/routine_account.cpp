@@ -8,9 +8,9 @@
 #include "sim/tally.h"
 
 namespace wafersim {
-namespace {}  // namespace
 
-RoutineAccount::RoutineAccount(const Cell& cell, const Chip& chip) {
+RoutineAccount::RoutineAccount(const Cell& cell, const Chip& chip)
+    : ports_(cell.program.has_hbm() ? Bottleneck::hbm : Bottleneck::io) {
   const FabricRates rates = cell.rates(chip);
   const std::vector<Tally> tallies = tally_classes(cell.program, cell.routine, chip);
   double from_host = 0;
@@ -36,7 +36,9 @@ RoutineAccount::RoutineAccount(const Cell& cell, const Chip& chip) {
       busiest_tile_ = area.first();
     }
   }
-  io_cycles_ = std::max(io_cycles_, std::max(from_host, to_host) * rates.host_cycles);
+  const double wavelets =
+      rates.host_is_one_bus ? from_host + to_host : std::max(from_host, to_host);
+  io_cycles_ = std::max(io_cycles_, wavelets * rates.host_cycles);
 }
 
 double RoutineAccount::least_cycles() const {
@@ -58,7 +60,7 @@ RoutineTiming RoutineAccount::explain(const Measured& measured) const {
   // The largest demand binds for as long as it lasts. The others explain what they can of the rest.
   std::array<std::pair<double, Bottleneck>, 3> demands{{
       {working, Bottleneck::arithmetic},
-      {io_cycles_, Bottleneck::io},
+      {io_cycles_, ports_},
       // A ramp that carries little besides the host's stream is the host's limit, not its own.
       {ramp_cycles_ > 1.1 * io_cycles_ ? ramp_cycles_ : 0, Bottleneck::fabric},
   }};

@@ -29,6 +29,7 @@ class RoutineAccount {
   RoutineTiming explain(const Measured& measured) const;
 
  private:
+  Bottleneck ports_;  ///< What they lead to.
   Point busiest_tile_;
   double pe_cycles_ = 0;
   double ramp_cycles_ = 0;  ///< Of the busiest ramp of a PE.

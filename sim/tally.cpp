@@ -27,7 +27,8 @@ std::vector<Tally> tally_classes(const Program& program, const Routine& routine,
     for (const Loop& loop : tiles.loops) {
       for (const int id : loop.body) {
         const Instruction& instruction = program.code.instructions[id];
-        add_turns(tally, instruction, cost_of(program.code, instruction, pe), loop.turns);
+        add_turns(tally, instruction, cost_of(program.code, instruction, pe),
+                  instruction.runs_in(loop.turns));
       }
     }
   }

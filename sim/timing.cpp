@@ -7,7 +7,7 @@ namespace wafersim {
 
 std::string_view name_of(Bottleneck bottleneck) {
   constexpr std::array<std::string_view, kBottlenecks> kNames{
-      "arithmetic", "setup", "fabric", "io", "weight_store", "waiting"};
+      "arithmetic", "setup", "fabric", "io", "weight_store", "waiting", "hbm", "cluster"};
   return kNames[static_cast<int>(bottleneck)];
 }
 

@@ -10,10 +10,18 @@
 namespace wafersim {
 
 /// What time is spent on.
-enum class Bottleneck : uint8_t { arithmetic, setup, fabric, io, weight_store, waiting };
-inline constexpr int kBottlenecks = 6;
+enum class Bottleneck : uint8_t {
+  arithmetic,
+  setup,
+  fabric,
+  io,
+  weight_store,
+  waiting,
+  hbm,
+  cluster
+};
+inline constexpr int kBottlenecks = 8;
 
-/// `arithmetic`, `setup`, `fabric`, `io`, `weight_store` or `waiting`.
 std::string_view name_of(Bottleneck bottleneck);
 
 /// A span of time, split by what bound it.

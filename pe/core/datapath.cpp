@@ -62,6 +62,9 @@ void Datapath::enter_turn(int64_t turn) {
   index_ = block_.padded.origin;
   is_past_block_ = false;
   taken_ = 0;
+  gathers_ = instruction_.gathers_blocks
+                 ? instruction_.work.follows_another(instruction_.outputs[0].axes, place)
+                 : instruction_.gathers_shares && place.share > 0;
   const auto describe = [&](const std::vector<Operand>& operands, std::vector<Held>& held) {
     held.clear();
     for (const Operand& operand : operands) {
@@ -169,9 +172,15 @@ void Datapath::start_sums() {
   block_.valid = held_by_all_inputs(outputs_[0].box);
 
   for (const Held& input : inputs_) operands_.push_back(load(input.where, block_.valid));
-  operands_.push_back(instruction_.accumulates && turn_ > 0
-                          ? load(output, results)
-                          : Registers(output, results, identity_of(instruction_.combine)));
+  operands_.push_back(goes_on() ? load(output, results)
+                                : Registers(output, results, identity_of(instruction_.combine)));
+}
+
+bool Datapath::goes_on() const {
+  if (!instruction_.accumulates) return false;
+  const Layout& work = instruction_.work;
+  if (!work.is_split(Along::turn)) return turn_ > 0;
+  return work.follows_another(instruction_.outputs[0].axes, {work.area.first(), turn_});
 }
 
 void Datapath::take_weight(float weight) {
@@ -236,7 +245,7 @@ float Datapath::load_element(const PerAxis& index) const {
 void Datapath::store_element(const PerAxis& index, float value) {
   const Descriptor& output = outputs_[0].where;
   const int64_t offset = output.offset(index);
-  if (instruction_.gathers_shares && workplace_.share > 0) {
+  if (gathers_) {
     value = combine(instruction_.combine, workplace_.memory->load(output.buffer(), offset), value);
   }
   workplace_.memory->store(output.buffer(), offset, output.keeps(index) ? value : 0);

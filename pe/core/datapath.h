@@ -57,6 +57,7 @@ class Datapath {
   void store(const Descriptor& operand, Registers& registers);
 
   void start_sums();
+  bool goes_on() const;
   void take_weight(float weight);
   void add_product(float& sum, float a, float b) const;
   void finish_sums();
@@ -74,6 +75,7 @@ class Datapath {
   std::vector<Held> outputs_;
   PerAxis index_{};  ///< Of the stream's next element.
   bool is_past_block_ = false;
+  bool gathers_ = false;             ///< What it writes is joined with what is there.
   int64_t taken_ = 0;                ///< Of this turn's elements, if it skips some.
   std::vector<Registers> operands_;  ///< Of a sum: its inputs in memory, and last the sums.
 };

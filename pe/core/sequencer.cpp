@@ -25,7 +25,7 @@ std::optional<Job> Sequencer::issue() {
     Job job{.instruction = loop.body[next_]};
     const Instruction& next = instruction(job);
     job.turn = round_ - next.lag;
-    if (job.turn < 0 || job.turn >= loop.turns) continue;
+    if (job.turn < 0 || job.turn >= loop.turns || job.turn % next.period != 0) continue;
     if (must_wait(next, job.turn)) {
       waited_ = true;
       return std::nullopt;
@@ -46,6 +46,11 @@ void Sequencer::retire(int instruction) {
   running_.erase(std::ranges::find(running_, instruction, &Running::instruction));
 }
 
+Sequencer::Position Sequencer::position() const {
+  const size_t before = loop_ < loops_.size() ? round_ % period_ * loops_[loop_].body.size() : 0;
+  return {loop_, before + next_, waited_, branched_};
+}
+
 int64_t Sequencer::rounds_alike(int64_t since) const {
   if (loop_ == loops_.size()) return 0;
   const Loop& loop = loops_[loop_];
@@ -54,7 +59,7 @@ int64_t Sequencer::rounds_alike(int64_t since) const {
     // Rounds change where an instruction joins in, and where it drops out.
     const int64_t first = code_->instructions[id].lag;
     for (const int64_t change : {first, first + loop.turns}) {
-      if (change >= since - 1) alike = std::min(alike, change - round_ - 1);
+      if (change >= since * period_ - 1) alike = std::min(alike, (change - round_ - 1) / period_);
     }
   }
   return std::max<int64_t>(alike, 0);
@@ -66,11 +71,11 @@ bool Sequencer::repeats(int instruction) const {
 }
 
 void Sequencer::skip_rounds(int64_t rounds, const Spent& cost) {
-  round_ += rounds;
+  round_ += rounds * period_;
   spent_.arithmetic += cost.arithmetic;
   spent_.setup += cost.setup;
   for (Running& running : running_) {
-    if (repeats(running.instruction)) running.turn += rounds;
+    if (repeats(running.instruction)) running.turn += rounds * period_;
   }
 }
 
@@ -81,6 +86,8 @@ void Sequencer::enter_loop() {
   const auto [earliest, latest] = std::ranges::minmax(loop.body, {}, lag_of);
   round_ = lag_of(earliest);
   end_round_ = lag_of(latest) + loop.turns;
+  period_ = 1;
+  for (const int id : loop.body) period_ = std::max(period_, code_->instructions[id].period);
 }
 
 void Sequencer::step() {
@@ -111,7 +118,7 @@ bool Sequencer::must_wait(const Instruction& next, int64_t turn) const {
     const Instruction& other = code_->instructions[running.instruction];
     const auto shared = [&](std::span<const Operand> ours, std::span<const Operand> theirs) {
       const bool in_every_slot = next.turns_carried > 1 || other.turns_carried > 1;
-      return share_a_slot(ours, theirs, in_every_slot ? 0 : turn - running.turn);
+      return share_a_slot(ours, turn, theirs, in_every_slot ? turn : running.turn);
     };
     return same_queue(next.stream_in(), other.stream_in()) ||
            same_queue(next.stream_out(), other.stream_out()) ||
@@ -120,13 +127,14 @@ bool Sequencer::must_wait(const Instruction& next, int64_t turn) const {
   });
 }
 
-bool Sequencer::share_a_slot(std::span<const Operand> these, std::span<const Operand> those,
-                             int64_t turns_apart) const {
+bool Sequencer::share_a_slot(std::span<const Operand> these, int64_t our_turn,
+                             std::span<const Operand> those, int64_t their_turn) const {
   for (const Operand& ours : these) {
     for (const Operand& theirs : those) {
       if (ours.is_stream() || theirs.is_stream() || ours.id != theirs.id) continue;
       const Buffer& buffer = code_->buffers[ours.id];
-      if (!buffer.off_wafer && turns_apart % buffer.slots_for_turns() == 0) return true;
+      const int64_t apart = our_turn / buffer.turns_per_slot - their_turn / buffer.turns_per_slot;
+      if (!buffer.off_wafer && apart % buffer.slots_for_turns() == 0) return true;
     }
   }
   return false;

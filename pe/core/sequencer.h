@@ -46,15 +46,16 @@ class Sequencer {
   const Spent& spent() const { return spent_; }
   Point tile() const { return tile_; }
 
-  /// Where the main thread is, leaving out the round.
+  /// Where the main thread is, leaving out the round. From here on, a round is as many of the
+  /// loop's own as its longest period, so that one round is like the next.
   struct Position {
     size_t loop = 0;
     size_t next = 0;
     bool waited = false;
     bool branched = false;
   };
-  Position position() const { return {loop_, next_, waited_, branched_}; }
-  int64_t round() const { return round_; }
+  Position position() const;
+  int64_t round() const { return round_ / period_; }
   /// How many more rounds will do just what every round since `since` did.
   int64_t rounds_alike(int64_t since) const;
   /// Whether the loop that the main thread is in has this instruction.
@@ -71,8 +72,8 @@ class Sequencer {
   void enter_loop();
   void step();
   bool must_wait(const Instruction& next, int64_t turn) const;
-  bool share_a_slot(std::span<const Operand> these, std::span<const Operand> those,
-                    int64_t turns_apart) const;
+  bool share_a_slot(std::span<const Operand> these, int64_t our_turn,
+                    std::span<const Operand> those, int64_t their_turn) const;
 
   const Code* code_;
   std::span<const Loop> loops_;
@@ -83,6 +84,7 @@ class Sequencer {
   size_t next_ = 0;
   int64_t round_ = 0;
   int64_t end_round_ = 0;
+  int64_t period_ = 1;  ///< The longest in the loop.
   bool waited_ = false;
   bool branched_ = false;
   std::vector<Running> running_;

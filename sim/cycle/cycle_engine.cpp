@@ -63,7 +63,6 @@ class StepWithValues {
     for (const Sweep& sweep : program_.sweeps) {
       weight_store.run_only(sweep.store, values_, key_);
       run_sweep(sweep);
-      memories_.round_sums_of(sweep);
     }
     memories_.save_variables();
     return std::move(timekeeper_).finish();
@@ -78,7 +77,7 @@ class StepWithValues {
       longest_lag = std::max(longest_lag, program_.routines[id].lag);
     }
     const int64_t micro_batches = program_.micro_batches_of(sweep);
-    const int replicas = sweep.over_samples ? program_.sharing.replicas() : 1;
+    const int replicas = program_.replicas_of(sweep);
     for (int64_t round = 0; round < micro_batches + longest_lag; ++round) {
       for (const Cell& cell : cells) {
         const int64_t micro_batch = round - cell.routine.lag;
@@ -86,6 +85,7 @@ class StepWithValues {
         for (int replica = 0; replica < replicas; ++replica) {
           launch(cell, sweep, replica, micro_batch * replicas + replica);
         }
+        if (micro_batch + 1 == micro_batches) memories_.round_sums_of(cell.routine);
       }
     }
   }

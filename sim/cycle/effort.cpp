@@ -21,8 +21,11 @@ double effort_of_job(const Program& program, const Routine& routine, const Instr
                      const Chip& chip) {
   const Cost cost = cost_of(program.code, job, chip.pe);
   const Shape block = job.work.block_shape(job.space);
-  const double elements = std::accumulate(
-      block.begin(), block.end(), static_cast<double>(job.turns_carried), std::multiplies<>());
+  const double elements =
+      job.gathers_blocks
+          ? static_cast<double>(cost.stream_elements)
+          : std::accumulate(block.begin(), block.end(), static_cast<double>(job.turns_carried),
+                            std::multiplies<>());
   const Operand* out = job.stream_out();
   const int64_t links = out == nullptr ? 0 : routine.routes[out->id].links();
   return kJob + kElement * elements + kStreamElement * static_cast<double>(cost.stream_elements) +
@@ -36,8 +39,9 @@ double effort_of_cell(const Program& program, const Routine& routine, const Chip
     double tile = has_fabric ? kCore : 0;
     for (const Loop& loop : tiles.loops) {
       for (const int id : loop.body) {
-        tile += effort_of_job(program, routine, program.code.instructions[id], chip) *
-                static_cast<double>(loop.turns);
+        const Instruction& job = program.code.instructions[id];
+        tile += effort_of_job(program, routine, job, chip) *
+                static_cast<double>(job.runs_in(loop.turns));
       }
     }
     effort += tile * static_cast<double>(tiles.area.area());

@@ -52,13 +52,11 @@ Memory& Memories::of(int replica, Point tile) {
   return sram_at(replica, tile).value();
 }
 
-void Memories::round_sums_of(const Sweep& sweep) {
-  for (int id = sweep.first_routine; id < sweep.first_routine + sweep.routines; ++id) {
-    program_.for_each_host_buffer(program_.routines[id], [&](const Buffer& buffer, bool written) {
-      const Format format = program_.dataflow.tensors[buffer.tensor].format;
-      if (written && format != buffer.format) round_in_place(format, values_[buffer.tensor]);
-    });
-  }
+void Memories::round_sums_of(const Routine& routine) {
+  program_.for_each_host_buffer(routine, [&](const Buffer& buffer, bool written) {
+    const Format format = program_.dataflow.tensors[buffer.tensor].format;
+    if (written && format != buffer.format) round_in_place(format, values_[buffer.tensor]);
+  });
 }
 
 std::optional<Sram>& Memories::sram_at(int replica, Point tile) {

@@ -18,8 +18,9 @@ class Memories {
 
   Memory& of(int replica, Point tile);
 
-  /// Sums that the ports gathered in a sweep are whole now, and get their tensors' formats.
-  void round_sums_of(const Sweep& sweep);
+  /// Sums that the ports gathered in a routine's launches are whole, and get their tensors'
+  /// formats.
+  void round_sums_of(const Routine& routine);
 
  private:
   std::optional<Sram>& sram_at(int replica, Point tile);

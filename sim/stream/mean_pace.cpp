@@ -122,7 +122,7 @@ double MeanPace::wavelets_in_a_round(const Tile& tile, int route, StreamOf strea
     const Cost cost = cost_of(cell_.code(), instruction, cell_.spec_of(*tile.tiles, chip_));
     const bool is_in = stream == instruction.stream_in();
     wavelets += static_cast<double>(is_in ? cost.wavelets_in : cost.wavelets_out) /
-                static_cast<double>(instruction.turns_carried);
+                static_cast<double>(instruction.turns_carried * instruction.period);
   };
   if (const Log& log = log_of(tile); log.is_long()) {
     std::ranges::for_each(tile.tiles->loops[log.loop].body, add);

@@ -45,7 +45,7 @@ double next_event_of(Tile& tile, double now) {
 Network::Network(const Cell& cell, const Chip& chip, const SampleMesh& mesh)
     : rates_(cell.rates(chip)),
       from_host_(solver_.add_resource()),
-      to_host_(solver_.add_resource()) {
+      to_host_(rates_.host_is_one_bus ? from_host_ : solver_.add_resource()) {
   for (const SampleMesh::Tile& tile : mesh.tiles) {
     const PeSpec& pe = cell.spec_of(*tile.tiles, chip);
     tiles_.push_back({.sequencer = Sequencer(cell.code(), tile.tiles->loops, pe, tile.at),

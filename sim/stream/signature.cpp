@@ -25,7 +25,7 @@ class Renumbering {
 class Signer {
  public:
   Signer(const Cell& cell, const Chip& chip) : code_(cell.code()) {
-    write_(cell.grid, cell.link_sharers, cell.routes, cell.classes.size());
+    write_(cell.grid, cell.link_sharers, cell.routine.hbm_share, cell.routes, cell.classes.size());
     for (const TileClass& tiles : cell.classes) {
       write_(tiles.area, tiles.loops.size());
       for (const Loop& loop : tiles.loops) {
@@ -44,7 +44,7 @@ class Signer {
     if (!is_new) return;
     const Instruction& instruction = code_.instructions[id];
     write_(cost_of(code_, instruction, pe), instruction.in_background(), instruction.lag,
-           instruction.turns_carried);
+           instruction.turns_carried, instruction.period);
     for (const auto* operands : {&instruction.inputs, &instruction.outputs}) {
       write_(operands->size());
       for (const Operand& operand : *operands) sign_operand(operand);
@@ -55,7 +55,8 @@ class Signer {
     write_(operand.kind);
     if (operand.is_stream()) return write_(operand.id);
     const Buffer& buffer = code_.buffers[operand.id];
-    write_(buffers_(operand.id).first, buffer.off_wafer, buffer.slots_for_turns());
+    write_(buffers_(operand.id).first, buffer.off_wafer, buffer.slots_for_turns(),
+           buffer.turns_per_slot);
   }
 
   const Code& code_;
