@@ -52,6 +52,7 @@ class ForwardBuilder {
     for (int input = 0; input < std::ssize(model_.inputs); ++input) declare_input(input);
     for (int layer = 0; layer < std::ssize(model_.layers); ++layer) {
       if (!results_[layer_node(layer)]) results_[layer_node(layer)] = apply_layer(layer);
+      step_.layer_outputs.push_back(results_[layer_node(layer)]->value.id);
     }
     for (const ModelOutput& output : model_.outputs) {
       pass_.outputs.push_back(*results_[layer_node(output.layer)]);

@@ -35,8 +35,9 @@ struct StepGraph {
   std::optional<TensorId> sample_weights;  ///< In train: 1 / rows for each row, and 0 for padding.
   std::vector<Scalar> scalars;             ///< In train.
 
-  std::optional<TensorId> losses;     ///< In train and eval: one for each sample, unscaled.
-  std::vector<TensorId> predictions;  ///< In eval and predict: for each output.
+  std::vector<TensorId> layer_outputs;  ///< For each layer. The step may have no use for some.
+  std::optional<TensorId> losses;       ///< In train and eval: one for each sample, unscaled.
+  std::vector<TensorId> predictions;    ///< In eval and predict: for each output.
   /// In train with loss scaling: 1 if a gradient was not finite, and then no variable has changed.
   std::optional<TensorId> overflow;
 

@@ -27,17 +27,17 @@ Engines::Engines(const Program& program, const Chip& chip, Fidelity fidelity, in
       threads_(threads),
       stream_timing_(std::move(stream_timing)) {}
 
-std::vector<NumericCounts> Engines::run(TensorValues& values, RandomKey key) {
+StepCounts Engines::run(TensorValues& values, RandomKey key) {
   if (++steps_ > steps_for_cycle_engine()) return run_untimed(values, key);
   TensorValues by_values = values;
-  const auto counts = run_untimed(by_values, key);
+  StepCounts counts = run_untimed(by_values, key);
   run_on_cycle_engine(values, key);
   compare_bits(values, by_values);
   ++cycle_steps_;
   return counts;
 }
 
-std::vector<NumericCounts> Engines::run_untimed(TensorValues& values, RandomKey key) {
+StepCounts Engines::run_untimed(TensorValues& values, RandomKey key) {
   if (!values_engine_) values_engine_ = std::make_unique<ValuesEngine>(program_.dataflow, threads_);
   return values_engine_->run(values, key);
 }

@@ -31,9 +31,9 @@ class Engines {
           std::optional<StepTiming> stream_timing = std::nullopt);
 
   /// Runs one step, as ValuesEngine::run does. Throws Deadlock.
-  std::vector<NumericCounts> run(TensorValues& values, RandomKey key);
+  StepCounts run(TensorValues& values, RandomKey key);
   /// The same, but on the values engine whatever the fidelity, and left out of the report.
-  std::vector<NumericCounts> run_untimed(TensorValues& values, RandomKey key);
+  StepCounts run_untimed(TensorValues& values, RandomKey key);
   /// The same, but on the cycle engine alone, for a caller that checks the values itself.
   void run_on_cycle_engine(TensorValues& values, RandomKey key);
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/units.h"
 
@@ -61,55 +62,64 @@ void require_host_memory(const Dataflow& dataflow, const Origin& model) {
                    "pass --timing-only, which needs no values, or use a smaller model or batch");
 }
 
-/// Fills a batched tensor. The padding repeats the rows, so it brings no fault of its own.
-void pad_into(std::vector<float>& out, const Tensor& tensor, std::span<const float> given,
-              int64_t rows) {
-  const int64_t size = element_count(tensor.shape);
-  const int64_t row_size = size / tensor.shape.front();
-  if (std::ssize(given) != rows * row_size) {
-    throw InputError(
-        {}, fmt::format("a batch of {} rows has {} values for {}", rows, given.size(), tensor.name),
-        fmt::format("give {} for each row", row_size));
+/// Counts what the weights met when their given values were rounded.
+void count_given_weights(std::span<const Variable> variables, const StepGraph& step,
+                         StepCounts& counts) {
+  const std::optional<StepCounts::Site> later = std::exchange(counts.first, std::nullopt);
+  for (size_t i = 0; i < step.variables.size(); ++i) {
+    const Tensor& tensor = step.graph.tensors[step.variables[i].tensor];
+    for (const Variable::Lost& lost : variables[i].lost) {
+      counts.add(
+          tensor.layer, tensor.kind,
+          lost.is_too_large() ? NumericCounts{.overflows = 1} : NumericCounts{.underflows = 1});
+    }
   }
-  out.resize(size);
-  for (int64_t at = 0; at < size; at += std::ssize(given)) {
-    std::copy_n(given.begin(), std::min(std::ssize(given), size - at), out.begin() + at);
-  }
+  if (!counts.first) counts.first = later;
+}
+
+/// Keeps an onset for as long as what it did may be in the weights.
+void note_onset(const StepOutput& output, History& history) {
+  if (history.onset && history.onset->reached_weights) return;
+  history.onset.reset();
+  if (!output.counts.first) return;
+  const auto in_update = [](const LayerCounts& layer) {
+    return left_range(layer[Quantity::gradients]) || left_range(layer[Quantity::weights]);
+  };
+  history.onset = {history.steps, *output.counts.first,
+                   !output.skipped && std::ranges::any_of(output.counts.layers, in_update)};
 }
 
 }  // namespace
-
-void refuse_short_batch_if_mixed(const Model& model) {
-  for (const Layer& layer : model.layers) {
-    if (!layer.mixes_samples || !layer.trainable) continue;
-    throw InputError(model.origin,
-                     fmt::format("a batch is short, and the rows that pad it would enter the "
-                                 "statistics of '{}'",
-                                 layer.name),
-                     "set data.drop_remainder: true, or a batch size that divides the rows");
-  }
-}
 
 double StepOutput::mean_loss() const {
   return std::accumulate(losses.begin(), losses.end(), 0.0) / double(losses.size());
 }
 
-Session::Session(Workload workload, int threads)
-    : workload_(std::move(workload)), threads_(threads), loss_scaler_(loss_scaler_for(workload_)) {
+Session::Session(Workload workload, int threads, StepObserver* observer)
+    : workload_(std::move(workload)),
+      threads_(threads),
+      observer_(observer),
+      loss_scaler_(loss_scaler_for(workload_)) {
   history_.counts.resize(workload_.model.layers.size() + 1);
 }
 
 StepOutput Session::step(Mode mode, const Batch& batch) {
+  if (observer_ != nullptr) observer_->before_step(*this, batch);
   StepOutput output = execute(mode, batch, &Engines::run);
+  if (history_.steps == 0) count_given_weights(variables_, compiled(mode).step, output.counts);
+  note_onset(output, history_);
   ++history_.steps;
   if (mode == Mode::train) {
     ++(output.skipped ? history_.skipped_steps : history_.updates);
     loss_scaler_.update(output.skipped);
   }
   if (!output.losses.empty()) history_.losses.push_back(float(output.mean_loss()));
-  for (size_t layer = 0; layer < output.counts.size(); ++layer) {
-    history_.counts[layer] += output.counts[layer];
+  for (size_t layer = 0; layer < output.counts.layers.size(); ++layer) {
+    for (const Quantity quantity : kQuantities) {
+      history_.counts[layer][quantity] += output.counts.layers[layer][quantity];
+    }
   }
+  if (observer_ != nullptr) observer_->after_step(*this, output);
   return output;
 }
 
@@ -143,45 +153,23 @@ Session::Stage& Session::with_values(Mode mode) {
   return stage;
 }
 
-void Session::feed(Stage& stage, const Batch& batch) const {
-  const int64_t batch_size = workload_.data.batch_size;
-  if (batch.rows < 1 || batch.rows > batch_size) {
-    throw InputError({}, fmt::format("a batch has {} rows", batch.rows),
-                     fmt::format("give from 1 to {}, the batch size", batch_size));
-  }
-  const StepGraph& step = stage.compiled->step;
-  const auto fill = [&](const std::vector<TensorId>& ids, const auto& given, const char* what) {
-    if (given.size() != ids.size()) {
-      throw InputError({}, fmt::format("a batch has {} {}", given.size(), what),
-                       fmt::format("give the {} that the model takes", ids.size()));
-    }
-    for (size_t i = 0; i < ids.size(); ++i) {
-      pad_into(stage.values[ids[i]], step.graph.tensors[ids[i]], given[i], batch.rows);
-    }
-  };
-  fill(step.inputs, batch.inputs, "inputs");
-  if (step.losses) fill(step.labels, batch.labels, "sets of labels");
-  if (const auto id = step.sample_weights) {
-    if (batch.rows < batch_size) refuse_short_batch_if_mixed(workload_.model);
-    stage.values[*id].assign(batch.rows, 1 / float(batch.rows));
-    stage.values[*id].resize(batch_size);
-  }
-  const StepState state{.learning_rate = workload_.optimizer.learning_rate(history_.updates),
-                        .updates = history_.updates,
-                        .loss_scale = loss_scaler_.scale()};
-  for (const StepGraph::Scalar& scalar : step.scalars) {
-    stage.values[scalar.tensor] = {float(scalar.value(state))};
-  }
+StepState Session::step_state() const {
+  return {.learning_rate = workload_.optimizer.learning_rate(history_.updates),
+          .updates = history_.updates,
+          .loss_scale = loss_scaler_.scale()};
+}
+
+RandomKey Session::random_key() const {
+  return {workload_.run.seed, history_.updates + history_.skipped_steps};
 }
 
 StepOutput Session::execute(Mode mode, const Batch& batch, EngineCall call) {
   Stage& stage = with_values(mode);
   const StepGraph& step = stage.compiled->step;
-  feed(stage, batch);
+  feed(workload_, step, batch, step_state(), stage.values);
 
   const Loan loan(variables_, step, stage.values);
-  const RandomKey key{workload_.run.seed, history_.updates + history_.skipped_steps};
-  StepOutput output{.counts = (stage.compiled->engines.*call)(stage.values, key)};
+  StepOutput output{.counts = (stage.compiled->engines.*call)(stage.values, random_key())};
 
   const auto unpadded = [&](TensorId id) {
     const std::vector<float>& all = stage.values[id];

@@ -2,12 +2,15 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "session/compiled_step.h"
 #include "session/data/dataset.h"
+#include "session/feed.h"
 #include "session/loss_scaler.h"
+#include "session/step_observer.h"
 #include "session/variables.h"
 #include "session/workload/workload.h"
 
@@ -18,22 +21,27 @@ struct StepOutput {
   std::vector<float> losses;  ///< One for each row, unscaled, and before any update.
   std::vector<std::vector<float>> predictions;  ///< For each output of the model.
   bool skipped = false;                         ///< A gradient overflowed, so no variable changed.
-  std::vector<NumericCounts> counts;            ///< For each layer.
+  StepCounts counts;
 
   double mean_loss() const;
 };
 
 /// What a session's steps have added up to.
 struct History {
-  int64_t steps = 0;                  ///< Of any mode.
-  int64_t updates = 0;                ///< Steps of training that changed the variables,
-  int64_t skipped_steps = 0;          ///< and those that did not.
-  std::vector<float> losses;          ///< The mean of each step that has one.
-  std::vector<NumericCounts> counts;  ///< For each layer, and then for the loss.
-};
+  /// Where a value first left its format's range.
+  struct Onset {
+    int64_t step = 0;
+    StepCounts::Site site;
+    bool reached_weights = false;
+  };
 
-/// Throws InputError if the model cannot be trained on a batch that is padded.
-void refuse_short_batch_if_mixed(const Model& model);
+  int64_t steps = 0;                ///< Of any mode.
+  int64_t updates = 0;              ///< Steps of training that changed the variables,
+  int64_t skipped_steps = 0;        ///< and those that did not.
+  std::vector<float> losses;        ///< The mean of each step that has one.
+  std::vector<LayerCounts> counts;  ///< For each layer, and then for the loss.
+  std::optional<Onset> onset;  ///< In the last step, or in one that may have spoilt the weights.
+};
 
 /// A model on a chip, with its weights, driven one batch at a time. It reads no data and stores
 /// nothing but programs, so the loop around it may be anybody's.
@@ -43,7 +51,7 @@ void refuse_short_batch_if_mixed(const Model& model);
 /// a model that takes statistics over the batch.
 class Session {
  public:
-  Session(Workload workload, int threads);
+  Session(Workload workload, int threads, StepObserver* observer = nullptr);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
@@ -65,9 +73,12 @@ class Session {
   std::span<Variable> variables();
   History& history() { return history_; }
   LossScaler& loss_scaler() { return loss_scaler_; }
+  /// With the batch and the variables, these two decide the next step.
+  StepState step_state() const;
+  RandomKey random_key() const;
 
  private:
-  using EngineCall = std::vector<NumericCounts> (Engines::*)(TensorValues&, RandomKey);
+  using EngineCall = StepCounts (Engines::*)(TensorValues&, RandomKey);
 
   struct Stage {
     std::unique_ptr<CompiledStep> compiled;
@@ -75,11 +86,11 @@ class Session {
   };
 
   Stage& with_values(Mode mode);
-  void feed(Stage& stage, const Batch& batch) const;
   StepOutput execute(Mode mode, const Batch& batch, EngineCall call);
 
   const Workload workload_;
   int threads_;
+  StepObserver* observer_;
   std::array<Stage, kModeNames.size()> stages_;
   std::vector<Variable> variables_;
   LossScaler loss_scaler_;

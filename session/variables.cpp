@@ -1,5 +1,8 @@
 #include "session/variables.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/sha256.h"
 
 namespace wafersim {
@@ -7,16 +10,25 @@ namespace wafersim {
 Variable Variable::initial(const StepGraph& step, const StepGraph::Variable& variable,
                            uint64_t seed) {
   const Tensor& tensor = step.graph.tensors[variable.tensor];
-  return {variable.layer, variable.weight, variable.slot,
-          tensor.shape,   tensor.format,   step.initial_values(variable, seed),
-          tensor.mask};
+  Variable made{variable.layer, variable.weight, variable.slot, tensor.shape, tensor.format};
+  made.mask = tensor.mask;
+  made.assign(initial_values(variable.initializer, tensor.shape, seed, tensor.name));
+  return made;
 }
 
 void Variable::assign(std::vector<float> given) {
   ensure(std::ssize(given) == element_count(shape), "values of another shape for a variable");
   values = std::move(given);
-  for (float& value : values) value = round_to(format, value);
   mask.apply(shape, values);
+  lost.clear();
+  if (format == kFloat32) return;
+  for (int64_t place = 0; place < std::ssize(values); ++place) {
+    const float exact = std::exchange(values[place], round_to(format, values[place]));
+    const bool vanished = values[place] == 0 && exact != 0;
+    if (vanished || std::abs(values[place] - exact) > std::max(std::abs(exact) / 2, 1.0f)) {
+      lost.push_back({place, exact});
+    }
+  }
 }
 
 std::string weights_sha256(std::span<const Variable> variables) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,14 @@ namespace wafersim {
 
 /// A weight, or one slot of the optimizer's state for a weight, with its values.
 struct Variable {
+  /// A given value that is too large or too small for the format.
+  struct Lost {
+    int64_t place = 0;
+    float value = 0;
+
+    bool is_too_large() const { return std::abs(value) > 1; }
+  };
+
   std::string layer;
   std::string weight;
   std::string slot;  ///< Empty for the weight itself.
@@ -17,6 +26,7 @@ struct Variable {
   Format format;
   std::vector<float> values;
   SparsityMask mask;
+  std::vector<Lost> lost;  ///< By the last `assign`.
 
   static Variable initial(const StepGraph& step, const StepGraph::Variable& variable,
                           uint64_t seed);

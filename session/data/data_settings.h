@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "base/setting.h"
+#include "session/data/dataset.h"
 
 namespace wafersim {
 
@@ -33,7 +34,9 @@ struct TextSource {
   std::filesystem::path file;
 };
 
-using DataSource = std::variant<SyntheticSource, CsvSource, IdxSource, Hdf5Source, TextSource>;
+/// A workload file names one of the sources above, and a program may bring its own rows.
+using DataSource =
+    std::variant<SyntheticSource, CsvSource, IdxSource, Hdf5Source, TextSource, Dataset>;
 
 /// A workload's `data` or `eval_data`.
 struct DataSettings {

@@ -137,7 +137,7 @@ void describe_numerics(Session& session, Result::Numerics numerics, Result& resu
   numerics.weights_sha256 = weights_sha256(session.variables());
   for (size_t layer = 0; layer < result.layers.size(); ++layer) {
     result.layers[layer].counts = history.counts[layer];
-    numerics.counts += history.counts[layer];
+    numerics.counts += total_of(history.counts[layer]);
   }
   if (session.workload().run.mode == Mode::train) {
     numerics.skipped_steps = history.skipped_steps;

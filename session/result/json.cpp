@@ -19,6 +19,11 @@ void put(Json& json, const NumericCounts& counts) {
   json["nans"] = counts.nans;
 }
 
+void put(Json& json, const LayerCounts& counts) {
+  put(json, total_of(counts));
+  for (const Quantity quantity : kQuantities) put(json[name_of(quantity)], counts[quantity]);
+}
+
 /// A step's count over a whole run: exact, unless no integer can hold it.
 Json total(int64_t per_step, int64_t steps, int64_t once = 0) {
   const double estimate = double(per_step) * double(steps) + double(once);

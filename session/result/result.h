@@ -113,7 +113,7 @@ struct Result {
     int64_t flops_per_sample = 0;
     Rect area;               ///< With `mapping`.
     double utilization = 0;  ///< With `performance`.
-    NumericCounts counts;    ///< With `numerics`.
+    LayerCounts counts;      ///< With `numerics`.
   };
 
   /// A zone of a pipeline.

@@ -10,7 +10,8 @@
 namespace wafersim {
 namespace {
 
-bool went_wrong(const NumericCounts& counts) { return counts.overflows > 0 || counts.nans > 0; }
+/// A dynamic loss scale may well skip so many steps before it has found its level.
+constexpr int64_t kFewSteps = 4;
 
 std::string cure_for_overflow(const Workload& workload) {
   std::string cure = "scale the inputs down";
@@ -21,21 +22,24 @@ std::string cure_for_overflow(const Workload& workload) {
   return cure + ", or check the data and the weights for values that are not finite";
 }
 
-/// Blames the first layer that made a value that is not finite.
-void diverge(Session& session, std::span<const NumericCounts> counts, std::string_view symptom,
-             Result& result) {
+/// Ends the run, and says where the trouble began.
+void diverge(Session& session, std::string symptom, std::string fix, Result& result) {
   Finding finding{.rule = "invalid",
-                  .message = std::string(symptom),
-                  .fix = cure_for_overflow(session.workload()),
+                  .message = std::move(symptom),
+                  .fix = std::move(fix),
                   .step = session.history().steps - 1};
-  if (const auto first = std::ranges::find_if(counts, went_wrong); first != counts.end()) {
-    finding.layer = result.layers[first - counts.begin()].name;
-    if (first->overflows > 0) finding.rule = "overflow";
-    finding.message += fmt::format("; the first layer with {} is {}",
-                                   first->overflows > 0 ? "an overflow" : "a NaN", *finding.layer);
+  if (const auto& onset = session.history().onset) {
+    const StepCounts::Site& site = onset->site;
+    if (site.overflowed) finding.rule = "overflow";
+    finding.layer = result.layers[site.layer].name;
+    finding.step = onset->step;
+    finding.message += fmt::format("; in step {} it began with {} in the {} of {}", onset->step,
+                                   site.overflowed ? "an overflow" : "a NaN",
+                                   name_of(site.quantity), *finding.layer);
   } else {
     finding.fix = "remove the NaNs and infinities from the data and the weights, or " + finding.fix;
   }
+  finding.fix += "; `wafersim diagnose` finds the op, and tries cures";
   result.fail(Status::diverged, std::move(finding));
 }
 
@@ -46,40 +50,41 @@ bool is_finite(const Variable& variable) {
 }  // namespace
 
 void check_loss(Session& session, const StepOutput& output, Result& result) {
-  const History& history = session.history();
-  if (std::isfinite(history.losses.back())) return;
-  // If this step made nothing of the kind, it inherited weights that an earlier one spoilt.
-  const bool arose_now = std::ranges::any_of(output.counts, went_wrong);
-  diverge(session, arose_now ? output.counts : history.counts,
-          fmt::format("the loss is {} in step {}",
-                      std::isnan(history.losses.back()) ? "NaN" : "infinite", history.steps - 1),
-          result);
+  const auto loss = float(output.mean_loss());
+  if (std::isfinite(loss)) return;
+  diverge(session,
+          fmt::format("the loss is {} in step {}", std::isnan(loss) ? "NaN" : "infinite",
+                      session.history().steps - 1),
+          cure_for_overflow(session.workload()), result);
 }
 
 void check_training(Session& session, Result& result) {
-  const History& history = session.history();
+  const Workload& workload = session.workload();
   if (!std::ranges::all_of(session.variables(), [](const Variable& variable) {
         return !variable.is_weight() || is_finite(variable);
       })) {
-    diverge(session, history.counts, "the final weights are not finite", result);
+    diverge(session, "the final weights are not finite", cure_for_overflow(workload), result);
     return;
   }
 
+  const History& history = session.history();
   const int64_t excess = history.skipped_steps - session.loss_scaler().settling_steps();
-  if (excess <= 0 || excess < history.updates) return;
-  const Workload& workload = session.workload();
-  const std::string fix = workload.precision.scaling == Precision::Scaling::dynamic
-                              ? cure_for_overflow(workload)
-                              : "lower precision.loss_scale, or set it to dynamic";
+  const bool never_trained = history.updates == 0 && (excess > 0 || history.steps > kFewSteps);
+  if (!never_trained && (excess <= 0 || excess < history.updates)) return;
+
+  std::string fix = "lower precision.loss_scale, or set it to dynamic";
+  if (workload.precision.scaling == Precision::Scaling::dynamic) {
+    fix = excess > 0 ? cure_for_overflow(workload)
+                     : "raise run.steps, since the scale is still falling";
+  }
   const std::string message = fmt::format(
-      "{} of {} steps were skipped, because their gradients overflowed; the loss scale "
-      "is {}",
+      "{} of {} steps were skipped, because their gradients overflowed; the loss scale is {}",
       format_exact(history.skipped_steps), format_exact(history.steps),
       session.loss_scaler().scale());
-  if (history.updates > 0) {
-    result.warn("steps-skipped", message, fix);
+  if (never_trained) {
+    diverge(session, message, fix, result);
   } else {
-    result.fail(Status::diverged, {.rule = "overflow", .message = message, .fix = fix, .step = 0});
+    result.warn("steps-skipped", message, fix);
   }
 }
 

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string_view>
 
+#include "session/step_observer.h"
+
 namespace wafersim {
 
 /// How far a loop over batches has come.
@@ -23,6 +25,7 @@ struct RunOptions {
   std::function<void(const Progress&)> on_progress = [](const Progress&) {};
   /// Once this is true the run stores its work and ends as `interrupted`.
   std::function<bool()> interrupted = [] { return false; };
+  StepObserver* observer = nullptr;
 };
 
 }  // namespace wafersim

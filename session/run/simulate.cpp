@@ -92,7 +92,7 @@ void simulate(const Workload& workload, const RunOptions& options, ModelDir& fol
   const Start start(workload, options, folder);
   const WorkloadData data = WorkloadData::load(workload, start.names());
 
-  Session session(workload, options.threads);
+  Session session(workload, options.threads, options.observer);
   CompiledStep& compiled = session.compiled(mode);
   describe_mapping(compiled, workload.chip, result);
 
@@ -104,6 +104,7 @@ void simulate(const Workload& workload, const RunOptions& options, ModelDir& fol
     case Mode::eval: evaluate(run); break;
     case Mode::predict: predict(run); break;
   }
+  if (options.observer != nullptr) options.observer->after_run(session);
   describe_performance(compiled, workload.chip, session.history().steps, result);
   describe_numerics(session, std::move(numerics), result);
 }

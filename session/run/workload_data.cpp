@@ -16,6 +16,7 @@ struct Loader {
   Dataset operator()(const IdxSource& source) const { return read_idx_data(source, spec); }
   Dataset operator()(const Hdf5Source& source) const { return read_hdf5_data(source, spec); }
   Dataset operator()(const TextSource& source) const { return read_text_data(source, spec); }
+  Dataset operator()(const Dataset& given) const { return given; }
   Dataset operator()(const SyntheticSource& source) const {
     return make_synthetic_data(source.rows.value_or(synthetic_rows), spec, seed, stream);
   }

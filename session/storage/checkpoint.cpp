@@ -9,7 +9,7 @@
 namespace wafersim {
 namespace {
 
-constexpr int64_t kFormatVersion = 1;
+constexpr int64_t kFormatVersion = 2;
 
 constexpr std::pair<const char*, int64_t History::*> kStepCounts[] = {
     {"step", &History::steps},
@@ -88,9 +88,10 @@ void read_history(const Hdf5Reader& in, History& history) {
   require(std::ssize(history.losses) == history.steps, "/loss");
   for (const auto& [path, count] : kLayerCounts) {
     const std::vector<int64_t> counts = in.integers(path);
-    require(counts.size() == history.counts.size(), path);
-    for (size_t layer = 0; layer < counts.size(); ++layer) {
-      history.counts[layer].*count = counts[layer];
+    require(counts.size() == history.counts.size() * kQuantities.size(), path);
+    auto next = counts.begin();
+    for (LayerCounts& layer : history.counts) {
+      for (NumericCounts& each : layer.items) each.*count = *next++;
     }
   }
   require(in.integer_attribute("/", "data_position") >= 0, "data_position");
@@ -124,8 +125,10 @@ void save_checkpoint(const std::filesystem::path& file, Session& session, DataPl
   out.write("/loss", {std::ssize(history.losses)}, history.losses);
   for (const auto& [path, count] : kLayerCounts) {
     std::vector<int64_t> counts;
-    for (const NumericCounts& layer : history.counts) counts.push_back(layer.*count);
-    out.write(path, {std::ssize(counts)}, counts);
+    for (const LayerCounts& layer : history.counts) {
+      for (const NumericCounts& each : layer.items) counts.push_back(each.*count);
+    }
+    out.write(path, {std::ssize(history.counts), std::ssize(kQuantities)}, counts);
   }
   out.save(file);
 }

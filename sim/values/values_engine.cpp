@@ -78,7 +78,12 @@ struct ValuesEngine::State {
     ensure(values.size() == tensors.size(), "there is an entry for each tensor");
     for (const Access& input : primitive.inputs) bind(input.tensor, false);
     for (const Access& output : primitive.outputs) bind(output.tensor, true);
+    return run_bound(index, key);
+  }
 
+  /// Runs a primitive on the memory that `tensors` points to.
+  NumericCounts run_bound(size_t index, RandomKey key) {
+    const Primitive& primitive = dataflow.primitives[index];
     if (!operations[index]) operations[index] = plan(dataflow, primitive);
     const NumericCounts counts =
         operations[index]->run({tensors, key, pool, scratch, padded_inputs});
@@ -105,26 +110,37 @@ ValuesEngine::ValuesEngine(const Dataflow& dataflow, int threads)
 
 ValuesEngine::~ValuesEngine() = default;
 
-std::vector<NumericCounts> ValuesEngine::run(TensorValues& values, RandomKey key) {
+StepCounts ValuesEngine::run(TensorValues& values, RandomKey key) {
   const Dataflow& dataflow = state_->dataflow;
   if (!state_->temporaries) state_->temporaries.emplace(dataflow);
 
-  std::vector<NumericCounts> counts(dataflow.layers.size());
+  StepCounts counts{std::vector<LayerCounts>(dataflow.layers.size())};
   for (size_t id = 0; id < dataflow.tensors.size(); ++id) {
     const Tensor& tensor = dataflow.tensors[id];
     if (tensor.lifetime != Lifetime::input) continue;
-    counts.at(tensor.layer) += round_input(state_->pool, tensor.format, values.at(id));
+    counts.add(tensor.layer, tensor.kind, round_input(state_->pool, tensor.format, values.at(id)));
   }
   for (size_t index = 0; index < dataflow.primitives.size(); ++index) {
     const Primitive& primitive = dataflow.primitives[index];
     const NumericCounts faults = state_->run(index, values, &*state_->temporaries, key);
-    if (!primitive.is_repeat) counts.at(primitive.layer) += faults;
+    if (primitive.is_repeat) continue;
+    counts.add(primitive.layer, dataflow.tensors[primitive.outputs.back().tensor].kind, faults);
   }
   return counts;
 }
 
 void ValuesEngine::run_only(std::span<const int> primitives, TensorValues& values, RandomKey key) {
   for (const int index : primitives) state_->run(index, values, nullptr, key);
+}
+
+NumericCounts ValuesEngine::run_on(int primitive, std::span<float* const> inputs, float* output,
+                                   RandomKey key) {
+  const Primitive& chosen = state_->dataflow.primitives[primitive];
+  ensure(chosen.inputs.size() == inputs.size() && chosen.outputs.size() == 1,
+         "each operand has its memory");
+  for (size_t i = 0; i < inputs.size(); ++i) state_->tensors[chosen.inputs[i].tensor] = inputs[i];
+  state_->tensors[chosen.outputs[0].tensor] = output;
+  return state_->run_bound(primitive, key);
 }
 
 }  // namespace wafersim

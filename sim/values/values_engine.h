@@ -6,6 +6,7 @@
 
 #include "pe/arithmetic.h"
 #include "sim/dataflow.h"
+#include "sim/values/step_counts.h"
 
 namespace wafersim {
 
@@ -19,11 +20,15 @@ class ValuesEngine {
 
   /// Runs one step. `values` has an entry for each tensor, and holds the inputs and variables.
   /// Inputs are first rounded to their formats, in place. Afterwards it holds the outputs and the
-  /// new variables. Returns what went wrong in each layer.
-  std::vector<NumericCounts> run(TensorValues& values, RandomKey key);
+  /// new variables.
+  StepCounts run(TensorValues& values, RandomKey key);
 
   /// Runs the primitives with these numbers alone, and leaves all that they write in `values`.
   void run_only(std::span<const int> primitives, TensorValues& values, RandomKey key);
+
+  /// Runs a primitive with a single output on the caller's memory, which has a pointer for each of
+  /// its inputs.
+  NumericCounts run_on(int primitive, std::span<float* const> inputs, float* output, RandomKey key);
 
  private:
   struct State;

@@ -53,9 +53,11 @@ TEST_CASE("steps update variables and give outputs") {
 
 TEST_CASE("a step rounds its inputs, and charges their faults to their layer") {
   TensorValues values = starting_values({1e-9f, 1e9f, 2049, 0, 0, 0});
-  const std::vector<NumericCounts> counts = ValuesEngine(kAccumulate, 1).run(values, {});
+  const StepCounts counts = ValuesEngine(kAccumulate, 1).run(values, {});
   CHECK(values[kX] == std::vector<float>{0, kInfinity, 2048, 0, 0, 0});
-  CHECK(counts == std::vector<NumericCounts>{{}, {.overflows = 1, .underflows = 1}});
+  CHECK(total_of(counts.layers[0]) == NumericCounts{});
+  CHECK(counts.layers[1][Quantity::activations] == NumericCounts{.overflows = 1, .underflows = 1});
+  CHECK(counts.first->layer == 1);
 }
 
 TEST_CASE("run_only rounds no input, and leaves temporaries with the caller") {
@@ -97,7 +99,7 @@ TEST_CASE("a sum counts the faults that it makes, and none that it inherits") {
                             {{Kind::contract, {2, 2}, {{0, {0, 1}}, {1, {1}}}, {{2, {0}}}}}};
     // The other row is NaN already, which must neither count nor excuse this one.
     TensorValues values{{kNaN, 1, row[0], row[1]}, column, {}};
-    return ValuesEngine(dataflow, 1).run(values, {})[0];
+    return total_of(ValuesEngine(dataflow, 1).run(values, {}).layers[0]);
   };
   on_every_target([&] {
     CHECK(counts_of({300, 1}, {300, 1}, kFloat16) == NumericCounts{.overflows = 1});

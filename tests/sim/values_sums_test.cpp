@@ -250,7 +250,7 @@ bool engine_agrees(const Primitive& primitive, const std::vector<int>& names, in
     ValuesEngine engine(problem.dataflow, threads);
     on_every_target([&] {
       TensorValues values = problem.values;
-      const NumericCounts counts = engine.run(values, {})[0];
+      const NumericCounts counts = total_of(engine.run(values, {}).layers[0]);
       if (!first_counts) first_counts = counts;
       agrees &= identical(values.back(), expected) && counts == *first_counts;
     });
