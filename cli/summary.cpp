@@ -80,7 +80,7 @@ Lines throughput(const Result::Performance& figures) {
 }
 
 Lines sparsity(const Result& result) {
-  Lines lines{fmt::format("{:g}% of each kernel is zero", 100 * result.model->weight_sparsity)};
+  Lines lines{fmt::format("{:.4g}% of the kernels' weights are zero", 100 * result.model->weight_sparsity)};
   if (result.mapping && result.mapping->execution == Execution::pipeline) {
     lines.emplace_back("in a pipeline that changes values only; weight streaming skips the zeros");
   } else if (const auto& figures = result.performance; figures && figures->flops_per_second > 0) {

@@ -106,9 +106,9 @@ class ForwardBuilder {
     const Layer& layer = model_.layers[number];
     const Value master =
         builder_.variable(weight.name, weight.shape, policy_of(number).master, MemoryKind::weights);
-    if (weight.is_kernel() && model_.weight_sparsity > 0) {
-      builder_.set_mask(master, SparsityMask::drawn(weight.shape.size(), model_.weight_sparsity,
-                                                    master.tensor().name));
+    if (const double share = model_.sparsity_of(layer); weight.is_kernel() && share > 0) {
+      builder_.set_mask(master,
+                        SparsityMask::drawn(weight.shape.size(), share, master.tensor().name));
     }
     pass_.weights.push_back({.layer = number,
                              .variable = step_.variables.size(),

@@ -20,6 +20,12 @@ const ModelOutput* Model::scored_output() const {
   return found == outputs.end() ? nullptr : &*found;
 }
 
+double Model::sparsity_of(const Layer& layer) const {
+  if (layer_sparsity.empty()) return weight_sparsity;
+  const auto own = layer_sparsity.find(layer.name);
+  return own == layer_sparsity.end() ? 0 : own->second;
+}
+
 int64_t Model::parameters() const {
   int64_t count = 0;
   for (const Layer& layer : layers) count += layer.parameters();

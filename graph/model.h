@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,8 +40,11 @@ struct Model {
   std::vector<ModelOutput> outputs;
   std::optional<std::filesystem::path> weights_file;
   WeightSource imported_weights;  ///< Of a foreign file. A `weights_file` takes their place.
-  double weight_sparsity = 0;  ///< The share of each kernel that is masked.
+  double weight_sparsity = 0;  ///< The share of the kernels' weights that is masked.
+  /// The share of each layer that has a mask, where they do not all have the same.
+  std::map<std::string, double> layer_sparsity;
 
+  double sparsity_of(const Layer& layer) const;
   const Shape& shape_of(ModelNode node) const;
   const Shape& shape_of(const ModelOutput& output) const;
   /// The first output that has a loss, by which accuracy is judged; null if none has.

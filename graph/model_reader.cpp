@@ -94,11 +94,33 @@ void check_length(const Setting& length, const Model& model) {
                 "leave it out: only model.transformer takes its length from here");
 }
 
-double read_sparsity(const Setting& setting) {
+double read_share(const Setting& setting) {
   const double share = setting.number();
   if (share >= 0 && share < 1) return share;
   setting.refuse(fmt::format("{} is not a share from 0 up to below 1", share),
                  "give the share of the weights that are zero, such as 0.75");
+}
+
+void read_sparsity(const Setting& setting, Model& model) {
+  if (!setting.is_map()) {
+    model.weight_sparsity = read_share(setting);
+    return;
+  }
+  Section by_layer(setting);
+  double all = 0;
+  double masked = 0;
+  for (const Layer& layer : model.layers) {
+    for (const LayerWeight& weight : layer.weights) {
+      if (!weight.is_kernel() || weight.borrowed()) continue;
+      all += size_of(weight.shape);
+      const auto share = by_layer.find(layer.name);
+      if (!share) continue;
+      model.layer_sparsity[layer.name] = read_share(*share);
+      masked += size_of(weight.shape) * read_share(*share);
+    }
+  }
+  by_layer.finish();
+  model.weight_sparsity = masked > 0 ? masked / all : 0;
 }
 
 }  // namespace
@@ -111,7 +133,7 @@ Model read_model(const Setting& setting, const ModelContext& context) {
   Model model = transformer ? read_family(section, *transformer, context) : read_network(section);
   if (!transformer && context.sequence_length) check_length(*context.sequence_length, model);
   if (weights) model.weights_file = weights->path();
-  if (sparsity) model.weight_sparsity = read_sparsity(*sparsity);
+  if (sparsity) read_sparsity(*sparsity, model);
   return model;
 }
 
