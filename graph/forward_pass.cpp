@@ -62,7 +62,8 @@ class ForwardBuilder {
 
  private:
   const Policy& policy_of(int layer) const {
-    return precision_.policy_of(model_.layers[layer].name);
+    static constexpr Policy kExact;
+    return model_.layers[layer].exact ? kExact : precision_.policy_of(model_.layers[layer].name);
   }
 
   /// The host's rows can be read in any shape, so the work starts after the leading reshapes.
@@ -102,7 +103,7 @@ class ForwardBuilder {
 
   /// The weight's place in `pass_.weights`, where it is added unless it is borrowed.
   size_t find_weight(int number, const LayerWeight& weight) {
-    if (weight.borrowed()) return places_.at({weight.owner, weight.name});
+    if (weight.borrowed()) return places_.at({weight.owner, weight.name_at_owner()});
     const Layer& layer = model_.layers[number];
     const Value master =
         builder_.variable(weight.name, weight.shape, policy_of(number).master, MemoryKind::weights);
@@ -112,7 +113,7 @@ class ForwardBuilder {
     }
     pass_.weights.push_back({.layer = number,
                              .variable = step_.variables.size(),
-                             .trained = layer.trainable && weight.use != LayerWeight::Use::state,
+                             .trained = layer.trainable && weight.learned(),
                              .master = master,
                              .latest = master,
                              .regularizer = weight.regularizer});
@@ -136,7 +137,8 @@ class ForwardBuilder {
     std::vector<size_t> places;
     for (const LayerWeight& weight : layer.weights) {
       WeightInUse& used = pass_.weights[places.emplace_back(find_weight(number, weight))];
-      const bool computes = weight.use == LayerWeight::Use::cast;
+      const bool computes =
+          weight.use == LayerWeight::Use::cast || weight.use == LayerWeight::Use::fixed;
       used.copies.push_back(cast(used.latest, computes ? call.policy.compute : call.policy.master));
       builder_.set_mask(used.copies.back(), used.master.tensor().mask);
       call.weights.push_back(used.copies.back());

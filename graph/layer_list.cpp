@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/nearest.h"
@@ -36,6 +37,26 @@ Setting with_parameters(const Setting& setting, Section& parameters) {
     return parameters.require(setting.text().substr(1));
   }
   return result;
+}
+
+/// Reads a map such as {kernel: encoder/kernel}.
+void read_shares(const Setting& shares, Layer& layer) {
+  std::vector<std::string> names;
+  for (const LayerWeight& weight : layer.weights) names.push_back(weight.name);
+  for (const auto& [name, original] : shares.entries()) {
+    const auto weight = std::ranges::find(layer.weights, name, &LayerWeight::name);
+    if (weight == layer.weights.end()) {
+      original.refuse(fmt::format("this layer has no weight '{}'", name),
+                      names.empty() ? "remove `shares`" : suggest(name, names));
+    }
+    const std::string path = original.text();
+    const size_t slash = path.find('/');
+    if (slash == 0 || slash == std::string::npos) {
+      original.refuse("this names no weight", "write <layer>/<weight>, as in encoder/kernel");
+    }
+    weight->owner = path.substr(0, slash);
+    weight->alias = path.substr(slash + 1);
+  }
 }
 
 }  // namespace
@@ -117,6 +138,8 @@ ModelNode LayerListReader::read_layer(Section& item, const std::string& name,
   for (const ModelNode& input : inputs) shapes.push_back(builder_.shape_of(input));
   Layer layer = read_layer_type(arguments.require("type")).read(arguments, shapes);
   layer.trainable = arguments.boolean("trainable", true);
+  layer.exact = arguments.boolean("exact", false);
+  if (const auto shares = arguments.find("shares")) read_shares(*shares, layer);
   item.finish();
   for (LayerWeight& weight : layer.weights) {
     if (reused && !weight.borrowed()) weight.owner = builder_.model().layers[original.number].name;

@@ -82,17 +82,20 @@ void ModelBuilder::resolve_owner(LayerWeight& weight) const {
                   "name the layer whose weights this one shares");
   }
   const std::vector<LayerWeight>& owned = model_.layers[node->number].weights;
-  const auto original = std::ranges::find(owned, weight.name, &LayerWeight::name);
+  const auto original = std::ranges::find(owned, weight.name_at_owner(), &LayerWeight::name);
   if (original == owned.end()) {
-    where_.refuse(fmt::format("'{}' has no weight '{}' to share", weight.owner, weight.name),
-                  "name a layer that has one");
+    where_.refuse(
+        fmt::format("'{}' has no weight '{}' to share", weight.owner, weight.name_at_owner()),
+        "name a layer that has one");
   }
   if (original->shape != weight.shape) {
     where_.refuse(fmt::format("'{}' has a {} of shape {}, but here it would need {}", weight.owner,
-                              weight.name, original->shape, weight.shape),
+                              original->name, original->shape, weight.shape),
                   "share weights only between layers whose inputs are equally wide");
   }
-  if (original->borrowed()) weight.owner = original->owner;
+  if (!original->borrowed()) return;
+  weight.owner = original->owner;
+  weight.alias = original->name_at_owner();
 }
 
 void ModelBuilder::refuse_loose_ends() const {

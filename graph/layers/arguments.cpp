@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace wafersim {
 
 void refuse_at(Section& arguments, std::string_view key, std::string_view cause,
@@ -33,7 +35,7 @@ LayerWeight read_weight(Section& arguments, LayerWeight weight, std::string_view
   if (const auto given = arguments.find(fmt::format("{}_initializer", stem))) {
     weight.initializer = read_initializer(*given, weight.shape);
   }
-  if (weight.use == LayerWeight::Use::state) return weight;
+  if (!weight.learned()) return weight;
   if (const auto given = arguments.find(fmt::format("{}_regularizer", stem))) {
     weight.regularizer = read_regularizer(*given);
   }
@@ -55,6 +57,18 @@ int read_axis(const Setting& setting, const Shape& sample) {
 int read_axis(Section& arguments, const Shape& sample) {
   const auto given = arguments.find("axis");
   return given ? read_axis(*given, sample) : static_cast<int>(sample.size());
+}
+
+std::vector<int> read_axes(Section& arguments, const Shape& input) {
+  const auto given = arguments.find("axis");
+  if (!given || !given->is_list()) return {read_axis(arguments, input)};
+  std::vector<int> axes;
+  for (const Setting& item : given->items()) axes.push_back(read_axis(item, input));
+  std::ranges::sort(axes);
+  if (axes.empty() || std::ranges::adjacent_find(axes) != axes.end()) {
+    given->refuse("the list is empty or repeats an axis", "name each axis once, as in [-2, -1]");
+  }
+  return axes;
 }
 
 }  // namespace wafersim

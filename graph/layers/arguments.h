@@ -33,5 +33,7 @@ Activation read_optional_activation(Section& arguments);
 int read_axis(const Setting& setting, const Shape& sample);
 /// The key `axis`, which is by default the last.
 int read_axis(Section& arguments, const Shape& sample);
+/// Likewise, but it may be a list. They come in rising order.
+std::vector<int> read_axes(Section& arguments, const Shape& input);
 
 }  // namespace wafersim

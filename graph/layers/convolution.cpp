@@ -43,8 +43,8 @@ Sliding read_convolution_windows(Section& arguments, const Shape& input) {
   const Shape taps = read_sizes(arguments.require("kernel_size"), input);
   const Shape strides = read_sizes(arguments, "strides", input, 1);
   const Shape dilations = read_sizes(arguments, "dilation_rate", input, 1);
-  const Padding padding = read_padding(arguments, /*may_be_causal=*/taps.size() == 1);
-  return place_windows(arguments, input, taps, strides, dilations, padding);
+  return place_windows(arguments, input, taps, strides, dilations,
+                       /*may_be_causal=*/taps.size() == 1);
 }
 
 LayerWeight read_kernel_weight(Section& arguments, std::string name, const Shape& shape,

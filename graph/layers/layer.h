@@ -17,6 +17,7 @@ struct LayerWeight {
     cast,    ///< Trained. The layer gets it in the policy's compute format.
     master,  ///< Trained. The layer gets it as it is kept, as a normalization does its scale.
     state,   ///< As it is kept, and changed only by LayerOutput::updates.
+    fixed,   ///< A constant, which is no parameter. The layer gets it in the compute format.
   };
 
   std::string name;  ///< Keras's, such as `kernel`.
@@ -26,8 +27,11 @@ struct LayerWeight {
   /// If not empty, this is the weight of the same name and shape that an earlier layer has.
   std::string owner;
   std::optional<Regularizer> regularizer;
+  std::string alias;  ///< What the owner calls it, if not the same.
 
   bool borrowed() const { return !owner.empty(); }
+  bool learned() const { return use == Use::cast || use == Use::master; }
+  const std::string& name_at_owner() const { return alias.empty() ? name : alias; }
   /// A factor of a product, by Keras's naming: no embedding, bias or scale.
   bool is_kernel() const { return name.ends_with("kernel"); }
 };
@@ -95,6 +99,7 @@ struct Layer {
   Shape output_shape;
   std::vector<LayerWeight> weights;
   bool trainable = true;
+  bool exact = false;            ///< It works in float32 under every policy, as whole numbers need.
   int64_t flops_per_sample = 0;  ///< Of the forward products, at two for a multiply-add.
   Work work = Work::computes;
   std::vector<Ids> ids;
@@ -103,11 +108,12 @@ struct Layer {
   std::optional<int64_t> expert_capacity;  ///< The tokens that an expert takes from each sample.
   std::function<LayerOutput(const LayerCall&)> apply;
 
-  /// Without those that it borrows.
+  /// Without constants, and those that it borrows.
   int64_t parameters() const {
     int64_t count = 0;
     for (const LayerWeight& weight : weights) {
-      if (!weight.borrowed()) count += element_count(weight.shape);
+      if (weight.borrowed() || weight.use == LayerWeight::Use::fixed) continue;
+      count += element_count(weight.shape);
     }
     return count;
   }

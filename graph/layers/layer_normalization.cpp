@@ -8,23 +8,6 @@
 #include "graph/ops/ops.h"
 
 namespace wafersim {
-namespace {
-
-/// The key `axis`: one, or a list.
-std::vector<int> read_axes(Section& arguments, const Shape& input) {
-  const auto given = arguments.find("axis");
-  if (!given || !given->is_list()) return {read_axis(arguments, input)};
-  std::vector<int> axes;
-  for (const Setting& item : given->items()) axes.push_back(read_axis(item, input));
-  std::ranges::sort(axes);
-  if (axes.empty() || std::ranges::adjacent_find(axes) != axes.end()) {
-    given->refuse("the list is empty or repeats an axis", "name each axis once, as in [-2, -1]");
-  }
-  return axes;
-}
-
-}  // namespace
-
 Layer normalization_layer(const Shape& input, LayerNormalization how) {
   if (how.axes.empty()) how.axes = {static_cast<int>(input.size())};
   Shape normalized;
@@ -71,8 +54,9 @@ Layer read_rms_normalization(Section& arguments, const Shape& input) {
   Layer layer =
       normalization_layer(input, {.epsilon = arguments.number("epsilon", 1e-6, 0, kLargestFloat),
                                   .rms = true,
+                                  .scale = arguments.boolean("scale", true),
                                   .axes = read_axes(arguments, input)});
-  layer.weights[0] = read_weight(arguments, layer.weights[0]);
+  for (LayerWeight& scale : layer.weights) scale = read_weight(arguments, scale);
   return layer;
 }
 

@@ -29,9 +29,9 @@ Layer read_pooling(Section& arguments, const Shape& input, Pool pool) {
   const Shape taps = read_sizes(arguments, "pool_size", input, 2);
   const auto given = arguments.find("strides");
   const Shape strides = given ? read_sizes(*given, input) : taps;
-  const Padding padding = read_padding(arguments, /*may_be_causal=*/false);
+  const Shape dilations = read_sizes(arguments, "dilation_rate", input, 1);
   const Sliding sliding =
-      place_windows(arguments, input, taps, strides, Shape(taps.size(), 1), padding);
+      place_windows(arguments, input, taps, strides, dilations, /*may_be_causal=*/false);
   return {.output_shape = sliding.output_shape(input.back()), .apply = [=](const LayerCall& call) {
             const Value& x = call.input();
             SlidingSpace space(x.shape[0], sliding);

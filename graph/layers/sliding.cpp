@@ -29,6 +29,33 @@ std::vector<Window> with_split(std::vector<Window> windows, std::optional<Window
   return windows;
 }
 
+struct Margins {
+  int64_t before = 0;
+  int64_t after = 0;
+};
+
+/// Reads those of one axis from a list such as [[top, bottom], [left, right]].
+Margins read_margins(const Setting& padding, size_t axis, size_t axes) {
+  const auto is_pair = [](const Setting& each) {
+    return each.is_list() && each.items().size() == 2;
+  };
+  if (!padding.is_list() || padding.items().size() != axes || !is_pair(padding.items()[axis])) {
+    padding.refuse(
+        "padding is a name, or a pair of sizes for each spatial axis",
+        "use `same`, or write [[top, bottom], [left, right]], or in 1-D [[before, after]]");
+  }
+  const std::vector<Setting> pair = padding.items()[axis].items();
+  return {pair[0].integer(0, kMaxWindowSize), pair[1].integer(0, kMaxWindowSize)};
+}
+
+Margins margins_by_name(Padding padding, int64_t extent, int64_t reach, int64_t stride) {
+  if (padding == Padding::valid) return {};
+  if (padding == Padding::causal) return {reach - 1, 0};
+  // Of an odd padding, the larger part goes at the end.
+  const int64_t excess = std::max<int64_t>(round_up(extent, stride) - stride + reach - extent, 0);
+  return {excess / 2, excess - excess / 2};
+}
+
 }  // namespace
 
 Shape Sliding::output_shape(int64_t channels) const {
@@ -117,18 +144,22 @@ Padding read_padding(Section& arguments, bool may_be_causal) {
   const auto given = arguments.find("padding");
   if (!given) return Padding::valid;
   if (given->is_number() || given->is_list()) {
-    given->refuse("padding is a name here, not a size",
-                  "use `same`, or put a zero_padding1d or zero_padding2d layer before this one");
+    given->refuse("padding is a name here, not a size", "use `same`, or crop the output");
   }
   return static_cast<Padding>(given->choice(std::span(kNames).first(may_be_causal ? 3 : 2)));
 }
 
 Sliding place_windows(Section& arguments, const Shape& input, const Shape& taps,
-                      const Shape& strides, const Shape& dilations, Padding padding) {
+                      const Shape& strides, const Shape& dilations, bool may_be_causal) {
+  const auto given = arguments.find("padding");
+  const bool by_size = given && (given->is_number() || given->is_list());
   Sliding sliding;
   for (size_t i = 0; i < taps.size(); ++i) {
     const int64_t reach = (taps[i] - 1) * dilations[i] + 1;
-    const int64_t starts = padding == Padding::valid ? input[i] - reach + 1 : input[i];
+    const auto [before, after] = by_size ? read_margins(*given, i, taps.size())
+                                         : margins_by_name(read_padding(arguments, may_be_causal),
+                                                           input[i], reach, strides[i]);
+    const int64_t starts = before + input[i] + after - reach + 1;
     if (starts < 1) {
       arguments.setting().refuse(
           fmt::format(
@@ -136,11 +167,8 @@ Sliding place_windows(Section& arguments, const Shape& input, const Shape& taps,
               input[i], input),
           "use padding: same, a smaller window or a larger input");
     }
-    const int64_t places = ceil_div(starts, strides[i]);
-    // Of an odd padding, the larger part goes at the end.
-    const int64_t excess = std::max<int64_t>((places - 1) * strides[i] + reach - input[i], 0);
-    const int64_t before = padding == Padding::causal ? reach - 1 : excess / 2;
-    sliding.axes.push_back({places, taps[i], strides[i], dilations[i], -before});
+    sliding.axes.push_back(
+        {ceil_div(starts, strides[i]), taps[i], strides[i], dilations[i], -before});
   }
   return sliding;
 }

@@ -72,8 +72,9 @@ enum class Padding : uint8_t { valid, same, causal };
 /// The key `padding`.
 Padding read_padding(Section& arguments, bool may_be_causal);
 
-/// Places windows as Keras does, and refuses one that does not fit.
+/// Places windows as the key `padding` says: by a name as Keras does, or by a pair of margins for
+/// each axis. Refuses a window that does not fit.
 Sliding place_windows(Section& arguments, const Shape& input, const Shape& taps,
-                      const Shape& strides, const Shape& dilations, Padding padding);
+                      const Shape& strides, const Shape& dilations, bool may_be_causal);
 
 }  // namespace wafersim

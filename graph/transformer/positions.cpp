@@ -7,6 +7,7 @@
 
 #include "graph/layers/arguments.h"
 #include "graph/limits.h"
+#include "graph/ops/composed.h"
 #include "graph/ops/lookup.h"
 #include "graph/ops/ops.h"
 #include "graph/ops/windows.h"
@@ -17,18 +18,8 @@ namespace {
 
 using ops::Value;
 
-/// The nearest whole number, for float32 within 2^22 of zero: the sum has no bits for a fraction.
-Value nearest_whole(const Value& x) {
-  constexpr double kShift = 0x1.8p23;
-  return (x + kShift) - kShift;
-}
-
 /// Of a whole number or a half.
 Value floor_of_halves(const Value& x) { return nearest_whole(x - 0.25); }
-
-Value cosine_of_turns(const Value& turns) {
-  return sine_of_turns(0.25 - abs(turns - nearest_whole(turns)));
-}
 
 /// In turns from one token to the next.
 Value frequency_of(const Rotary& rotary, const Value& pair) {

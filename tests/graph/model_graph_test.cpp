@@ -134,7 +134,7 @@ TEST_CASE("a wrong layer on pictures is refused with its line and the cause") {
   CHECK_REFUSED(on_pictures(conv + "3", "[28, 28]"), "shape [28, 28, 1]");
   CHECK_REFUSED(on_pictures(conv + "7"), "test.yaml:2: layers.0: a window that spans 7");
   CHECK_REFUSED(on_pictures(conv + "[3, 3, 3]"), "has 3 numbers");
-  CHECK_REFUSED(on_pictures(conv + "3, padding: 1"), "zero_padding2d");
+  CHECK_REFUSED(on_pictures(conv + "3, padding: 1"), "[[top, bottom], [left, right]]");
   CHECK_REFUSED(on_pictures(conv + "3, padding: causal"), "same");
   CHECK_REFUSED(on_pictures(conv + "3, groups: 4"), "divides both");
   CHECK_REFUSED(on_pictures(conv + "3, stride: 2"), "did you mean 'strides'");

@@ -49,6 +49,31 @@ TEST_CASE("pooling, up-sampling and the layers that move elements have the right
   }
 }
 
+TEST_CASE("the layers of single operations have the right gradients") {
+  for (const char* layer : {
+           "{type: formula, formula: 'sin(a) * cos(2 * a) - pow(a, 3) / (2 + a)'}",
+           "{type: formula, formula: 'pow(2 + a, a) + pow(2, a) + pow(2 + a, -0.75)'}",
+           "{type: formula, formula: 'where(a < 9, gelu(a * gain), 1)', weights: {gain: [3, 1]},"
+           " gain_initializer: ones}",
+           "{type: formula, formula: token, weights: {token: [1, 4]}},"
+           " {type: concatenate, axis: 1, inputs: [formula, first]}",
+           "{type: formula, formula: a, shape: [2, 1, 1]}",
+           "{type: einsum, equation: 'td,sd->ts', inputs: [first, first]}",
+           "{type: einsum, equation: 'td,ts->ds', weights: {kernel: [3, 2]}}",
+           "{type: reduce, function: mean, axis: 1, keepdims: true}",
+           "{type: reduce, function: min, axis: [1, 2]}",
+           "{type: formula, formula: '1', shape: [2], exact: true},"
+           " {type: gather, axis: 1, inputs: [first, formula]}",
+           "{type: reduce, function: argmax}, {type: gather, batch_dims: 2, inputs: [first, "
+           "reduce]}",
+           "{type: local_response_normalization, size: 2, alpha: 0.5}",
+           "{type: dense, units: 4, shares: {bias: first/bias}}",
+           "{type: max_pooling1d, padding: [[1, 0]]}",
+       }) {
+    check_layer("[3, 2]", layer);
+  }
+}
+
 TEST_CASE("batch and group normalization have the right gradients") {
   for (const char* layer : {
            "{type: batch_normalization}",
