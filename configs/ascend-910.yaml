@@ -1,9 +1,12 @@
 # The part of 2019 ("910A"), not the later Atlas A2. Each value is published (by the source in
 # brackets), calibrated or assumed. docs/chips.md says what the keys mean.
 #
+# [adapter]   github.com/Ascend/tensorflow, tf_adapter/python/npu_bridge/estimator/npu:
+#             npu_config.py, npu_loss_scale_manager.py and npu_loss_scale_optimizer.py
 # [besthub]   besthub.dev, "Inside Huawei Ascend 910", a secondary source
 # [hotchips]  Reports of the Hot Chips 2019 talk: anandtech.com/show/14756 and
 #             vengineer.hatenablog.com/entry/2019/09/06/070000
+# [infnan]    hiascend.com/document/detail/zh/Pytorch/600/apiref/Envvariables/Envir_004.html
 # [toolkit]   The vendor toolkit's Ascend910A platform file, as third parties quote it
 
 description: Huawei Ascend 910, 32 cores with a 16 x 16 x 16 cube each, 32 GiB of HBM
@@ -72,11 +75,21 @@ cluster:
 
 numerics:
   policy: mixed_float16         # published [hotchips]
-  loss_scaling:                 # assumed
-    initial: 32768
+  formats:
+    float16: {overflow: saturate, nan: zero}    # published [infnan]
+  matrix_format: float16        # published [hotchips]
+  precision_mode: allow_fp32_to_fp16    # published [adapter]: the default in training
+  sums: float32                 # assumed
+  status_flag: true             # published [adapter]
+  loss_scaling:                 # published [adapter], but for the two that it leaves to the user
+    initial: 32768              # assumed
+    steps_per_increase: 2000    # assumed
     minimum: 1
-    maximum: 1e38
-    steps_per_increase: 2000
-    overflow_tolerance: 0
+    maximum: 3.4e38
+    overflows_per_decrease: 2
+    decrease_factor: 0.8
+    overflow_restarts_steps: true
 
-rules: []
+rules:
+  - matrix-format-required      # published [adapter]
+  - format-on-chip

@@ -85,6 +85,7 @@ rules:
   - fixed-batch                 # published [limitations]
   - infinite-dataset            # published [limitations]
   - steps-required              # published [limitations]
+  - format-on-chip
 
 # The runs that were measured on silicon, and the simulator's error on them (docs/figures.md).
 validated:

@@ -69,11 +69,14 @@ cluster:
 
 numerics:
   policy: mixed_bfloat16        # published [bfloat16]
-  loss_scaling:                 # assumed to be the CS-2's; bfloat16 needs none
-    initial: 32768
-    minimum: 6.103515625e-5
-    maximum: 32768
-    steps_per_increase: 2000
-    overflow_tolerance: 0.05
+  formats:
+    bfloat16: {subnormals: flushed}   # published [bfloat16]
+  matrix_format: bfloat16       # published [bfloat16]: even in a float32 model
+  sums: float32                 # published [bfloat16]
+  # It has no rule for loss scaling: bfloat16 has float32's range.
 
-rules: []
+rules:
+  - fixed-batch                 # published: XLA compiles for static shapes
+  - bfloat16-not-float16        # published [bfloat16]
+  - float32-output              # assumed to be good practice
+  - format-on-chip

@@ -96,7 +96,7 @@ void read_accumulate(const Setting& setting, const NumericsSpec& chip, Precision
   precision.accumulator.zeroes_nans = false;
 }
 
-/// Turns the policies into those in which the mode has the operations run.
+/// Turns the model's policy into the one that the mode runs it in. A layer keeps one of its own.
 void follow_mode(PrecisionMode mode, const NumericsSpec& chip, Precision& precision) {
   using enum PrecisionMode;
   const bool in_bfloat16 = mode == allow_mix_precision_bf16 || mode == allow_fp32_to_bf16;
@@ -104,17 +104,14 @@ void follow_mode(PrecisionMode mode, const NumericsSpec& chip, Precision& precis
   const std::string name = chip.name_of(narrow);
   const bool mixes = mode == allow_mix_precision || mode == allow_mix_precision_fp16 ||
                      mode == allow_mix_precision_bf16;
-  const auto change = [&](Policy& policy) {
-    if (mode == force_fp32) {
-      policy = {};
-    } else if (mode == force_fp16 && policy.master == kFloat32) {
-      policy = {name, narrow, narrow};
-    } else if (mixes && policy.compute == kFloat32) {
-      policy = {std::string(kMixedPrefix) + name, narrow, kFloat32};
-    }
-  };
-  change(precision.policy);
-  // A layer that is given a policy of its own is taken off the mode's list.
+  Policy& policy = precision.policy;
+  if (mode == force_fp32) {
+    policy = {};
+  } else if (mode == force_fp16) {
+    policy = {name, narrow, narrow};
+  } else if (mixes && policy.compute == kFloat32) {
+    policy = {std::string(kMixedPrefix) + name, narrow, kFloat32};
+  }
   precision.matrix = {narrow, mode != force_fp32 && mode != cube_fp16in_fp32out};
 }
 

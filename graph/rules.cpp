@@ -12,6 +12,7 @@ struct Rule {
   bool (*broken)(const RuleFacts&);
   std::string_view message;
   std::string_view fix;
+  Finding::Severity severity = Finding::Severity::error;
 };
 
 // Evaluation and prediction go over the data once and pad a short batch, so the rules about data
@@ -31,6 +32,24 @@ constexpr Rule kRules[] = {
     {"steps-required",
      [](const RuleFacts& facts) { return facts.mode == Mode::train && !facts.has_steps; },
      "the chip must know how many steps to train for before it starts", "set run.steps"},
+    {"format-on-chip", [](const RuleFacts& facts) { return facts.formats.uses_foreign_format; },
+     "the precision names a format that the chip does not have; it is simulated as if it did",
+     "use one of the chip's numerics.formats, or add this one to them", Finding::Severity::warning},
+    {"bfloat16-not-float16",
+     [](const RuleFacts& facts) { return facts.formats.uses_float16_for_bfloat16; },
+     "the chip has no float16 matrix unit, so products get float16's range and bfloat16's digits",
+     "set precision.policy: mixed_bfloat16", Finding::Severity::warning},
+    {"float32-output",
+     [](const RuleFacts& facts) {
+       return facts.mode != Mode::predict && facts.formats.has_narrow_loss;
+     },
+     "the outputs are not cast to float32 before the loss, which loses most of its digits",
+     "use a mixed policy, or set precision.layers.loss: float32", Finding::Severity::warning},
+    {"matrix-format-required",
+     [](const RuleFacts& facts) { return facts.formats.keeps_foreign_products; },
+     "the precision mode keeps each operation's format, but the matrix unit has no kernel for that "
+     "of a layer",
+     "set precision.precision_mode: allow_fp32_to_fp16, or precision.policy: mixed_float16"},
 };
 
 const Rule& rule_named(std::string_view name) {
@@ -40,6 +59,28 @@ const Rule& rule_named(std::string_view name) {
 }
 
 }  // namespace
+
+FormatFacts format_facts(const Model& model, const Precision& precision, const NumericsSpec& chip) {
+  FormatFacts facts{.has_narrow_loss = precision.policy_of(kLossLayer).master != kFloat32};
+  const bool has_bfloat16_unit = chip.matrix_format && chip.matrix_format->encoding() == kBFloat16;
+  const auto note = [&](Format format) {
+    const auto is_alike = [&](const NamedFormat& own) {
+      return own.format.encoding() == format.encoding();
+    };
+    if (std::ranges::any_of(chip.formats, is_alike)) return;
+    const bool for_bfloat16 = has_bfloat16_unit && format == kFloat16;
+    (for_bfloat16 ? facts.uses_float16_for_bfloat16 : facts.uses_foreign_format) = true;
+  };
+  note(precision.accumulator);
+  if (precision.matrix) note(precision.matrix->format);
+  for (const Layer& layer : model.layers) {
+    const Format format = precision.policy_of(layer.name).compute;
+    note(format);
+    facts.keeps_foreign_products |= precision.mode == PrecisionMode::must_keep_origin_dtype &&
+                                    layer.flops_per_sample > 0 && format != chip.matrix_format;
+  }
+  return facts;
+}
 
 std::vector<std::string_view> rule_names() {
   std::vector<std::string_view> names;
@@ -52,8 +93,10 @@ std::vector<Finding> check_rules(const RuleFacts& facts, std::span<const std::st
   for (const std::string& name : binding) {
     const Rule& rule = rule_named(name);
     if (!rule.broken(facts)) continue;
-    findings.push_back(
-        {.rule = name, .message = std::string(rule.message), .fix = std::string(rule.fix)});
+    findings.push_back({.rule = name,
+                        .severity = rule.severity,
+                        .message = std::string(rule.message),
+                        .fix = std::string(rule.fix)});
   }
   return findings;
 }

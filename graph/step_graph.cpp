@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "graph/chip_arithmetic.h"
 #include "graph/forward_pass.h"
 #include "graph/limits.h"
 #include "graph/ops/gradients.h"
@@ -81,6 +82,7 @@ class StepBuilder {
       append_update(backward(forward), optimizer, builder_, scalars_, step_);
     step_.graph = std::move(builder_).finish();
     mask_parts_of_gradients(step_.graph);
+    apply_chip_arithmetic(precision_, step_.graph);
     return std::move(step_);
   }
 
@@ -120,7 +122,8 @@ class StepBuilder {
   }
 
   PendingChanges backward(const ForwardPass& forward) {
-    PendingChanges changes{.scaled = precision_.scaling != Precision::Scaling::none};
+    PendingChanges changes{.scaled = precision_.scaling != Precision::Scaling::none,
+                           .reads_status_flag = precision_.status_flag};
     const Value losses = builder_.value_of(*step_.losses);
     Value seed = batched_input("sample_weights", {}, losses.format());
     step_.sample_weights = seed.id;

@@ -45,7 +45,14 @@ class UpdateBuilder final : UpdateScope {
       const Value here = cast(reduce(Combine::maximum, not_finite(weight.gradient), {}), kFloat32);
       so_far = so_far ? maximum(*so_far, here) : here;
     }
-    return *so_far;
+    return changes_.reads_status_flag ? maximum(*so_far, status_flag()) : *so_far;
+  }
+
+  /// The host clears it for each step.
+  Value status_flag() {
+    const Value flag = scalars_.get("status_flag", kFloat32, [](const StepState&) { return 0.0; });
+    builder_.make_status_flag(flag);
+    return flag;
   }
 
   Value inverse_loss_scale(Format format) {

@@ -39,7 +39,8 @@ struct PendingChanges {
 
   std::vector<Gradient> gradients;  ///< At least one.
   std::vector<State> states;
-  bool scaled = false;  ///< There is a loss scale.
+  bool scaled = false;             ///< There is a loss scale.
+  bool reads_status_flag = false;  ///< If so, the chip's flag counts as an overflow too.
 };
 
 /// Appends the end of a step of training, and tells `step` its slots and its overflow flag.

@@ -185,7 +185,8 @@ class Fuser {
 
   /// Returns the step that holds the op's result.
   int compute(const Op& op) {
-    Step step{op.function, format_of(op.output), {}, op.parameter, op.constant};
+    Step step{op.function,  format_of(op.output), {},
+              op.parameter, op.constant,          graph_.tensors[op.output.tensor].dither};
     for (size_t i = 0; i < op.inputs.size(); ++i) step.arguments[i] = fetch(op, op.inputs[i]);
     return computed_[op.output.tensor] = changes_nothing(step) ? step.arguments[0] : append(step);
   }
@@ -250,6 +251,8 @@ Dataflow fuse(const Graph& graph) {
         dataflow.primitives.emplace_back(Primitive{.kind = primitive_kind(first.kind),
                                                    .space = first.space,
                                                    .combine = first.combine,
+                                                   .sum_format = first.accumulator,
+                                                   .rounds_joins = first.accumulator != kFloat32,
                                                    .layer = first.layer});
     if (primitive.kind != Primitive::Kind::map) {
       primitive.inputs = first.inputs;

@@ -24,7 +24,7 @@ std::span<const int> arguments_of(const Step& step) {
 struct Slot {
   VectorArgument value;  ///< If it is the same all over the box, it is computed once.
   float* strip;          ///< Room for the value.
-  Walk walk;             ///< Over an input's elements, or the numbers behind an index or a draw.
+  Walk walk;             ///< Over an input's elements, or the numbers behind an index or any noise.
   size_t last_use;       ///< The last step that reads it. One past the last step if it is a result.
   int64_t period;        ///< Of an input that repeats so soon that it is read just once; else 0.
   bool rounds;           ///< Whether rounding could change it.
@@ -36,6 +36,7 @@ struct Workspace {
   std::vector<Walk> output_walks;
   std::vector<float*> spare_strips;
   AlignedFloats memory;
+  std::array<uint32_t, kStripLength> places{};  ///< Of the strip that is rounded stochastically.
 };
 
 class Interpreter {
@@ -65,7 +66,8 @@ class Interpreter {
       if (slots_[step].value.uniform) once += compute(step, 1);
       if (slots_[step].period > 0) load_periods(steps_[step], slots_[step]);
     }
-    NumericCounts counts{once.overflows * size, once.underflows * size, once.nans * size};
+    NumericCounts counts{once.overflows * size, once.underflows * size, once.nans * size,
+                         once.saturations * size, once.zeroed_nans * size};
 
     for (int64_t done = 0; done < size; done += kStripLength) {
       const int64_t count = std::min(kStripLength, size - done);
@@ -99,6 +101,9 @@ class Interpreter {
       if (argument_count(step.function) == 0 && step.function != Function::constant) {
         slot.walk.restart(box_, strides_of(step));
         slot.value.uniform = slot.walk.repeats();
+      } else if (is_stochastic(step, slot)) {
+        slot.walk.restart(box_, row_major_strides(space_));
+        slot.value.uniform = false;
       }
       const bool is_periodic = step.function == Function::input && !slot.value.uniform &&
                                box_.size() > 2 * kStripLength && slot.walk.period() <= kStripLength;
@@ -110,6 +115,10 @@ class Interpreter {
     for (const Strided<float>& output : outputs_) {
       workspace_.output_walks.emplace_back(box_, output.strides);
     }
+  }
+
+  static bool is_stochastic(const Step& step, const Slot& slot) {
+    return step.dither != 0 && slot.rounds;
   }
 
   PerAxis strides_of(const Step& step) const {
@@ -129,7 +138,6 @@ class Interpreter {
     };
     switch (step.function) {
       case Function::input:
-      case Function::random:
       case Function::not_finite:
       case Function::less:
       case Function::equal: return false;
@@ -184,8 +192,24 @@ class Interpreter {
     }
     std::array<VectorArgument, 3> values;
     std::ranges::transform(arguments, values.begin(), [&](int i) { return slots_[i].value; });
-    return apply_vectors(step.function, slot.rounds ? step.format : kFloat32, values, slot.strip,
-                         count);
+    if (!is_stochastic(step, slot)) {
+      return apply_vectors(step.function, slot.rounds ? step.format : kFloat32, values, slot.strip,
+                           count);
+    }
+    NumericCounts counts = apply_vectors(step.function, kFloat32, values, slot.strip, count);
+    const VectorNoise noise{{key_, step.dither}, next_places(slot, count)};
+    return counts += round_vectors(step.format, slot.strip, slot.strip, count, noise).counts;
+  }
+
+  const uint32_t* next_places(Slot& slot, int64_t count) const {
+    const int64_t first = offset_of(box_.origin, row_major_strides(space_));
+    const int64_t stride = slot.walk.stride();
+    uint32_t* next = workspace_.places.data();
+    slot.walk.take(count, [&](int64_t offset, int64_t length) {
+      for (int64_t i = 0; i < length; ++i)
+        *next++ = static_cast<uint32_t>(first + offset + i * stride);
+    });
+    return workspace_.places.data();
   }
 
   /// For the functions without arguments.

@@ -66,8 +66,10 @@ bool products_are_exact(Format a, Format b) {
 }
 
 float round_to(Format format, float value) {
-  if (std::isnan(value)) return format.zeroes_nans ? 0 : value;
-  return std::copysign(round_magnitude(RoundingRule(format), std::abs(value)), value);
+  if (!std::isnan(value)) {
+    value = std::copysign(round_magnitude(RoundingRule(format), std::abs(value)), value);
+  }
+  return format.zeroes_nans && std::isnan(value) ? 0 : value;
 }
 
 uint32_t encode(Format format, float value) {

@@ -8,6 +8,7 @@
 
 #include "sim/cycle/cycle_engine.h"
 #include "sim/cycle/effort.h"
+#include "sim/status_flag.h"
 #include "sim/stream/stream_engine.h"
 
 namespace wafersim {
@@ -31,6 +32,7 @@ StepCounts Engines::run(TensorValues& values, RandomKey key) {
   if (++steps_ > steps_for_cycle_engine()) return run_untimed(values, key);
   TensorValues by_values = values;
   StepCounts counts = run_untimed(by_values, key);
+  copy_status_flag(program_.dataflow, by_values, values);
   run_on_cycle_engine(values, key);
   compare_bits(values, by_values);
   ++cycle_steps_;

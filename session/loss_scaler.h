@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "base/chip.h"
+#include "base/numerics_spec.h"
 
 namespace wafersim {
 
@@ -11,8 +11,8 @@ class LossScaler {
  public:
   struct State {
     double scale = 1;
-    int64_t steps = 0;      ///< Since the scale was last adjusted.
-    int64_t overflows = 0;  ///< Among those steps.
+    int64_t steps = 0;      ///< Since the scale was last adjusted, or the rule restarted them.
+    int64_t overflows = 0;  ///< Likewise.
   };
 
   explicit LossScaler(const LossScalingSpec& rule);
@@ -30,6 +30,8 @@ class LossScaler {
   void restore(const State& state);
 
  private:
+  void multiply_by(double factor);
+
   LossScalingSpec rule_;
   State state_;
 };

@@ -76,6 +76,8 @@ class Builder {
     graph_.tensors[value.id].mask = mask;
   }
 
+  void make_status_flag(const Value& input) { graph_.tensors[input.id].is_status_flag = true; }
+
   void override_gradient(TensorId tensor, GradientOverride with);
   /// Null if the tensor's gradient follows the usual rules.
   const GradientOverride* gradient_override(TensorId tensor) const;

@@ -38,7 +38,7 @@ void Collectives::chain(int buffer, const Rect& tiles, Along line, std::optional
   const auto relay = [&](const Rect& relays, Sink next) {
     if (relays.empty()) return;
     emit(how ? Opcode::join : Opcode::insert, {operand_for(link, buffer, pace), own}, next, buffer,
-         relays, pace, combine);
+         relays, pace, combine, how ? on_the_way : kFloat32);
   };
   emit(Opcode::copy, {own}, link, buffer, part(tiles, line, 0), pace, combine);
   relay(part(tiles, line, 1, length - 2), link);
@@ -140,7 +140,7 @@ Skipping Collectives::skipping_for(const std::vector<Operand>& inputs, Sink sink
 }
 
 void Collectives::emit(Opcode opcode, std::vector<Operand> inputs, Sink sink, int buffer,
-                       const Rect& tiles, const Pace& pace, Combine how) {
+                       const Rect& tiles, const Pace& pace, Combine how, Format sum_format) {
   Skipping skipping = skipping_for(inputs, sink, buffer, pace);
   writer_.emit(pace.when, tiles,
                {.opcode = opcode,
@@ -149,6 +149,7 @@ void Collectives::emit(Opcode opcode, std::vector<Operand> inputs, Sink sink, in
                 .inputs = std::move(inputs),
                 .outputs = {operand_for(sink, buffer, pace)},
                 .combine = sink.over_shares.value_or(how),
+                .sum_format = sum_format,
                 .gathers_shares = sink.over_shares.has_value(),
                 .turns_carried = pace.turns_carried,
                 .skipping = std::move(skipping)});

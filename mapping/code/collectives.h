@@ -70,7 +70,7 @@ class Collectives {
                         const Pace& pace) const;
   Operand operand_for(Sink sink, int buffer, const Pace& pace) const;
   void emit(Opcode opcode, std::vector<Operand> inputs, Sink sink, int buffer, const Rect& tiles,
-            const Pace& pace, Combine how);
+            const Pace& pace, Combine how, Format sum_format = kFloat32);
 
   RoutineWriter& writer_;
   Assembler& assembler_;

@@ -144,7 +144,7 @@ void CellRoutine::deliver(const Transfer& transfer, const Rect& senders, int lag
   const Sink route = onto_route(lines.route_to(readers, senders, transfer.line), target.format);
   lines.receive(route, readers, sink, pace_for(transfer.target));
   lines.chain(transfer.source, senders, transfer.line, transfer.how, route,
-              pace_for(transfer.source), transfer.how ? kFloat32 : source.format);
+              pace_for(transfer.source), transfer.how ? transfer.joins_format : source.format);
 }
 
 Operand CellRoutine::stream_weights(int source, const Layout& pieces,

@@ -25,6 +25,7 @@ struct Transfer {
   Along line = Along::x;
   std::optional<Combine> how;  ///< Joins the source's parts, which are otherwise put side by side.
   bool over_shares = false;    ///< Likewise joins the shares of the batch, in the target.
+  Format joins_format = kFloat32;
 };
 
 /// Writes a routine for the smallest cell of tiles that its transfers stay within.

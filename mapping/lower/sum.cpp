@@ -139,6 +139,7 @@ class SumLowering {
 
   /// Of each tile's running sums.
   Format sums_format() const {
+    if (primitive_.rounds_joins) return primitive_.sum_format;
     const Shape block = work_.block_shape(primitive_.space);
     int64_t terms = 1;
     for (const int axis : all_axes(block)) terms *= output_.varies_along(axis) ? 1 : block[axis];
@@ -146,8 +147,13 @@ class SumLowering {
                            primitive_.kind == Primitive::Kind::contract && terms <= kFewTerms &&
                            !is_summed_over_turns() &&
                            assembler_.tensor(primitive_.inputs[0].tensor).format == result_format();
-    return is_narrow ? result_format() : kFloat32;
+    // A saturated running sum would pass unseen.
+    const bool can_be_narrow = result_format().bytes() == 2 && !result_format().hides_faults();
+    return is_narrow && can_be_narrow ? result_format() : kFloat32;
   }
+
+  /// Of the sums that pass between tiles.
+  Format joins_format() const { return primitive_.rounds_joins ? primitive_.sum_format : kFloat32; }
 
   /// Weights from the store start tasks as they arrive, if that keeps the order of the sums.
   bool starts_tasks(const Access& input) const {
@@ -262,10 +268,11 @@ class SumLowering {
     const Layout target = moved_along(assembler_.buffer(sums).layout.without(Along::turn),
                                       zone_.home_layout(output_.tensor), line);
     const TensorId tensor = output_.tensor;
-    const int buffer = is_last && leaves_         ? assembler_.add_host_buffer(tensor, kFloat32)
-                       : is_last && !over_shares_ ? zone_.buffer_for(tensor, target)
-                                                  : assembler_.add_sums(tensor, target);
-    return {sums, buffer, line, primitive_.combine, is_last && over_shares_};
+    const int buffer = is_last && leaves_ ? assembler_.add_host_buffer(tensor, joins_format())
+                       : is_last && !over_shares_
+                           ? zone_.buffer_for(tensor, target)
+                           : assembler_.add_sums(tensor, target, joins_format());
+    return {sums, buffer, line, primitive_.combine, is_last && over_shares_, joins_format()};
   }
 
   int join_along(Along line, int sums) {

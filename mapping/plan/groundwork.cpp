@@ -67,6 +67,7 @@ Groundwork::Groundwork(Dataflow source, Execution how, bool sums_in_16_bits)
     products += products_of(primitive);
     Traits traits;
     traits.add(primitive.kind, primitive.combine, primitive.index_axis, primitive.inputs.size());
+    traits.add(primitive.rounds_joins);
     traits.add_list(primitive.space);
     for_each_access(primitive, [&](const Access& access) {
       add_tensor(traits, access.tensor);

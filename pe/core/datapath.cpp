@@ -16,6 +16,26 @@ bool sums(Opcode opcode) {
 /// What changes no value that it is joined with, not even a zero's sign.
 float neutral_of(Combine how) { return how == Combine::sum ? -0.0f : identity_of(how); }
 
+/// Joins two values, of which a sum is kept in `format`.
+float join_in(Format format, Combine how, float total, float value) {
+  const float joined = combine(how, total, value);
+  return format == kFloat32 || how != Combine::sum ? joined
+                                                   : block_result(round_to(format, joined));
+}
+
+/// Rounds an element of an operand's tensor, if that is done stochastically. Memory and streams
+/// round what is left to the nearest.
+float dithered(float value, Format format, const Code& code, const Operand& operand,
+               const PerAxis& index, RandomKey key) {
+  const Buffer& buffer = code.buffers[operand.id];
+  if (buffer.dither == 0 || format == kFloat32) return value;
+  int64_t place = 0;
+  for (size_t axis = 0; axis < operand.axes.size(); ++axis) {
+    place = place * buffer.shape[axis] + index[operand.axes[axis]];
+  }
+  return round_to(format, value, {key, buffer.dither}, place);
+}
+
 Box intersection(Box box, const Box& other) {
   if (other.size() == 0) return other;
   for (int axis = 0; axis < other.rank; ++axis) {
@@ -104,7 +124,13 @@ float Datapath::take_element(float arrived) {
   } else {
     if (!inputs_.empty() && inputs_[0].box.contains(index_)) {
       const float own = load_element(index_);
-      value = instruction_.opcode == Opcode::join ? combine(instruction_.combine, value, own) : own;
+      value = instruction_.opcode == Opcode::join
+                  ? join_in(instruction_.sum_format, instruction_.combine, value, own)
+                  : own;
+    }
+    if (const Operand* out = instruction_.stream_out(); out != nullptr && !inputs_.empty()) {
+      value =
+          dithered(value, out->format, code_, instruction_.inputs.back(), index_, workplace_.key);
     }
     if (!outputs_.empty() && outputs_[0].box.contains(index_)) store_element(index_, value);
   }
@@ -198,21 +224,26 @@ void Datapath::add_product(float& sum, float a, float b) const {
 
 void Datapath::finish_sums() {
   Registers& totals = operands_.back();
+  const Format format = instruction_.sum_format;
   const auto take_term = [&](const PerAxis& index) {
     float& total = totals[index];
     const float first = operands_[0][index];
     if (instruction_.opcode == Opcode::contract) {
       add_product(total, first, operands_[1][index]);
     } else if (instruction_.opcode == Opcode::reduce) {
-      total = combine(instruction_.combine, total, first);
+      total = join_in(format, instruction_.combine, total, first);
     } else if (first == static_cast<float>(index[instruction_.index_axis])) {
-      total += operands_[1][index];
+      total = join_in(format, Combine::sum, total, round_to(format, operands_[1][index]));
     }
   };
   if (stream_ == nullptr) block_.valid.for_each_index(take_term);
   if (instruction_.combine == Combine::sum) {
     for (float& total : totals.values) total = total == 0 ? 0 : total;
   }
+  const Operand& output = instruction_.outputs[0];
+  totals.box.for_each_index([&](const PerAxis& index) {
+    totals[index] = dithered(totals[index], output.format, code_, output, index, workplace_.key);
+  });
   store(outputs_[0].where, totals);
 }
 
@@ -244,10 +275,13 @@ float Datapath::load_element(const PerAxis& index) const {
 
 void Datapath::store_element(const PerAxis& index, float value) {
   const Descriptor& output = outputs_[0].where;
+  const Format format = output.buffer().format;
   const int64_t offset = output.offset(index);
   if (gathers_) {
-    value = combine(instruction_.combine, workplace_.memory->load(output.buffer(), offset), value);
+    value = join_in(format, instruction_.combine, workplace_.memory->load(output.buffer(), offset),
+                    value);
   }
+  value = dithered(value, format, code_, instruction_.outputs[0], index, workplace_.key);
   workplace_.memory->store(output.buffer(), offset, output.keeps(index) ? value : 0);
 }
 

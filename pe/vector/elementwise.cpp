@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "base/error.h"
+#include "pe/random.h"
 #include "pe/vector/compiled_targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -127,19 +128,43 @@ NumericCounts faults_in(const float* results, int64_t count,
   return counts;
 }
 
+/// The format as if it hid no fault. Rounding to it leaves a mark on each, which can be counted.
+Format revealing(Format format) {
+  format.saturates = format.zeroes_nans = false;
+  return format;
+}
+
+/// Counts what went wrong in a rounded vector that is not finite, and hides what the format hides.
+HWY_NOINLINE Floats settle_faults(Format format, Floats value, Floats rounded, int64_t live,
+                                  RoundingReport& report) {
+  report.counts.overflows += count_live(hn::AndNot(is_finite(rounded), is_finite(value)), live);
+  if (format.saturates) {
+    const Mask too_large = hn::AndNot(is_finite(rounded), is_number(value));
+    report.counts.saturations += count_live(too_large, live);
+    rounded = hn::IfThenElse(too_large, hn::CopySignToAbs(all(format.largest()), value), rounded);
+  }
+  if (format.zeroes_nans) {
+    report.counts.zeroed_nans += count_live(hn::Not(is_number(rounded)), live);
+    rounded = hn::IfThenElseZero(is_number(rounded), rounded);
+  }
+  report.all_finite &= count_live(hn::Not(is_finite(rounded)), live) == 0;
+  return rounded;
+}
+
+/// `round` takes a vector and its place among the values.
 template <typename Round>
-RoundingReport round_with(Round round, const float* values, float* results, int64_t count) {
+RoundingReport round_with(Format format, Round round, const float* values, float* results,
+                          int64_t count) {
   RoundingReport report;
   const auto round_vector = [&](int64_t at, int64_t live) HWY_ATTR {
     const Floats value = hn::LoadU(kFloats, values + at);
-    const Floats rounded = round(value);
-    hn::StoreU(rounded, kFloats, results + at);
-    if (HWY_UNLIKELY(!hn::AllTrue(kFloats, is_finite(rounded)))) {
-      report.counts.overflows += count_live(hn::AndNot(is_finite(rounded), is_finite(value)), live);
-      report.all_finite &= count_live(hn::Not(is_finite(rounded)), live) == 0;
-    }
+    const Floats rounded = round(value, at);
     // Underflow is too common for a branch.
-    return hn::AndNot(value == all(0), rounded == all(0));
+    const Mask vanished = hn::AndNot(value == all(0), rounded == all(0));
+    const bool is_sound = hn::AllTrue(kFloats, is_finite(rounded));
+    hn::StoreU(HWY_LIKELY(is_sound) ? rounded : settle_faults(format, value, rounded, live, report),
+               kFloats, results + at);
+    return vanished;
   };
   int64_t at = 0, underflows = 0;
 #pragma GCC unroll 2
@@ -151,16 +176,27 @@ RoundingReport round_with(Round round, const float* values, float* results, int6
   return report;
 }
 
-RoundingReport round(Format format, const float* values, float* results, int64_t count) {
-  return with_rounding(format,
-                       [&](auto how) HWY_ATTR { return round_with(how, values, results, count); });
+RoundingReport round(Format format, const float* values, float* results, int64_t count,
+                     VectorNoise noise) {
+  return with_rounding(revealing(format), [&](auto nearest) HWY_ATTR {
+    if (noise.dither.number == 0) {
+      const auto plain = [=](Floats x, int64_t) HWY_ATTR { return nearest(x); };
+      return round_with(format, plain, values, results, count);
+    }
+    // Dropout has the streams from 0 up.
+    const Dithering dithering(format, RandomStream(noise.dither.key, -noise.dither.number).bits(0));
+    const auto stochastic = [=](Floats x, int64_t at) HWY_ATTR {
+      return nearest(dithering(x, hn::LoadU(Tag<uint32_t>(), noise.places + at)));
+    };
+    return round_with(format, stochastic, values, results, count);
+  });
 }
 
 NumericCounts apply(Function function, Format format, const Arguments& arguments, float* results,
                     int64_t count) {
   // One pass does, unless there is more to count than the underflows of whole vectors.
   if (format != kFloat32 && count % kLanes == 0) {
-    const Glance glance = with_rounding(format, [&](auto how) HWY_ATTR {
+    const Glance glance = with_rounding(revealing(format), [&](auto how) HWY_ATTR {
       return compute(function, arguments, Loop<decltype(how)>{how, results, count});
     });
     if (glance.all_finite) return {.underflows = glance.underflows};
@@ -169,7 +205,7 @@ NumericCounts apply(Function function, Format format, const Arguments& arguments
   if (!compute(function, arguments, Loop<NoRounding>{{}, results, count}).all_finite) {
     counts = faults_in(results, count, std::span(arguments).first(argument_count(function)));
   }
-  if (format != kFloat32) counts += round(format, results, results, count).counts;
+  if (format != kFloat32) counts += round(format, results, results, count, {}).counts;
   return counts;
 }
 
@@ -189,8 +225,9 @@ NumericCounts apply_vectors(Function function, Format format,
   return HWY_DYNAMIC_DISPATCH(apply)(function, format, arguments, results, count);
 }
 
-RoundingReport round_vectors(Format format, const float* values, float* results, int64_t count) {
-  return HWY_DYNAMIC_DISPATCH(round)(format, values, results, count);
+RoundingReport round_vectors(Format format, const float* values, float* results, int64_t count,
+                             VectorNoise noise) {
+  return HWY_DYNAMIC_DISPATCH(round)(format, values, results, count, noise);
 }
 
 }  // namespace wafersim

@@ -13,6 +13,12 @@ struct VectorArgument {
   bool uniform = false;  ///< One vector of equal values stands for them all.
 };
 
+/// What stochastic rounding draws its noise from.
+struct VectorNoise {
+  Dither dither;
+  const uint32_t* places = nullptr;  ///< Of each value in its tensor.
+};
+
 // These two read and write whole vectors, so memory must reach to the next multiple of kMaxLanes.
 // What lies past `count` is not counted.
 
@@ -22,6 +28,7 @@ NumericCounts apply_vectors(Function function, Format format,
                             const std::array<VectorArgument, 3>& arguments, float* results,
                             int64_t count);
 /// The results may replace the values.
-RoundingReport round_vectors(Format format, const float* values, float* results, int64_t count);
+RoundingReport round_vectors(Format format, const float* values, float* results, int64_t count,
+                             VectorNoise noise = {});
 
 }  // namespace wafersim

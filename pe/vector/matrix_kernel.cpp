@@ -109,7 +109,7 @@ struct TileSums {
 /// Returns the top of the stack.
 template <ProductTile kTile, bool kFused, typename Round>
 HWY_NOINLINE float* take_steps(const MatrixPart& left, const float* right,
-                               std::span<const SumStep> steps, TileStacks stack, Round round) {
+                               const ProductSteps& steps, TileStacks stack, Round round) {
   const float* rows[kTile.rows];
   WAFERSIM_UNROLLED
   for (size_t row = 0; row < kTile.rows; ++row) {
@@ -119,7 +119,7 @@ HWY_NOINLINE float* take_steps(const MatrixPart& left, const float* right,
   float* top = stack.next - stack.stride;
 
   TileSums<kTile> tile;
-  for (const SumStep& step : steps) {
+  for (const SumStep& step : steps.steps) {
     const int64_t* const end = term + step.terms;
     if (step.resumes) {
       tile.beside(top, [](Floats& sum, float* at) HWY_ATTR { sum = hn::Load(kFloats, at); });
@@ -143,6 +143,8 @@ HWY_NOINLINE float* take_steps(const MatrixPart& left, const float* right,
     for (int join = 0; join < step.joins; ++join) {
       top -= stack.stride;
       tile.beside(top, [](Floats& sum, float* at) HWY_ATTR { sum = hn::Load(kFloats, at) + sum; });
+      if (steps.rounds_joins)
+        tile.for_each([&](Floats& sum, int, int) HWY_ATTR { sum = round(sum); });
     }
     tile.beside(top, [](Floats& sum, float* at) HWY_ATTR { hn::Store(sum, kFloats, at); });
   }
@@ -151,7 +153,7 @@ HWY_NOINLINE float* take_steps(const MatrixPart& left, const float* right,
 
 template <ProductTile kTile, bool kFused, typename Round>
 void multiply_each_tile(int64_t across, const MatrixPart& left, Panels<const float> right,
-                        std::span<const SumStep> steps, TileStacks stacks, Round round) {
+                        const ProductSteps& steps, TileStacks stacks, Round round) {
   for (size_t row = 0; row < left.lines.size(); row += kTile.rows) {
     const MatrixPart rows{left.data, part_of(left.lines, row, kTile.rows), left.terms};
     for (int64_t i = 0; i < across; ++i, stacks.next += kTile.size()) {
@@ -173,7 +175,7 @@ void multiply_in(int64_t across, const MatrixPart& left, Panels<const float> rig
   with_rounding(steps.sum_format, [&]<typename Round>(Round round) HWY_ATTR {
     const auto each = steps.exact_products ? multiply_each_tile<kTile, true, Round>
                                            : multiply_each_tile<kTile, false, Round>;
-    each(across, left, right, steps.steps, stacks, round);
+    each(across, left, right, steps, stacks, round);
   });
 }
 

@@ -51,6 +51,7 @@ void pack_panels(const MatrixPart& part, int width, Panels<float> panels);
 struct ProductSteps {
   std::span<const SumStep> steps;
   Format sum_format = kFloat32;
+  bool rounds_joins = false;
   bool exact_products = false;  ///< If so, fusing a product with its sum changes nothing.
 };
 

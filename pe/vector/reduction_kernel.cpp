@@ -35,7 +35,8 @@ HWY_INLINE Floats read(const float* term) {
 template <Combine kHow, Read kFirst, Read kSecond, typename Round>
 class Strands {
  public:
-  Strands(std::span<const TermRun> runs, Round round) : runs_(runs), round_(round) {}
+  Strands(const ReductionSteps& steps, Round round)
+      : runs_(steps.runs), rounds_joins_(steps.rounds_joins), round_(round) {}
 
   HWY_INLINE void add(const float* first, const float* second, float* totals) {
     strands_[count_] = {first, second, totals};
@@ -94,7 +95,10 @@ class Strands {
       }
       for (const int end = height - run.step.joins; height > end; --height) {
         WAFERSIM_UNROLLED
-        for (int i = 0; i < kStrands; ++i) sums[i] = join(unfinished[height - 1][i], sums[i]);
+        for (int i = 0; i < kStrands; ++i) {
+          const Floats joined = join(unfinished[height - 1][i], sums[i]);
+          sums[i] = rounds_joins_ ? round_(joined) : joined;
+        }
       }
     }
     // A sum of -0 becomes +0.
@@ -106,6 +110,7 @@ class Strands {
   }
 
   std::span<const TermRun> runs_;
+  bool rounds_joins_;
   Round round_;
   std::array<Strand, kStrands> strands_;
   int count_ = 0;
@@ -113,10 +118,10 @@ class Strands {
 
 /// `kSecond` is how a wide strand reads the second input.
 template <Combine kHow, Read kSecond, typename Round>
-void reduce_in_strands(std::span<const TermRun> runs, Round round, std::span<ReductionInput> inputs,
+void reduce_in_strands(const ReductionSteps& steps, Round round, std::span<ReductionInput> inputs,
                        int64_t count, float* totals) {
-  Strands<kHow, Read::wide, kSecond, Round> wide(runs, round);
-  Strands<kHow, Read::narrow, std::max(kSecond, Read::narrow), Round> narrow(runs, round);
+  Strands<kHow, Read::wide, kSecond, Round> wide(steps, round);
+  Strands<kHow, Read::narrow, std::max(kSecond, Read::narrow), Round> narrow(steps, round);
   ReductionInput& a = inputs.front();
   ReductionInput& b = inputs.back();
   const int64_t stride_a = a.starts.stride(), stride_b = b.starts.stride();
@@ -170,35 +175,32 @@ float largest_along_runs(std::span<const TermRun> runs, const float* terms) {
   return std::bit_cast<float>(hn::GetLane(reordered(hn::MaxOfLanes(integers, largest))));
 }
 
-void find_largest(std::span<const TermRun> runs, std::span<ReductionInput> inputs, int64_t count,
+void find_largest(const ReductionSteps& steps, std::span<ReductionInput> inputs, int64_t count,
                   float* totals) {
   const auto fills_vector = [](const TermRun& run) {
     return run.strides[0] == 1 && run.step.terms >= kLanes;
   };
-  if (!std::ranges::all_of(runs, fills_vector)) {
-    return reduce_in_strands<Combine::maximum, Read::none>(runs, NoRounding(), inputs, count,
+  if (!std::ranges::all_of(steps.runs, fills_vector)) {
+    return reduce_in_strands<Combine::maximum, Read::none>(steps, NoRounding(), inputs, count,
                                                            totals);
   }
   ReductionInput& input = inputs[0];
   input.starts.take(count, [&](int64_t start, int64_t length) HWY_ATTR {
     for (int64_t i = 0; i < length; ++i) {
-      *totals++ = largest_along_runs(runs, input.data + start + i * input.starts.stride());
+      *totals++ = largest_along_runs(steps.runs, input.data + start + i * input.starts.stride());
     }
   });
 }
 
 void reduce(const ReductionSteps& steps, std::span<ReductionInput> inputs, int64_t count,
             float* totals) {
-  if (steps.how == Combine::maximum) return find_largest(steps.runs, inputs, count, totals);
-  if (inputs.size() == 1) {
-    return reduce_in_strands<Combine::sum, Read::none>(steps.runs, NoRounding(), inputs, count,
-                                                       totals);
-  }
+  if (steps.how == Combine::maximum) return find_largest(steps, inputs, count, totals);
   with_rounding(steps.sum_format, [&]<typename Round>(Round round) HWY_ATTR {
-    const auto sum_products = inputs[1].starts.stride() == 1
-                                  ? reduce_in_strands<Combine::sum, Read::wide, Round>
-                                  : reduce_in_strands<Combine::sum, Read::narrow, Round>;
-    sum_products(steps.runs, round, inputs, count, totals);
+    const auto sum = inputs.size() == 1 ? reduce_in_strands<Combine::sum, Read::none, Round>
+                     : inputs[1].starts.stride() == 1
+                         ? reduce_in_strands<Combine::sum, Read::wide, Round>
+                         : reduce_in_strands<Combine::sum, Read::narrow, Round>;
+    sum(steps, round, inputs, count, totals);
   });
 }
 

@@ -23,7 +23,8 @@ struct TermRun {
 struct ReductionSteps {
   std::span<const TermRun> runs;
   Combine how = Combine::sum;
-  Format sum_format = kFloat32;  ///< Only products have another.
+  Format sum_format = kFloat32;  ///< A maximum has no other.
+  bool rounds_joins = false;
 };
 
 struct ReductionInput {

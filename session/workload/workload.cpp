@@ -198,12 +198,14 @@ Workload read_workload(const WorkloadDocument& document) {
 }
 
 std::vector<Finding> check_rules(const Workload& workload) {
-  return check_rules({.mode = workload.run.mode,
-                      .policy = workload.precision.policy,
-                      .drop_remainder = workload.data.drop_remainder,
-                      .repeat = workload.data.repeat,
-                      .has_steps = workload.run.steps.has_value()},
-                     workload.chip.rules);
+  return check_rules(
+      {.mode = workload.run.mode,
+       .policy = workload.precision.policy,
+       .drop_remainder = workload.data.drop_remainder,
+       .repeat = workload.data.repeat,
+       .has_steps = workload.run.steps.has_value(),
+       .formats = format_facts(workload.model, workload.precision, workload.chip.numerics)},
+      workload.chip.rules);
 }
 
 bool has_error(const std::vector<Finding>& findings) {

@@ -52,10 +52,12 @@ Memory& Memories::of(int replica, Point tile) {
   return sram_at(replica, tile).value();
 }
 
-void Memories::round_sums_of(const Routine& routine) {
+void Memories::round_sums_of(const Routine& routine, RandomKey key) {
   program_.for_each_host_buffer(routine, [&](const Buffer& buffer, bool written) {
     const Format format = program_.dataflow.tensors[buffer.tensor].format;
-    if (written && format != buffer.format) round_in_place(format, values_[buffer.tensor]);
+    if (written && format != buffer.format) {
+      round_in_place(format, values_[buffer.tensor], {key, buffer.dither}, 0);
+    }
   });
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "pe/arithmetic.h"
 #include "pe/core/memory.h"
 #include "sim/program.h"
 
@@ -20,7 +21,7 @@ class Memories {
 
   /// Sums that the ports gathered in a routine's launches are whole, and get their tensors'
   /// formats.
-  void round_sums_of(const Routine& routine);
+  void round_sums_of(const Routine& routine, RandomKey key);
 
  private:
   std::optional<Sram>& sram_at(int replica, Point tile);

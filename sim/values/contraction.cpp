@@ -239,7 +239,8 @@ class Contraction final : public Operation {
       const Panels<const float> right{
           operands.right + packed_offset(tile, patch.matrix, patch.column, stretch.first_term),
           std::ssize(right_.terms) * tile.columns};
-      multiply_tiles(tile, across, left, right, {stretch.steps, primitive_.sum_format, exact_},
+      multiply_tiles(tile, across, left, right,
+                     {stretch.steps, primitive_.sum_format, primitive_.rounds_joins, exact_},
                      {totals + stretch.height * height_stride, height_stride});
     }
 

@@ -100,6 +100,7 @@ class Lookup final : public Operation {
       for (; !bindings_.empty() && bindings_.back() >= binding; bindings_.pop_back()) {
         float* const top = &unfinished_[bindings_.size() * width];
         std::transform(top - width, top, top, top - width, std::plus());
+        round_running_sums({top - width, width});
       }
     };
     for (size_t term = 0; term < terms.size(); ++term) {
@@ -113,9 +114,16 @@ class Lookup final : public Operation {
       float* const top = &unfinished_[bindings_.size() * width];
       const float* const row = input + terms[term].source;
       for (size_t i = 0; i < width; ++i) top[i] = block_result(row[row_sources_[i]]);
+      round_running_sums({top, width});
     }
     join_down_to(std::numeric_limits<int>::min());
     return {unfinished_.data(), width};
+  }
+
+  void round_running_sums(std::span<float> sums) const {
+    if (primitive_.sum_format == kFloat32) return;
+    round_in_place(primitive_.sum_format, sums);
+    std::ranges::transform(sums, sums.begin(), block_result);
   }
 
   NumericCounts round(std::span<const Match> terms, const float* input,

@@ -99,7 +99,7 @@ class Reduction final : public Operation {
     std::array<float, kStripLength + kMaxLanes> strip;
     for (int64_t done = 0; done < box.size(); done += kStripLength) {
       const std::span<float> totals(strip.data(), std::min(kStripLength, box.size() - done));
-      reduce_terms({runs_, primitive_.combine, primitive_.sum_format},
+      reduce_terms({runs_, primitive_.combine, primitive_.sum_format, primitive_.rounds_joins},
                    std::span(inputs).first(sources_.size()), std::ssize(totals), totals.data());
       report += round_in_place(output_.format, totals);
       std::ranges::copy(totals, output + done);

@@ -9,25 +9,13 @@
 #include "pe/walk.h"
 #include "sim/values/indexing.h"
 #include "sim/values/input_view.h"
+#include "sim/values/late_rounding.h"
 #include "sim/values/operation.h"
 #include "sim/values/sum_faults.h"
 #include "sim/values/sum_order.h"
 
 namespace wafersim {
 namespace {
-
-/// The product alone, on tensors 0 and 1, with its totals unrounded in tensor 2.
-Dataflow unrounded(const Dataflow& dataflow, Primitive product) {
-  Dataflow alone;
-  for (Access* access :
-       {&product.inputs.front(), &product.inputs.back(), &product.outputs.front()}) {
-    alone.tensors.push_back(dataflow.tensors[access->tensor]);
-    access->tensor = static_cast<TensorId>(alone.tensors.size()) - 1;
-  }
-  alone.tensors.back().format = kFloat32;
-  alone.primitives = {std::move(product)};
-  return alone;
-}
 
 class SparseProduct final : public Operation {
  public:
@@ -36,18 +24,15 @@ class SparseProduct final : public Operation {
         output_(dataflow.tensors[primitive.outputs[0].tensor]),
         output_strides_(strides_in_space(dataflow, primitive.outputs[0])),
         views_(views_of_inputs(dataflow, primitive)),
-        alone_(unrounded(dataflow, primitive)),
-        dense_(plan_contraction(alone_, alone_.primitives[0])) {
+        dense_(dataflow, primitive, plan_contraction) {
     for_each_block(summed_subspace(primitive), primitive.order,
                    [&](const Box& block, SumStep step) { blocks_.emplace_back(block, step); });
   }
 
   NumericCounts run(const StepContext& context) override {
-    const std::array tensors{context.tensors[primitive_.inputs[0].tensor],
-                             context.tensors[primitive_.inputs[1].tensor],
-                             context.tensors[primitive_.outputs[0].tensor]};
-    dense_->run({tensors, context.key, context.pool, context.scratch, context.padded_inputs});
-    const std::span<float> totals(tensors.back(), element_count(output_.shape));
+    dense_.run(context);
+    const std::span<float> totals(context.tensors[primitive_.outputs[0].tensor],
+                                  element_count(output_.shape));
     output_.mask.apply(output_.shape, totals);
 
     RoundingReport report = round_in_place(output_.format, totals);
@@ -66,6 +51,7 @@ class SparseProduct final : public Operation {
  private:
   float sum_of_performed_terms(const PerAxis& result) const {
     std::array<float, kMaxUnfinishedSums> sums{};
+    const Format join_format = primitive_.rounds_joins ? primitive_.sum_format : kFloat32;
     int top = -1;
     for (const auto& [block, step] : blocks_) {
       if (!step.resumes) sums[++top] = 0;
@@ -79,7 +65,9 @@ class SparseProduct final : public Operation {
         if (std::isnan(sums[top])) return sums[top];
       } while (block.advance(term));
       sums[top] = block_result(sums[top]);
-      for (int join = 0; join < step.joins; ++join, --top) sums[top - 1] += sums[top];
+      for (int join = 0; join < step.joins; ++join, --top) {
+        sums[top - 1] = block_result(round_to(join_format, sums[top - 1] + sums[top]));
+      }
     }
     return sums[0];
   }
@@ -93,8 +81,7 @@ class SparseProduct final : public Operation {
   PerAxis output_strides_;
   std::vector<InputView> views_;
   std::vector<Strided<const float>> inputs_;
-  Dataflow alone_;
-  std::unique_ptr<Operation> dense_;
+  UnroundedSum dense_;
   std::vector<std::pair<Box, SumStep>> blocks_;
 };
 

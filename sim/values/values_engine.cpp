@@ -6,6 +6,8 @@
 #include <optional>
 
 #include "base/error.h"
+#include "sim/status_flag.h"
+#include "sim/values/late_rounding.h"
 #include "sim/values/operation.h"
 #include "sim/values/temporaries.h"
 
@@ -29,14 +31,15 @@ class Move final : public Operation {
 std::unique_ptr<Operation> plan(const Dataflow& dataflow, const Primitive& primitive) {
   switch (primitive.kind) {
     case Primitive::Kind::contract:
-      return primitive.performed.empty() &&
-                     dataflow.tensors[primitive.outputs[0].tensor].mask.empty()
-                 ? plan_contraction(dataflow, primitive)
-                 : plan_sparse_product(dataflow, primitive);
+      return plan_sum(
+          dataflow, primitive,
+          primitive.performed.empty() && dataflow.tensors[primitive.outputs[0].tensor].mask.empty()
+              ? plan_contraction
+              : plan_sparse_product);
     case Primitive::Kind::map: return plan_map(dataflow, primitive);
-    case Primitive::Kind::reduce: return plan_reduction(dataflow, primitive);
+    case Primitive::Kind::reduce: return plan_sum(dataflow, primitive, plan_reduction);
     case Primitive::Kind::move: return std::make_unique<Move>(primitive);
-    case Primitive::Kind::lookup: return plan_lookup(dataflow, primitive);
+    case Primitive::Kind::lookup: return plan_sum(dataflow, primitive, plan_lookup);
   }
   throw InternalError("a primitive is of no known kind");
 }
@@ -122,6 +125,7 @@ StepCounts ValuesEngine::run(TensorValues& values, RandomKey key) {
   }
   for (size_t index = 0; index < dataflow.primitives.size(); ++index) {
     const Primitive& primitive = dataflow.primitives[index];
+    set_status_flag(dataflow, primitive, counts.first.has_value(), values);
     const NumericCounts faults = state_->run(index, values, &*state_->temporaries, key);
     if (primitive.is_repeat) continue;
     counts.add(primitive.layer, dataflow.tensors[primitive.outputs.back().tensor].kind, faults);

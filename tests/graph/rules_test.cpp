@@ -7,7 +7,7 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr Policy kMixed{"mixed_float16", kFloat16, kFloat32};
+const Policy kMixed{"mixed_float16", kFloat16, kFloat32};
 const Names kAllRules{"mixed-precision-required", "fixed-batch", "infinite-dataset",
                       "steps-required"};
 

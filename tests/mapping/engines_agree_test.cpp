@@ -11,6 +11,7 @@
 #include "pe/core/cost.h"
 #include "sim/cycle/cycle_engine.h"
 #include "sim/memory_use.h"
+#include "sim/status_flag.h"
 #include "sim/stream/stream_engine.h"
 #include "sim/values/values_engine.h"
 #include "tests/support/compiled_case.h"
@@ -115,8 +116,9 @@ void check_same_bits(const StepGraph& step, const Program& program, const Chip& 
   for (int64_t number = 0; number < 2; ++number) {
     feed(step, by_cycle, number);
     feed(step, by_values, number);
-    run_by_cycle(program, chip, by_cycle, {.seed = 7, .step = number});
     engine.run(by_values, {.seed = 7, .step = number});
+    copy_status_flag(program.dataflow, by_values, by_cycle);
+    run_by_cycle(program, chip, by_cycle, {.seed = 7, .step = number});
     const std::string wrong = differences(program.dataflow, by_cycle, by_values);
     CHECK_MESSAGE(wrong.empty(), wrong, listing_of(program));
     if (!wrong.empty()) break;
@@ -139,6 +141,17 @@ TEST_CASE("the cycle and values engines give the same bits on random networks") 
   for (const auto& [device, count] : seen) {
     const std::string& name = device;
     CHECK_MESSAGE(count > 0, "no case had ", name);
+  }
+}
+
+TEST_CASE("the engines give the same bits with any format, rounding, accumulator and matrix unit") {
+  for (int i = 0; i < cases_to_draw(100); ++i) {
+    RandomCases cases(2000 + i);
+    const Case drawn = cases.with_rare_arithmetic(i % 2 == 0 ? cases.next_graph() : cases.next());
+    INFO("case ", i, "\n", drawn.describe());
+    const StepGraph step = drawn.step_graph();
+    Chip chip = drawn.chip();
+    check_same_bits(step, program_for(step, drawn, chip, i / 2 % 2 == 1), chip);
   }
 }
 

@@ -39,7 +39,7 @@ struct Case {
   StepGraph step_graph() const {
     Model network = read_model(yaml(model));
     network.weight_sparsity = weight_sparsity;
-    return build_step_graph(network, read_precision(yaml(precision), network, {"mixed_float16"}),
+    return build_step_graph(network, read_precision(yaml(precision), network, chip().numerics),
                             read_optimizer(yaml(optimizer)), mode, batch);
   }
 
@@ -92,6 +92,27 @@ class RandomCases {
     Case drawn = next();
     drawn.model = RandomModel(random_(), between(2, 6)).text();
     drawn.batch = between(1, 6);
+    return drawn;
+  }
+
+  /// Gives a case formats, roundings, accumulators and a matrix unit that few workloads have.
+  Case with_rare_arithmetic(Case drawn) {
+    drawn.arch_overrides = fmt::format(
+        "{{numerics: {{formats: {{float16: {}, bfloat16: {}, "
+        "e3m4: {{exponent_bits: 3, fraction_bits: 4, infinity: false, overflow: saturate}}, "
+        "e5m6: {{exponent_bits: 5, fraction_bits: 6, bias: 9, subnormals: flushed}}, "
+        "e8m10: {{exponent_bits: 8, fraction_bits: 10}}}}, {}}}}}",
+        pick({"{}", "{overflow: saturate, nan: zero}"}), pick({"{}", "{subnormals: flushed}"}),
+        pick({"", "", "matrix_format: bfloat16",
+              "matrix_format: float16, precision_mode: allow_fp32_to_fp16, status_flag: true"}));
+    drawn.precision =
+        fmt::format("{{policy: {}, rounding: {}, accumulate: {}, loss_scale: {}}}",
+                    pick({"float32", "bfloat16", "float16", "mixed_float16", "mixed_bfloat16",
+                          "mixed_float8_e4m3", "mixed_float8_e5m2", "float8_e5m2", "mixed_e3m4",
+                          "e5m6", "mixed_e8m10"}),
+                    pick({"nearest_even", "stochastic"}),
+                    pick({"float32", "mixed", "bfloat16", "float16", "e5m6"}), pick({"none", "8"}));
+    if (one_in(6)) drawn.weight_sparsity = 0.5;
     return drawn;
   }
 
