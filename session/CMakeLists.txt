@@ -1,1 +1,3 @@
-wafersim_library(session USES wafersim_mapping nlohmann_json::nlohmann_json)
+wafersim_library(session
+  USES wafersim_mapping nlohmann_json::nlohmann_json
+  PRIVATE Boost::headers protobuf::libprotobuf)

@@ -7,6 +7,7 @@
 #include "session/run/divergence.h"
 #include "session/run/loops.h"
 #include "session/run/scoring.h"
+#include "session/run/training_log.h"
 #include "session/storage/checkpoint.h"
 #include "session/storage/results_file.h"
 
@@ -56,20 +57,26 @@ void train(const Run& run, int64_t position) {
   TrainingBatches batches(run.data.data, workload.data, workload.run.seed, position);
   Progress progress{"train", history.steps, planned_steps(run, batches)};
 
-  const auto save = [&] {
-    const auto file = run.folder.checkpoint(history.steps);
-    if (result.files.checkpoint == file) return;
-    save_checkpoint(file, session, {run.data.data.rows, batches.position()}, run.data.names);
-    result.files.checkpoint = file;
-  };
-
   // Better now than at the last step.
   if (!workload.data.repeat && progress.total * workload.data.batch_size > run.data.data.rows) {
     refuse_short_batch_if_mixed(workload.model);
   }
   if (!run.options.resume) result.files.earlier_run = run.folder.set_aside_earlier_run();
+  TrainingLog log(session, run.folder);
+  const auto save = [&] {
+    log.flush();
+    // A diverged run leaves its last sound checkpoint as the newest, to resume from with a cure.
+    const auto file = run.folder.checkpoint(history.steps);
+    if (result.status == Status::diverged || result.files.checkpoint == file) return;
+    save_checkpoint(file, session, {run.data.data.rows, batches.position()}, run.data.names);
+    result.files.checkpoint = file;
+  };
+
   while (progress.done < progress.total && run.goes_on(progress)) {
+    const bool logged = history.steps % workload.run.log_step_count_steps == 0;
+    const double loss_scale = session.loss_scaler().scale();
     check_loss(session, session.train(batches.next()), result);
+    if (logged || result.status == Status::diverged) log.add_step(loss_scale);
     if (result.status != Status::ok) break;
     progress.done = history.steps;
     if (!progress.loss || history.steps % workload.run.log_step_count_steps == 0) {
@@ -78,8 +85,7 @@ void train(const Run& run, int64_t position) {
     if (history.steps % workload.run.save_checkpoints_steps == 0) save();
   }
   if (result.status == Status::ok) check_training(session, result);
-  // A diverged run leaves its last sound checkpoint as the newest, to resume from with a cure.
-  if (result.status != Status::diverged) save();
+  save();
 
   save_losses(run.folder.results_h5(), history.losses, run.cycle_timing());
   result.files.results = run.folder.results_h5();

@@ -15,8 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kCheckpointPrefix = "checkpoint-";
-
 void require_written(const fs::path& path, const std::error_code& failure) {
   if (!failure) return;
   throw InputError({path}, "cannot be written: " + failure.message(),
@@ -42,22 +40,36 @@ void ModelDir::claim() {
 }
 
 fs::path ModelDir::checkpoint(int64_t step) const {
-  return folder_ / fmt::format("{}{}.h5", kCheckpointPrefix, step);
+  return folder_ / fmt::format("checkpoint-{}.h5", step);
 }
 
-std::vector<fs::path> ModelDir::checkpoints() const {
+std::vector<fs::path> ModelDir::checkpoints() const { return find_files(&ModelDir::checkpoint); }
+
+fs::path ModelDir::event_file(int64_t first_step) const {
+  return folder_ / fmt::format("events.out.tfevents.{:010}.wafersim", first_step);
+}
+
+void ModelDir::remove_events_from(int64_t step) const {
+  for (const fs::path& file : find_files(&ModelDir::event_file, step)) {
+    std::error_code failure;
+    fs::remove(file, failure);
+    require_written(file, failure);
+  }
+}
+
+std::vector<fs::path> ModelDir::find_files(FileOfStep file_of, int64_t least_step) const {
   std::vector<int64_t> steps;
   std::error_code no_folder;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder_, no_folder)) {
     const std::string name = entry.path().filename();
-    if (!name.starts_with(kCheckpointPrefix)) continue;
+    const size_t digits = std::min(name.find_first_of("0123456789"), name.size());
     int64_t step = -1;
-    std::from_chars(name.data() + kCheckpointPrefix.size(), name.data() + name.size(), step);
-    if (step >= 0 && name == checkpoint(step).filename()) steps.push_back(step);
+    std::from_chars(name.data() + digits, name.data() + name.size(), step);
+    if (step >= least_step && name == (this->*file_of)(step).filename()) steps.push_back(step);
   }
   std::ranges::sort(steps);
   std::vector<fs::path> files;
-  for (const int64_t step : steps) files.push_back(checkpoint(step));
+  for (const int64_t step : steps) files.push_back((this->*file_of)(step));
   return files;
 }
 
@@ -74,6 +86,8 @@ std::optional<fs::path> ModelDir::set_aside_earlier_run() const {
   require_written(earlier, failure);
 
   // The newest checkpoint goes last, so a kill on the way leaves the earlier run able to resume.
+  const std::vector<fs::path> events = find_files(&ModelDir::event_file);
+  files.insert(files.begin(), events.begin(), events.end());
   files.insert(files.begin(), {result_json(), results_h5()});
   for (const fs::path& file : files) {
     if (fs::exists(file)) fs::rename(file, earlier / file.filename(), failure);

@@ -24,11 +24,21 @@ class ModelDir {
   /// The checkpoints that are there, the newest last.
   std::vector<std::filesystem::path> checkpoints() const;
 
-  /// Moves any checkpoints, with their results, to a new subfolder `earlier-<n>` and gives its
-  /// path. Left in place, they could be taken for those of the run that now begins.
+  /// TensorBoard reads event files in the order of their names, which is that of their steps.
+  std::filesystem::path event_file(int64_t first_step) const;
+  /// Removes the event files that start at `step` or later.
+  void remove_events_from(int64_t step) const;
+
+  /// Moves any checkpoints, with their results and events, to a new subfolder `earlier-<n>` and
+  /// gives its path. Left in place, they could be taken for those of the run that now begins.
   std::optional<std::filesystem::path> set_aside_earlier_run() const;
 
  private:
+  using FileOfStep = std::filesystem::path (ModelDir::*)(int64_t) const;
+
+  /// The files of a kind that are there, from `least_step` on and in the order of their steps.
+  std::vector<std::filesystem::path> find_files(FileOfStep file_of, int64_t least_step = 0) const;
+
   std::filesystem::path folder_;
   int lock_ = -1;
 };

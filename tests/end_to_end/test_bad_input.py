@@ -85,4 +85,5 @@ def test_a_write_that_fails_leaves_no_part_of_a_file(wafersim):
     wafersim.result("compile", "iris")
     args = ("run", "iris", "--steps", 2, "--fidelity", "stream")
     assert "checkpoint-2.h5" in wafersim.refusal(*args, preexec_fn=limit_file_size)
-    assert [file.name for file in (wafersim.folder / "out/iris").iterdir()] == ["program-train.bin"]
+    left = sorted(file.name for file in (wafersim.folder / "out/iris").iterdir())
+    assert left == ["events.out.tfevents.0000000000.wafersim", "program-train.bin"]

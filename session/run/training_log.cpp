@@ -1,0 +1,38 @@
+#include "session/run/training_log.h"
+
+namespace wafersim {
+namespace {
+
+constexpr std::chrono::minutes kTimeBetweenFlushes{1};
+
+double seconds_since_1970() {
+  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+TrainingLog::TrainingLog(Session& session, const ModelDir& folder)
+    : session_(session), folder_(folder) {
+  folder.remove_events_from(session.history().steps);
+}
+
+void TrainingLog::add_step(double loss_scale) {
+  const Workload& workload = session_.workload();
+  const int64_t step = session_.history().steps - 1;
+  const auto cycles = double(session_.compiled(Mode::train).engines.timing().cycles);
+  const double rate = double(workload.data.batch_size) * workload.chip.clock_hz / cycles;
+  const double now = seconds_since_1970();
+  pending_.push_back({"loss", step, session_.history().losses.back(), now});
+  pending_.push_back({"loss_scale", step, loss_scale, now});
+  pending_.push_back({"samples_per_second", step, rate, now});
+  if (std::chrono::steady_clock::now() - flushed_ >= kTimeBetweenFlushes) flush();
+}
+
+void TrainingLog::flush() {
+  if (pending_.empty()) return;
+  write_event_file(folder_.event_file(pending_.front().step), pending_);
+  pending_.clear();
+  flushed_ = std::chrono::steady_clock::now();
+}
+
+}  // namespace wafersim

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <vector>
+
+#include "session/session.h"
+#include "session/storage/event_file.h"
+#include "session/storage/model_dir.h"
+
+namespace wafersim {
+
+/// The curves of a training run, for TensorBoard. Each flush makes a new event file: a file is then
+/// whole or absent, and a TensorBoard that is watching would not see one that was replaced.
+class TrainingLog {
+ public:
+  /// Removes the events of the steps that the session has yet to take.
+  TrainingLog(Session& session, const ModelDir& folder);
+
+  /// Notes the step that the session has just taken with this loss scale.
+  void add_step(double loss_scale);
+  /// Must come before each checkpoint, so that no file has steps from both sides of one.
+  void flush();
+
+ private:
+  Session& session_;
+  const ModelDir& folder_;
+  std::vector<ScalarEvent> pending_;
+  std::chrono::steady_clock::time_point flushed_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace wafersim
