@@ -14,6 +14,7 @@ namespace wafersim {
 namespace {
 
 constexpr int kMostThreads = 1024;
+constexpr int64_t kMostStepOffset = 1'000'000'000;
 constexpr char kJsonFlag[] = "--json";
 
 struct CommandHelp {
@@ -27,6 +28,7 @@ constexpr CommandHelp kCommands[] = {
     {Command::check, "check", "Apply the chip's conversion rules, and list every finding"},
     {Command::compile, "compile", "Check and map a workload, and store its program"},
     {Command::validate, "validate", "Simulate tables of measurements, and give the errors"},
+    {Command::compare, "compare", "Set two runs, tensor files or loss logs side by side"},
     {Command::list, "list", "List the shipped workloads and chips"}};
 
 /// A flag that is short for `--set KEY=VALUE`.
@@ -76,15 +78,34 @@ void add_threads_option(CLI::App& app, Arguments& arguments) {
              });
 }
 
+void add_tolerance_option(CLI::App& app, Arguments& arguments, const std::string& help) {
+  add_option(app, "--tolerance", "X", help, [&](const std::string& text) {
+    arguments.tolerance =
+        literal("--tolerance", text).number(0, std::numeric_limits<double>::max());
+  });
+}
+
+void add_compare_options(CLI::App& app, Arguments& arguments) {
+  Arguments::Compare& compare = arguments.compare;
+  app.add_option("base", compare.base, "A run's folder, a result, an HDF5 file or a loss log")
+      ->type_name("")
+      ->required();
+  app.add_option("new", compare.next, "What to hold against it")->type_name("")->required();
+  add_tolerance_option(app, arguments, "Exit with 1 on a change beyond this share, such as 0.02");
+  add_option(app, "--loss", "NAME", "The column or tag that holds the loss; repeatable",
+             [&](const std::string& text) { compare.loss_names.push_back(text); });
+  add_option(app, "--step-offset", "N", "Add N to the steps of NEW", [&](const std::string& text) {
+    compare.step_offset = literal("--step-offset", text).integer(-kMostStepOffset, kMostStepOffset);
+  });
+  add_option(app, "--format", "F", "Count units in the last place of this format, such as float16",
+             [&](const std::string& text) { compare.format = literal("--format", text); });
+}
+
 void add_validate_options(CLI::App& app, Arguments& arguments) {
   app.add_option("tables", arguments.tables, "CSV files, with a row for each run")
       ->type_name("")
       ->required();
-  add_option(app, "--tolerance", "X", "Exit with 1 if the mean error is above X, such as 0.05",
-             [&](const std::string& text) {
-               arguments.tolerance =
-                   literal("--tolerance", text).number(0, std::numeric_limits<double>::max());
-             });
+  add_tolerance_option(app, arguments, "Exit with 1 if the mean error is above X, such as 0.05");
   add_threads_option(app, arguments);
 }
 
@@ -126,8 +147,10 @@ void refuse_leftovers(const CLI::App& app) {
   }
   if (word == leftovers.end()) return;
   if (!word->starts_with('-')) {
-    throw InputError({}, "unexpected argument " + in_quotes(*word),
-                     "name one workload, and quote any value that has spaces");
+    throw InputError(
+        {}, "unexpected argument " + in_quotes(*word),
+        fmt::format("name {}, and quote any value that has spaces",
+                    commands.front()->get_name() == "compare" ? "two sides" : "one workload"));
   }
   for (const CLI::Option* option : commands.front()->get_options()) {
     if (option->nonpositional()) known.push_back(option->get_name());
@@ -148,6 +171,8 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
     sub.callback([&arguments, chosen = command] { arguments.command = chosen; });
     if (command == Command::validate) {
       add_validate_options(sub, arguments);
+    } else if (command == Command::compare) {
+      add_compare_options(sub, arguments);
     } else if (command != Command::list) {
       add_workload_options(sub, arguments);
     }

@@ -9,15 +9,24 @@
 
 namespace wafersim {
 
-enum class Command : uint8_t { run, check, compile, validate, list };
+enum class Command : uint8_t { run, check, compile, validate, compare, list };
 
 /// What a command line asks for.
 struct Arguments {
+  struct Compare {
+    std::string base;
+    std::string next;
+    std::vector<std::string> loss_names;
+    int64_t step_offset = 0;
+    std::optional<Setting> format;
+  };
+
   Command command = Command::run;
   std::string workload;
   /// The workload keys that the flags set, in the order in which they were given.
   std::vector<std::pair<std::string, Setting>> settings;
   std::vector<std::string> tables;
+  Compare compare;
   std::optional<double> tolerance;
   int threads = 1;
   bool resume = false;

@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "cli/arguments.h"
+#include "cli/compare.h"
 #include "cli/interrupt.h"
 #include "cli/list.h"
 #include "cli/progress_bar.h"
@@ -66,6 +67,7 @@ Status carry_out(const Arguments& arguments, bool json) {
                     json);
     }
     case Command::validate: return validate_tables(arguments, json);
+    case Command::compare: return compare_sides(arguments, json);
     case Command::list: std::cout << list_shipped(json); break;
   }
   return Status::ok;

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "cli/columns.h"
 #include "cli/words.h"
 
 namespace wafersim {
@@ -13,23 +14,6 @@ namespace {
 
 constexpr int kMostLayersShown = 12;
 constexpr int kMostStagesShown = 6;
-
-using Row = std::vector<std::string>;
-
-/// The first column is set to the left, and the others to the right.
-std::string laid_out(const std::vector<Row>& rows) {
-  std::vector<size_t> widths(rows[0].size());
-  for (const Row& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const Row& row : rows) {
-    text += fmt::format("  {:<{}}", row[0], widths[0]);
-    for (size_t i = 1; i < row.size(); ++i) text += fmt::format("  {:>{}}", row[i], widths[i]);
-    text += '\n';
-  }
-  return text;
-}
 
 /// In their own order.
 std::vector<size_t> busiest(const std::vector<double>& cycles, size_t most) {
@@ -56,11 +40,11 @@ std::string name_of_stage(const Result& result, const Result::Stage& stage) {
                                   : first + " to " + result.layers[stage.layers.back()].name;
 }
 
-Row figures_of_layer(const Result& result, size_t i) {
+Cells figures_of_layer(const Result& result, size_t i) {
   const Result::Layer& layer = result.layers[i];
   const Workshare& work = result.performance->step.layers[i];
   const auto& bytes = result.memory->use.layers[i];
-  Row row{
+  Cells row{
       format_count(layer.parameters), size_of(layer.area), format_count(work.bound.total()),
       percent(layer.utilization),     bound_of(work),      format_bytes(total_of(bytes.on_wafer))};
   if (result.mapping->execution == Execution::weight_streaming)
@@ -72,15 +56,15 @@ Row figures_of_layer(const Result& result, size_t i) {
 struct AlikeLayers {
   size_t first = 0;
   int64_t count = 0;
-  Row figures;
+  Cells figures;
 };
 
 /// If there is room for every layer, each stands alone.
 std::vector<AlikeLayers> group_layers(const Result& result) {
   std::vector<AlikeLayers> groups;
-  std::map<Row, size_t> group_of;
+  std::map<Cells, size_t> group_of;
   for (size_t i = 0; i < result.layers.size(); ++i) {
-    Row figures = figures_of_layer(result, i);
+    Cells figures = figures_of_layer(result, i);
     const size_t group = result.layers.size() <= kMostLayersShown
                              ? groups.size()
                              : group_of.try_emplace(figures, groups.size()).first->second;
@@ -95,7 +79,7 @@ std::vector<AlikeLayers> group_layers(const Result& result) {
 std::string layer_table(const Result& result) {
   const std::vector<Workshare>& shares = result.performance->step.layers;
   const std::vector<AlikeLayers> groups = group_layers(result);
-  std::vector<Row> rows{
+  std::vector<Cells> rows{
       {"layer", "parameters", "PEs", "cycles", "utilization", "bound by", "on wafer"}};
   if (result.mapping->execution == Execution::weight_streaming) rows[0].emplace_back("in store");
 
@@ -109,21 +93,21 @@ std::string layer_table(const Result& result) {
   int64_t other_layers = std::ssize(shares);
   for (const size_t i : busiest(cycles, kMostLayersShown)) {
     const auto& [first, count, figures] = groups[i];
-    Row& row = rows.emplace_back(Row{result.layers[first].name});
+    Cells& row = rows.emplace_back(Cells{result.layers[first].name});
     if (count > 1) row[0] += fmt::format(" and {} alike", format_exact(count - 1));
     row.insert(row.end(), figures.begin(), figures.end());
     other_cycles -= cycles[i];
     other_layers -= count;
   }
-  if (other_layers == 0) return laid_out(rows);
-  return laid_out(rows) + fmt::format("  and {}, with {} of all the cycles\n",
-                                      counted(other_layers, "other layer"),
-                                      percent(std::max(other_cycles, 0.0) / all_cycles));
+  if (other_layers == 0) return aligned(rows);
+  return aligned(rows) + fmt::format("  and {}, with {} of all the cycles\n",
+                                     counted(other_layers, "other layer"),
+                                     percent(std::max(other_cycles, 0.0) / all_cycles));
 }
 
 std::string stage_table(const Result& result) {
   const std::vector<Workshare>& shares = result.performance->step.zones;
-  std::vector<Row> rows{{"stage", "PEs", "arithmetic", "cycles", "bound by"}};
+  std::vector<Cells> rows{{"stage", "PEs", "arithmetic", "cycles", "bound by"}};
   std::vector<double> cycles(shares.size());
   std::ranges::transform(shares, cycles.begin(),
                          [](const auto& work) { return work.bound.total(); });
@@ -133,10 +117,9 @@ std::string stage_table(const Result& result) {
                     format_count(shares[i].arithmetic), format_count(shares[i].bound.total()),
                     bound_of(shares[i])});
   }
-  if (shares.size() <= kMostStagesShown) return laid_out(rows);
-  return laid_out(rows) +
-         fmt::format("  and {}, none slower than these\n",
-                     counted(std::ssize(shares) - kMostStagesShown, "other stage"));
+  if (shares.size() <= kMostStagesShown) return aligned(rows);
+  return aligned(rows) + fmt::format("  and {}, none slower than these\n",
+                                     counted(std::ssize(shares) - kMostStagesShown, "other stage"));
 }
 
 }  // namespace wafersim

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "base/units.h"
+#include "cli/columns.h"
 #include "cli/interrupt.h"
 #include "cli/progress_bar.h"
 #include "cli/summary.h"
@@ -14,25 +15,6 @@
 
 namespace wafersim {
 namespace {
-
-using Cells = std::vector<std::string>;
-
-/// Columns as wide as their cells. The first `text_columns` keep left, and the numbers right.
-std::string aligned(const std::vector<Cells>& rows, size_t text_columns) {
-  std::vector<size_t> widths(rows.front().size());
-  for (const Cells& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
-  }
-  std::string text;
-  for (const Cells& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) {
-      text += i < text_columns ? fmt::format("  {:<{}}", row[i], widths[i])
-                               : fmt::format("  {:>{}}", row[i], widths[i]);
-    }
-    text += '\n';
-  }
-  return text;
-}
 
 std::string figure(double value) {
   const bool every_digit = value >= 1e3 && value < 1e15;
