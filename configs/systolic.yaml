@@ -19,3 +19,12 @@ pe:
   double_buffered: false
   takes_every_product: true
   setup_cycles: 0
+
+numerics:
+  policy: mixed_bfloat16
+  formats:
+    bfloat16: {subnormals: kept}
+    float16: {}
+  matrix_format: null           # the cells multiply float32 too
+
+rules: [fixed-batch, format-on-chip]

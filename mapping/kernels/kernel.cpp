@@ -17,6 +17,15 @@ std::vector<std::optional<ReduceAlgorithm>> algorithms_for(const Kernel& kernel)
   return {ReduceAlgorithm::chain, ReduceAlgorithm::two_phase, ReduceAlgorithm::tree};
 }
 
+void require_pes(const Kernel& kernel, const Chip& chip) {
+  const FabricSpec& fabric = chip.fabric;
+  if (kernel.grid.width <= fabric.width && kernel.grid.height <= fabric.height) return;
+  throw DoesNotFit(
+      fmt::format("the kernel needs {} x {} PEs, and {} has {} x {}", kernel.grid.width,
+                  kernel.grid.height, chip.name, fabric.width, fabric.height),
+      {.fix = fmt::format("set kernel.grid to [{}, {}] or less", fabric.width, fabric.height)});
+}
+
 void require_sram(const Program& program, const Chip& chip) {
   const int64_t needed = memory_use(program).peak_bytes_per_pe;
   if (needed <= chip.pe.sram_bytes) return;
@@ -44,10 +53,11 @@ double Kernel::flops() const {
 }
 
 CompiledKernel compile_kernel(const Kernel& kernel, const Chip& chip) {
+  require_pes(kernel, chip);
   std::vector<CompiledKernel> candidates;
   std::optional<DoesNotFit> lack;
   for (const std::optional<ReduceAlgorithm> algorithm : algorithms_for(kernel)) {
-    Program program = lower_kernel(kernel, algorithm.value_or(ReduceAlgorithm::chain), chip.pe);
+    Program program = lower_kernel(kernel, algorithm.value_or(ReduceAlgorithm::chain), chip);
     require_sram(program, chip);
     lack = lack_of_fabric_resources(program, chip);
     if (!lack) candidates.push_back({std::move(program), algorithm});

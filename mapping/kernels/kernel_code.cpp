@@ -24,7 +24,14 @@ std::vector<ScalarStep> axpy_prologue() {
   return steps;
 }
 
-Dataflow tensors_of(const Kernel& kernel) {
+/// A matrix unit rounds wider factors to its own format, so they start in that.
+Format factor_format(const Kernel& kernel, const Chip& chip) {
+  const bool is_product = kernel.type == Kernel::Type::gemv || kernel.type == Kernel::Type::gemm;
+  const Format rounded = chip.numerics.matrix_format.value_or(kernel.format);
+  return is_product && rounded.bytes() < kernel.format.bytes() ? rounded : kernel.format;
+}
+
+Dataflow tensors_of(const Kernel& kernel, Format factors) {
   const Shape on_every_pe{kernel.grid.height, kernel.grid.width, kernel.elements};
   const auto shapes = [&]() -> std::vector<Shape> {
     switch (kernel.type) {
@@ -42,18 +49,20 @@ Dataflow tensors_of(const Kernel& kernel) {
     dataflow.tensors.push_back(
         {.name = std::string(1, static_cast<char>('a' + dataflow.tensors.size())),
          .shape = std::move(shape),
-         .format = kernel.format,
+         .format = factors,
          .lifetime = Lifetime::variable});
   }
+  dataflow.tensors.back().format = kernel.format;
   return dataflow;
 }
 
 class KernelLowering {
  public:
-  KernelLowering(const Kernel& kernel, ReduceAlgorithm algorithm)
+  KernelLowering(const Kernel& kernel, ReduceAlgorithm algorithm, Format factors)
       : kernel_(kernel),
         algorithm_(algorithm),
-        dataflow_(tensors_of(kernel)),
+        factors_(factors),
+        dataflow_(tensors_of(kernel, factors)),
         assembler_(dataflow_.tensors, {.sweeps = {{}}}),
         writer_(assembler_, 0, {.zones = {0}}),
         result_(static_cast<TensorId>(dataflow_.tensors.size()) - 1),
@@ -68,7 +77,7 @@ class KernelLowering {
       case Kernel::Type::allreduce: broadcast(reduce()); break;
       case Kernel::Type::axpy: axpy(); break;
       case Kernel::Type::gemv: gemv(); break;
-      case Kernel::Type::gemm: gemm(); break;
+      case Kernel::Type::gemm: area_.area() == 1 ? gemm_in_place() : gemm(); break;
     }
     // The root's column is cut into classes on its own, or its tree would cut up every row too.
     const std::array parts{Rect{0, 0, 1, area_.height}, Rect{1, 0, area_.width - 1, area_.height}};
@@ -111,7 +120,7 @@ class KernelLowering {
                    const Pace& pace) {
     const Rect readers = assembler_.buffer(buffer).layout.area;
     if (length_along(readers, line) == 1) return {.id = buffer};
-    const Sink route = onto_route(lines.route_to(readers, senders, line), kernel_.format);
+    const Sink route = onto_route(lines.route_to(readers, senders, line), factors_);
     lines.receive(route, readers, {.id = buffer}, pace);
     return route;
   }
@@ -176,6 +185,19 @@ class KernelLowering {
                {.id = assembler_.add_buffer(result_, {first_column, parts.splits})}, {now, parts});
   }
 
+  /// On one PE nothing has to move, so the product is one instruction.
+  void gemm_in_place() {
+    const auto whole = [&](TensorId tensor, std::vector<int> axes) {
+      return assembler_.memory(assembler_.add_buffer(tensor, {area_}), std::move(axes));
+    };
+    writer_.emit(next_phase(), area_,
+                 {.opcode = Opcode::contract,
+                  .space = {kernel_.m, kernel_.n, kernel_.k},
+                  .work = {area_},
+                  .inputs = {whole(kKernelFirst, {0, 2}), whole(kKernelSecond, {2, 1})},
+                  .outputs = {whole(result_, {0, 1})}});
+  }
+
   /// SUMMA: in each turn a piece of the left matrix goes to every PE of its rows, and a piece of
   /// the right one to every PE of its columns, while the pieces of the turn before are multiplied.
   void gemm() {
@@ -197,7 +219,7 @@ class KernelLowering {
       const Pace pace{{loop}, pieces};
       const int buffer = assembler_.add_scratch(tensor, pieces);
       lines.chain(assembler_.add_buffer(tensor, home), home.area, line, std::nullopt,
-                  spread_into(buffer, home.area, line, lines, pace), pace, kernel_.format);
+                  spread_into(buffer, home.area, line, lines, pace), pace, factors_);
       return assembler_.memory(buffer, axes);
     };
     const int sums = assembler_.add_sums(result_, product);
@@ -215,6 +237,7 @@ class KernelLowering {
 
   const Kernel& kernel_;
   ReduceAlgorithm algorithm_;
+  Format factors_;
   Dataflow dataflow_;
   Assembler assembler_;
   RoutineWriter writer_;
@@ -224,8 +247,8 @@ class KernelLowering {
 
 }  // namespace
 
-Program lower_kernel(const Kernel& kernel, ReduceAlgorithm algorithm, const PeSpec& pe) {
-  return KernelLowering(kernel, algorithm).lower(pe);
+Program lower_kernel(const Kernel& kernel, ReduceAlgorithm algorithm, const Chip& chip) {
+  return KernelLowering(kernel, algorithm, factor_format(kernel, chip)).lower(chip.pe);
 }
 
 }  // namespace wafersim

@@ -14,6 +14,6 @@ inline TensorId result_of(const Program& program) {
 }
 
 /// The tile code and routes, with no regard for the size of SRAM.
-Program lower_kernel(const Kernel& kernel, ReduceAlgorithm algorithm, const PeSpec& pe);
+Program lower_kernel(const Kernel& kernel, ReduceAlgorithm algorithm, const Chip& chip);
 
 }  // namespace wafersim

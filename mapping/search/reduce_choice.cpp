@@ -41,7 +41,7 @@ ReduceAlgorithm ReduceChoice::operator()(int length, int64_t elements) {
     const int64_t classes =
         std::min<int64_t>(length, 3 * ceil_div(length, group_size(algorithm, length)));
     if (classes > most_classes_) break;
-    const Program program = lower_kernel(kernel, algorithm, chip_.pe);
+    const Program program = lower_kernel(kernel, algorithm, chip_);
     if (lack_of_fabric_resources(program, with_one_less)) break;
     const int64_t cycles = time_by_stream(program, chip_).cycles;
     if (cycles < least) std::tie(least, chosen->second) = std::pair(cycles, algorithm);

@@ -29,9 +29,14 @@ int64_t elements_taken(const Instruction& instruction, const Operand& operand, c
 /// The elements of the block that are worked on.
 int64_t elements_issued(const Instruction& instruction, const Box& block);
 
+/// Whether a copy joins what it writes with what is there.
+inline bool gathers(const Instruction& transfer) {
+  return transfer.gathers_shares || transfer.gathers_blocks;
+}
+
 /// The additions that a copy or a link of a chain makes for each element.
 inline int joins_per_element(const Instruction& transfer) {
-  return (transfer.opcode == Opcode::join ? 1 : 0) + (transfer.gathers_shares ? 1 : 0);
+  return (transfer.opcode == Opcode::join ? 1 : 0) + (gathers(transfer) ? 1 : 0);
 }
 
 }  // namespace wafersim

@@ -166,7 +166,7 @@ class VectorTime {
       if (instruction_.opcode == Opcode::lookup) count = std::min(count, looked_up_elements());
       return operand.is_stream() ? 0 : static_cast<double>(count * operand.format.bytes());
     };
-    const int passes = instruction_.accumulates || instruction_.gathers_shares ? 2 : 1;
+    const int passes = instruction_.accumulates || gathers(instruction_) ? 2 : 1;
     double total = 0;
     for (const Operand& input : instruction_.inputs) total += bytes_of(input);
     for (const Operand& output : instruction_.outputs) total += passes * bytes_of(output);

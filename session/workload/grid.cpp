@@ -1,7 +1,11 @@
 #include "session/workload/grid.h"
 
+#include <algorithm>
+
 namespace wafersim {
 namespace {
+
+constexpr int kLargestWafer = 16384;
 
 std::vector<Setting> two_items(const Setting& setting, const std::string& form) {
   std::vector<Setting> items = setting.items();
@@ -13,8 +17,14 @@ std::vector<Setting> two_items(const Setting& setting, const std::string& form) 
 
 Size read_grid(const Setting& setting, const Chip& chip) {
   const std::vector<Setting> sides = two_items(setting, "[width, height]");
-  return {int(sides[0].integer(1, chip.fabric.width)),
-          int(sides[1].integer(1, chip.fabric.height))};
+  const Size most = chip.pe.kind == PeKind::dataflow ? Size{chip.fabric.width, chip.fabric.height}
+                                                     : Size{kLargestWafer, kLargestWafer};
+  return {int(sides[0].integer(1, most.width)), int(sides[1].integer(1, most.height))};
+}
+
+Size read_grid_limit(const Setting& setting, const Chip& chip) {
+  const Size grid = read_grid(setting, chip);
+  return {std::min(grid.width, chip.fabric.width), std::min(grid.height, chip.fabric.height)};
 }
 
 Point read_point(const Setting& setting, Size grid) {

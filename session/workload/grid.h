@@ -6,8 +6,11 @@
 
 namespace wafersim {
 
-/// `[width, height]`, no larger than the chip.
+/// `[width, height]`, within a wafer or mesh. On a chip of a few big cores it may be larger, so
+/// that a workload for a wafer can be tried there.
 Size read_grid(const Setting& setting, const Chip& chip);
+/// The same, cut down to the chip.
+Size read_grid_limit(const Setting& setting, const Chip& chip);
 
 /// `[x, y]`, within the grid.
 Point read_point(const Setting& setting, Size grid);

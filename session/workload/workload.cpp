@@ -61,7 +61,8 @@ RunSettings read_model_run(Section& section, const Workload& workload) {
   if (const auto steps = section.find("steps")) run.steps = steps->integer(1, kMostSteps);
 
   if (const auto name = section.find("execution")) run.mapping.execution = read_execution(*name);
-  if (const auto grid = section.find("grid")) run.mapping.grid = read_grid(*grid, workload.chip);
+  if (const auto grid = section.find("grid"))
+    run.mapping.grid = read_grid_limit(*grid, workload.chip);
   if (const auto count = section.find("systems")) {
     run.mapping.systems = int(count->integer(1, kMostSystems));
     if (run.mapping.systems > 1 && run.mapping.execution == Execution::pipeline) {
@@ -113,7 +114,7 @@ struct Outline {
     const Setting choice = run.find("arch").value_or(Setting::parse(usual, "run.arch"));
     Chip chip = load_chip(choice, chip_changes, {.rules = rule_names()});
     if (chip.fabric.router != needed) {
-      choice.refuse(chip.name + (packets ? " is a wafer, and traffic needs packet routers"
+      choice.refuse(chip.name + (packets ? " has no packet routers, which traffic needs"
                                          : " has no PEs, so it runs only traffic"),
                     fmt::format("choose a chip such as {}", usual));
     }

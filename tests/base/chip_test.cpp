@@ -42,7 +42,7 @@ TEST_CASE("every shipped chip loads, and differs from the others") {
 
 TEST_CASE("docs/chips.md explains every key") {
   const std::string page = read_file(WAFERSIM_SOURCE_DIR "/docs/chips.md", 1 << 20);
-  for (const char* name : {"cs2", "mesh"}) {
+  for (const char* name : {"cs2", "mesh", "tpu-v4", "ascend-910"}) {
     for (const auto& [key, value] : Setting::parse(describe(chip(name)), name).entries()) {
       CAPTURE(key);
       CHECK(page.find('`' + key + '`') != std::string::npos);
@@ -58,6 +58,23 @@ TEST_CASE("a chip has only the keys that its kind of router uses") {
                 "unknown key 'arch.fabric.virtual_channels'");
   CHECK_REFUSED(chip_with("mesh", "arch.fabric.colours", "4"), "unknown key 'arch.fabric.colours'");
   CHECK_REFUSED(chip_with("mesh", "arch.pe.lanes", "4"), "unknown key 'arch.pe'");
+}
+
+TEST_CASE("a chip has only the keys that its kind of PE uses") {
+  CHECK(chip_with("systolic", "arch.pe.array_rows", "8").pe.matrix.rows == 8);
+  for (const char* name : {"os", "output_stationary"}) {
+    CHECK(chip_with("tpu-v3", "arch.pe.dataflow", name).pe.matrix.stationary ==
+          Stationary::outputs);
+  }
+  CHECK_REFUSED(chip_with("systolic", "arch.pe.dataflow", "rs"), "unknown value 'rs'");
+  CHECK_REFUSED(chip_with("ascend-910", "arch.pe.result_buffer_bytes", "2047"), "from 2048");
+  for (const auto& [name, key] : {std::pair<const char*, std::string>{"cs2", "arch.hbm"},
+                                  {"tpu-v3", "arch.pe.sram_banks"},
+                                  {"tpu-v3", "arch.pe.array_depth"},
+                                  {"tpu-v3", "arch.io.store_bytes"},
+                                  {"ascend-910", "arch.pe.dataflow"}}) {
+    CHECK_REFUSED(chip_with(name, key, "1"), "unknown key '" + key);
+  }
 }
 
 TEST_CASE("an override changes its own parameter and no other") {

@@ -10,13 +10,24 @@ BESIDE_THE_REPOSITORY = Path(__file__).resolve().parents[3] / "shared" / "measur
 FOLDER = Path(os.environ.get("WAFERSIM_MEASUREMENTS", BESIDE_THE_REPOSITORY)).resolve()
 
 
+def find(name):
+    table = FOLDER / name
+    if not table.exists():
+        pytest.skip(f"{table} is absent")
+    return table
+
+
 @pytest.mark.parametrize(
     ("name", "mean", "worst"), [("kernels.csv", 0.05, 0.15), ("booksim-mesh.csv", 0.02, 0.08)]
 )
 def test_errors_are_within_bounds(wafersim, name, mean, worst):
-    table = FOLDER / name
-    if not table.exists():
-        pytest.skip(f"{table} is absent")
-    done = wafersim("validate", table, "--json", f"--tolerance={mean}")
+    done = wafersim("validate", find(name), "--json", f"--tolerance={mean}")
     assert done.returncode == 0, done.stderr
     assert [row for row in json.loads(done.stdout)["rows"] if abs(row["error"]) > worst] == []
+
+
+@pytest.mark.parametrize("fidelity", ["cycle", "stream"])
+def test_the_systolic_array_is_exact(wafersim, fidelity):
+    done = wafersim("validate", find("scalesim-gemm.csv"), "--json", "--fidelity", fidelity)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["summary"]["max_abs_error"] == 0
