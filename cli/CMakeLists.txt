@@ -1,4 +1,4 @@
-wafersim_library(cli USES wafersim_session PRIVATE CLI11::CLI11)
+wafersim_library(cli USES wafersim_session PRIVATE Boost::headers CLI11::CLI11)
 set_property(SOURCE arguments.cpp PROPERTY COMPILE_DEFINITIONS WAFERSIM_VERSION="${PROJECT_VERSION}")
 
 add_executable(wafersim main.cpp)

@@ -4,6 +4,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <boost/algorithm/string.hpp>
 #include <limits>
 #include <thread>
 
@@ -40,7 +41,7 @@ struct KeyFlag {
 };
 
 constexpr KeyFlag kKeyFlags[] = {
-    {"--arch", "NAME|FILE", "run.arch", "The chip"},
+    {"--arch", "NAME|FILE", "run.arch", "The chip, or several with commas between"},
     {"--mode", "MODE", "run.mode", "train, eval or predict"},
     {"--fidelity", "F", "run.fidelity", "auto, cycle or stream"},
     {"--steps", "N", "run.steps", "Steps in all"},
@@ -56,6 +57,21 @@ Setting literal(const std::string& flag, std::string_view text) {
   return Setting::parse(quoted + '\'', flag);
 }
 
+/// `cs2,tpu-v3` is a list, unless a file has that name.
+Setting split_at_commas(const Setting& chips) {
+  if (chips.is_null() || chips.is_list() || chips.is_map()) return chips;
+  const std::string text = chips.text();
+  std::error_code ignored;
+  if (text.find(',') == std::string::npos || exists(chips.path(), ignored)) return chips;
+  const std::string& flag = chips.origin().source;
+  Setting list = Setting::parse("[]", flag);
+  std::vector<std::string> names;
+  int count = 0;
+  for (const std::string& name : boost::split(names, text, boost::is_any_of(",")))
+    list = list.with(std::to_string(count++), literal(flag, boost::trim_copy(name)));
+  return list;
+}
+
 std::pair<std::string, Setting> parse_assignment(const std::string& text) {
   const std::string source = "--set " + text;
   const size_t equals = text.find('=');
@@ -69,6 +85,19 @@ std::pair<std::string, Setting> parse_assignment(const std::string& text) {
 void add_option(CLI::App& app, const std::string& flag, const char* value_name,
                 const std::string& help, const std::function<void(const std::string&)>& take) {
   app.add_option_function(flag, take, help)->type_name(value_name)->trigger_on_parse();
+}
+
+void add_key_options(CLI::App& app, Arguments& arguments, std::string_view only_flag = {}) {
+  auto& settings = arguments.settings;
+  add_option(app, "--set", "KEY=VALUE", "Set a dotted workload key to a YAML value; repeatable",
+             [&](const std::string& text) { settings.push_back(parse_assignment(text)); });
+  for (const KeyFlag& flag : kKeyFlags) {
+    if (!only_flag.empty() && flag.flag != only_flag) continue;
+    add_option(app, flag.flag, flag.value_name, fmt::format("{} ({})", flag.help, flag.key),
+               [&](const std::string& text) {
+                 settings.emplace_back(flag.key, literal(flag.flag, text));
+               });
+  }
 }
 
 void add_threads_option(CLI::App& app, Arguments& arguments) {
@@ -106,6 +135,7 @@ void add_validate_options(CLI::App& app, Arguments& arguments) {
       ->type_name("")
       ->required();
   add_tolerance_option(app, arguments, "Exit with 1 if the mean error is above X, such as 0.05");
+  add_key_options(app, arguments, "--fidelity");
   add_threads_option(app, arguments);
 }
 
@@ -115,14 +145,7 @@ void add_workload_options(CLI::App& app, Arguments& arguments) {
                  "A workload, a shipped one's name, or a model file")
       ->type_name("")
       ->required();
-  add_option(app, "--set", "KEY=VALUE", "Set a dotted workload key to a YAML value; repeatable",
-             [&](const std::string& text) { settings.push_back(parse_assignment(text)); });
-  for (const KeyFlag& flag : kKeyFlags) {
-    add_option(app, flag.flag, flag.value_name, fmt::format("{} ({})", flag.help, flag.key),
-               [&](const std::string& text) {
-                 settings.emplace_back(flag.key, literal(flag.flag, text));
-               });
-  }
+  add_key_options(app, arguments);
   app.add_flag_callback(
          "--timing-only",
          [&] { settings.emplace_back("run.timing_only", literal("--timing-only", "true")); },
@@ -194,6 +217,9 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
                                  commands.empty() ? "" : commands.front()->get_name() + ' '));
   }
   refuse_leftovers(app);
+  for (auto& [key, value] : arguments.settings) {
+    if (key == "run.arch") value = split_at_commas(value);
+  }
   return arguments;
 }
 

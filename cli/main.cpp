@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "cli/arguments.h"
+#include "cli/chip_table.h"
 #include "cli/compare.h"
 #include "cli/interrupt.h"
 #include "cli/list.h"
@@ -9,6 +10,7 @@
 #include "cli/summary.h"
 #include "cli/validate.h"
 #include "session/commands.h"
+#include "session/several_chips.h"
 
 namespace wafersim {
 namespace {
@@ -27,11 +29,11 @@ int exit_status(Status status) {
   }
 }
 
-AnyWorkload open_workload(const Arguments& arguments) {
+WorkloadDocument open_document(const Arguments& arguments) {
   WorkloadDocument document = WorkloadDocument::open(arguments.workload);
   document.keeps_file_settings = arguments.command == Command::check;
   for (const auto& [key, value] : arguments.settings) document.set(key, value);
-  return read_any_workload(document);
+  return document;
 }
 
 Result run_with_progress(const AnyWorkload& workload, const Arguments& arguments) {
@@ -57,15 +59,27 @@ Status answer(const Result& result, bool json) {
   return result.status;
 }
 
+/// For the workload's chip, or for each of a list.
+Status answer_for_chips(const Arguments& arguments, bool json, const WorkloadCommand& command) {
+  const WorkloadDocument document = open_document(arguments);
+  if (!lists_chips(document)) return answer(command(read_any_workload(document)), json);
+  const std::vector<Result> runs = on_each_chip(document, command);
+  std::cout << (json ? to_json(runs) : chip_table(runs));
+  return status_of(runs);
+}
+
 Status carry_out(const Arguments& arguments, bool json) {
   switch (arguments.command) {
-    case Command::run: return answer(run_with_progress(open_workload(arguments), arguments), json);
-    case Command::check: return answer(check_workload(open_workload(arguments)), json);
-    case Command::compile: {
-      std::ostream& listing = json ? std::cerr : std::cout;
-      return answer(compile_workload(open_workload(arguments), arguments.dump ? &listing : nullptr),
-                    json);
-    }
+    case Command::run:
+      return answer_for_chips(arguments, json, [&](const AnyWorkload& workload) {
+        return run_with_progress(workload, arguments);
+      });
+    case Command::check: return answer_for_chips(arguments, json, check_workload);
+    case Command::compile:
+      return answer_for_chips(arguments, json, [&](const AnyWorkload& workload) {
+        std::ostream& listing = json ? std::cerr : std::cout;
+        return compile_workload(workload, arguments.dump ? &listing : nullptr);
+      });
     case Command::validate: return validate_tables(arguments, json);
     case Command::compare: return compare_sides(arguments, json);
     case Command::list: std::cout << list_shipped(json); break;

@@ -69,6 +69,7 @@ Validation validate_with_progress(const Arguments& arguments) {
   for (const std::string& table : arguments.tables) {
     std::ranges::move(read_measurements(table), std::back_inserter(runs));
   }
+  for (MeasuredRun& run : runs) run.overrides = arguments.settings;
   defer_interrupts();
   ProgressBar bar;
   return validate(runs, {.threads = arguments.threads,

@@ -21,7 +21,6 @@ eval_data:
     labels: /usr/share/datasets/fashion-mnist/t10k-labels-idx1-ubyte.gz
 optimizer: {type: adam, learning_rate: 0.001}
 precision:
-  policy: mixed_float16
   loss_scale: dynamic
 run:
   arch: cs2

@@ -4,5 +4,5 @@ model:
   transformer: {family: gpt2, layers: 96, hidden: 12288, heads: 96, ffn: 49152, vocab: 50257}
 data: {sequence_length: 2048, batch_size: 1536}
 optimizer: {type: adamw, learning_rate: 0.00006, global_clipnorm: 1}
-precision: {policy: mixed_float16, loss_scale: dynamic}
+precision: {loss_scale: dynamic}
 run: {arch: cs2, steps: 3, timing_only: true, systems: 16}

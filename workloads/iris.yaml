@@ -14,7 +14,6 @@ data:
   shuffle: 1000
 optimizer: {type: sgd, learning_rate: 0.005}
 precision:
-  policy: mixed_float16
   loss_scale: dynamic
 run:
   arch: cs2

@@ -31,7 +31,6 @@ optimizer:
     {type: cosine_decay, initial_learning_rate: 0.001, warmup_target: 0.006, warmup_steps: 100,
      decay_steps: 1900}
 precision:
-  policy: mixed_float16
   loss_scale: dynamic
 run:
   arch: cs2

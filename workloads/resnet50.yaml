@@ -41,7 +41,6 @@ data:
   batch_size: 64
 optimizer: {type: sgd, learning_rate: 0.025, momentum: 0.9}
 precision:
-  policy: mixed_float16
   loss_scale: dynamic
 run:
   arch: cs2

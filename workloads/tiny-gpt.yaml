@@ -12,5 +12,5 @@ optimizer:
     warmup_steps: 20
     decay_steps: 280
   global_clipnorm: 1
-precision: {policy: mixed_float16, loss_scale: dynamic}
+precision: {loss_scale: dynamic}
 run: {arch: cs2, steps: 300}

@@ -31,7 +31,6 @@ data:
   batch_size: 16
 optimizer: {type: adam, learning_rate: 0.0001}
 precision:
-  policy: mixed_float16
   loss_scale: dynamic
 run:
   arch: cs2

@@ -83,6 +83,7 @@ WorkloadDocument MeasuredRun::document() const {
   for (const auto& [key, yaml] : settings) {
     document.set(key, Setting::parse(lines_above + yaml, origin.source, table.parent_path()));
   }
+  for (const auto& [key, value] : overrides) document.set(key, value);
   return document;
 }
 

@@ -24,6 +24,7 @@ struct MeasuredRun {
   std::string workload;                                       ///< To start from; may be empty.
   std::vector<std::pair<std::string, std::string>> settings;  ///< Workload keys, and their YAML.
   std::vector<Measurement> measurements;
+  std::vector<std::pair<std::string, Setting>> overrides;  ///< Set after the row's own keys.
 
   /// Throws InputError, which is a fault of this row alone.
   WorkloadDocument document() const;
