@@ -101,6 +101,7 @@ void visit_pe(auto& pe, auto& visit) {
   } else {
     visit_matrix_units(pe.kind, pe.matrix, visit);
     visit_vector_unit(pe.vector, visit);
+    visit("kernel_cycles", pe.kernel_cycles, 0, kMostCycles);
   }
   visit("divide_operations", pe.divide_operations, 1, kMostUnits);
   visit("transcendental_operations", pe.transcendental_operations, 1, kMostUnits);
@@ -128,6 +129,7 @@ void visit_weight_store(auto& io, auto& visit) {
 void visit_hbm(auto& hbm, auto& visit) {
   visit("bytes", hbm.bytes, 1, kMostCount);
   visit("bytes_per_second", hbm.bytes_per_second, 1e3, kMostRate);
+  visit("duty", hbm.duty, 0.001, 1);
   visit("latency_cycles", hbm.latency_cycles, 0, kMostCycles);
   visit("cache_bytes", hbm.cache_bytes, 0, kMostCount);
   visit("cache_bytes_per_second", hbm.cache_bytes_per_second, hbm.cache_bytes > 0 ? 1e3 : 0,

@@ -44,20 +44,25 @@ std::string task(const Result& result) {
 Lines mapping(const Result& result) {
   const Result::Mapping& mapping = *result.mapping;
   const Sharing& sharing = mapping.sharing;
+  const bool is_tiled = mapping.execution == Execution::tiled;
   const std::string pes =
-      fmt::format("{} of {} PEs, {} {} x {}", format_exact(mapping.pes_used),
-                  format_exact(mapping.pes_available),
-                  sharing.panels > 1 ? "in " + counted(sharing.panels, "panel") + " of" : "within",
-                  mapping.grid.width, mapping.grid.height);
+      is_tiled ? fmt::format("{} of {}", mapping.pes_used, counted(mapping.pes_available, "core"))
+               : fmt::format("{} of {} PEs, {} {} x {}", format_exact(mapping.pes_used),
+                             format_exact(mapping.pes_available),
+                             sharing.panels > 1 ? "in " + counted(sharing.panels, "panel") + " of"
+                                                : "within",
+                             mapping.grid.width, mapping.grid.height);
   if (!result.model) return {pes};
 
   Lines parts;
-  if (sharing.systems > 1) parts.push_back(counted(sharing.systems, "system"));
+  if (sharing.systems > 1) parts.push_back(counted(sharing.systems, is_tiled ? "chip" : "system"));
   if (!result.stages.empty()) parts.push_back(counted(std::ssize(result.stages), "stage"));
   parts.push_back(fmt::format("{} micro-batch{} of {}", format_exact(sharing.micro_batches),
                               sharing.micro_batches == 1 ? "" : "es",
                               format_exact(sharing.samples)));
   if (mapping.recomputes) parts.emplace_back("recomputes activations");
+  if (sharing.sharding != Sharding::none)
+    parts.push_back(fmt::format("shards the {}", name_of(sharing.sharding)));
   if (mapping.spills) parts.emplace_back("spills to the weight store");
   if (mapping.reloaded) parts.emplace_back("reloaded");
   Lines lines{fmt::format("{} on {}", name_of(mapping.execution), pes),
@@ -80,9 +85,12 @@ Lines throughput(const Result::Performance& figures) {
 }
 
 Lines sparsity(const Result& result) {
-  Lines lines{fmt::format("{:.4g}% of the kernels' weights are zero", 100 * result.model->weight_sparsity)};
+  Lines lines{
+      fmt::format("{:.4g}% of the kernels' weights are zero", 100 * result.model->weight_sparsity)};
   if (result.mapping && result.mapping->execution == Execution::pipeline) {
     lines.emplace_back("in a pipeline that changes values only; weight streaming skips the zeros");
+  } else if (result.mapping && result.mapping->execution == Execution::tiled) {
+    lines.emplace_back("on this chip that changes values only");
   } else if (const auto& figures = result.performance; figures && figures->flops_per_second > 0) {
     lines.push_back(
         fmt::format("{} of the multiply-adds are skipped; with them the rate would be {}",
@@ -126,7 +134,7 @@ std::string_view in_words(Bottleneck bottleneck) {
     case Bottleneck::cluster: return "the links between chips";
     case Bottleneck::waiting: break;
   }
-  return "waiting for other PEs";
+  return "waiting for data";
 }
 
 Lines bottleneck(const Result& result) {
@@ -178,6 +186,12 @@ Lines memory(const Result& result) {
                           format_bytes(result.memory->capacity_bytes_per_pe),
                           result.model ? " (" + result.layers[use.peak_layer].name + ')' : "",
                           format_bytes(use.total_bytes))};
+  if (const int64_t hbm = result.memory->hbm_capacity_bytes) {
+    lines = {
+        fmt::format("{} of {} of a core's buffer", format_bytes(use.peak_bytes_per_pe),
+                    format_bytes(result.memory->capacity_bytes_per_pe)),
+        fmt::format("{} of {} of a chip's HBM", format_bytes(use.total_bytes), format_bytes(hbm))};
+  }
   Lines kinds;
   for (int kind = 0; kind < kMemoryKinds; ++kind) {
     const double share = double(use.by_kind[kind]) / double(use.total_bytes);

@@ -44,9 +44,12 @@ Cells figures_of_layer(const Result& result, size_t i) {
   const Result::Layer& layer = result.layers[i];
   const Workshare& work = result.performance->step.layers[i];
   const auto& bytes = result.memory->use.layers[i];
-  Cells row{
-      format_count(layer.parameters), size_of(layer.area), format_count(work.bound.total()),
-      percent(layer.utilization),     bound_of(work),      format_bytes(total_of(bytes.on_wafer))};
+  Cells row{format_count(layer.parameters),
+            size_of(layer.area),
+            format_count(work.bound.total()),
+            percent(layer.utilization),
+            bound_of(work),
+            format_bytes(total_of(bytes.on_wafer) + total_of(bytes.in_hbm))};
   if (result.mapping->execution == Execution::weight_streaming)
     row.push_back(format_bytes(total_of(bytes.in_store)));
   return row;
@@ -79,8 +82,8 @@ std::vector<AlikeLayers> group_layers(const Result& result) {
 std::string layer_table(const Result& result) {
   const std::vector<Workshare>& shares = result.performance->step.layers;
   const std::vector<AlikeLayers> groups = group_layers(result);
-  std::vector<Cells> rows{
-      {"layer", "parameters", "PEs", "cycles", "utilization", "bound by", "on wafer"}};
+  std::vector<Cells> rows{{"layer", "parameters", "PEs", "cycles", "utilization", "bound by",
+                           result.mapping->execution == Execution::tiled ? "in HBM" : "on wafer"}};
   if (result.mapping->execution == Execution::weight_streaming) rows[0].emplace_back("in store");
 
   std::vector<double> cycles;

@@ -53,6 +53,7 @@ pe:
   launch_cycles: 8              # assumed
   task_switch_cycles: 3         # assumed
   branch_cycles: 3              # assumed
+  kernel_cycles: 1000           # assumed
   background_threads: 32        # assumed: transfers under way
   input_queue_words: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4]    # assumed
   output_queue_words: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4]   # assumed
@@ -63,6 +64,7 @@ io:
 hbm:
   bytes: 34_359_738_368         # assumed
   bytes_per_second: 1.2e12      # assumed
+  duty: 0.8                     # assumed
   latency_cycles: 500           # assumed
   cache_bytes: 33_554_432       # published [toolkit]: L2
   cache_bytes_per_second: 4e12  # assumed: about what the cores' links carry

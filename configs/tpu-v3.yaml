@@ -47,6 +47,7 @@ pe:
   launch_cycles: 8              # assumed
   task_switch_cycles: 3         # assumed
   branch_cycles: 3              # assumed
+  kernel_cycles: 1000           # assumed
   background_threads: 32        # assumed: DMAs under way
   input_queue_words: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4]    # assumed
   output_queue_words: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4]   # assumed
@@ -57,6 +58,7 @@ io:
 hbm:
   bytes: 34_359_738_368         # published [cloud]
   bytes_per_second: 9e11        # published [cloud]; [jax] has 8.25e11
+  duty: 0.8                     # assumed
   latency_cycles: 500           # assumed
   cache_bytes: 0                # published [jax]
   cache_bytes_per_second: 0

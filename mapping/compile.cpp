@@ -14,6 +14,7 @@
 #include "mapping/primitives.h"
 #include "mapping/search/search.h"
 #include "mapping/streaming/candidates.h"
+#include "mapping/tiled/mapper.h"
 #include "sim/checker.h"
 #include "sim/program_file.h"
 
@@ -100,13 +101,20 @@ TimedProgram map_one_way(const MappingTask& task) {
                                            : "a pipeline cannot span several systems");
 }
 
-TimedProgram map_dataflow(const Dataflow& dataflow, const Chip& chip,
-                          const MappingOptions& options) {
+TimedProgram map_onto_wafer(const Dataflow& dataflow, const Chip& chip,
+                            const MappingOptions& options) {
   ensure(options.systems == 1 || options.execution != Execution::pipeline,
          "a pipeline has one system");
   const MappingTask task{dataflow, chip, options, most_tiles(chip, options)};
-  TimedProgram found =
-      options.execution || options.systems > 1 ? map_one_way(task) : map_either_way(task);
+  return options.execution || options.systems > 1 ? map_one_way(task) : map_either_way(task);
+}
+
+TimedProgram map_dataflow(const Dataflow& dataflow, const Chip& chip,
+                          const MappingOptions& options) {
+  const auto tiles = static_cast<int>(most_tiles(chip, options).area());
+  TimedProgram found = chip.hbm.bytes > 0
+                           ? tiled::map_onto_cores(dataflow, chip, tiles, options.systems)
+                           : map_onto_wafer(dataflow, chip, options);
   ensure_runnable(found.program, chip);
   return found;
 }

@@ -11,6 +11,7 @@
 
 namespace wafersim {
 
+/// A chip with HBM has one execution, and goes only by `grid` and `systems`.
 struct MappingOptions {
   std::optional<Execution> execution;  ///< If not given, the faster of those that fit.
   std::optional<Size> grid;            ///< Use no more PEs than these.

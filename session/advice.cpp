@@ -71,6 +71,8 @@ class Adviser {
       : workload_(workload), mapping_(workload.run.mapping), shortage_(shortage) {}
 
   std::optional<Changes> find() const {
+    if (shortage_.needed_hbm_bytes > 0) return first_that_fits(more_hbm());
+    if (workload_.chip.hbm.bytes > 0) return more_sram();
     if (auto found = first_that_fits(freer_mappings())) return found;
     if (shortage_.needed_bytes == 0) return larger_store();
 
@@ -117,11 +119,26 @@ class Adviser {
     return choices;
   }
 
+  /// The batch matters only where its statistics keep micro-batches from helping.
+  Choices more_hbm() const {
+    const Changes least_batch{{"data.batch_size", mapping_.systems}};
+    const bool batch_matters = workload_.data.batch_size > mapping_.systems && fits(least_batch);
+    Choices choices = batch_matters ? smaller_batches() : Choices();
+    if (const int systems = shortage_.enough_systems; systems > 0) {
+      choices.push_back({{"run.systems", systems}});
+      if (workload_.data.batch_size < systems)
+        choices.back().emplace_back("data.batch_size", systems);
+    }
+    if (batch_matters) choices.push_back(least_batch);
+    choices.push_back({{"arch.hbm.bytes", shortage_.needed_hbm_bytes}});
+    return choices;
+  }
+
   Choices larger_wafers() const {
     Choices choices;
     for (const ChipListing& listing : shipped_chips()) {
       const Chip chip = load_chip(Setting::parse(listing.name, "run.arch"));
-      if (chip.fabric.router != RouterKind::colour || chip.name == workload_.chip.name) continue;
+      if (chip.io.store_bytes == 0 || chip.name == workload_.chip.name) continue;
       if (pes_of(chip) > pes_of(workload_.chip)) choices.push_back({{"run.arch", listing.name}});
     }
     return choices;

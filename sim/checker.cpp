@@ -65,7 +65,14 @@ void check_zones(const Program& program, const Chip& chip, Faults& faults) {
   const Size grid = program.grid;
   const int64_t room = int64_t{chip.fabric.width / std::max(grid.width, 1)} *
                        (chip.fabric.height / std::max(grid.height, 1));
-  faults.require(program.sharing.panels <= room, "the grid is larger than the wafer");
+  if (program.has_hbm()) {
+    faults.require(grid.area() <= Size{chip.fabric.width, chip.fabric.height}.area(),
+                   "the grid has more cores than the chip");
+    const int64_t hbm = total_of(bytes_at_fullest(program.hbm, program.dataflow.tensors));
+    faults.require(hbm <= chip.hbm.bytes, "{} bytes are more than HBM has", hbm);
+  } else {
+    faults.require(program.sharing.panels <= room, "the grid is larger than the wafer");
+  }
   const std::vector<int64_t> bytes = highest_addresses(program);
   for (size_t i = 0; i < bytes.size(); ++i) {
     const Rect& area = program.zones[i].area;

@@ -54,6 +54,8 @@ std::string text_of(const Instruction& instruction) {
     text += fmt::format(", sums in {}", name_of(instruction.sum_format));
   }
   if (instruction.gathers_shares) text += ", gathering shares";
+  if (instruction.gathers_blocks) text += ", gathering blocks";
+  if (instruction.period > 1) text += fmt::format(", every {} turns", instruction.period);
   if (instruction.skipping.is_on()) {
     text += fmt::format(", skipping all but {}", instruction.skipping.elements);
   }
@@ -73,12 +75,21 @@ void dump_layouts(const Program& program, std::ostream& out) {
     out << fmt::format("  b{} {} {} {} ", id, program.dataflow.tensors[buffer.tensor].name,
                        name_of(buffer.format), text_of(buffer.shape, buffer.layout));
     if (buffer.off_wafer) {
-      out << "in the host\n";
+      out << (program.has_hbm() ? "in HBM\n" : "in the host\n");
       continue;
     }
     out << fmt::format("on {}, {} x {} bytes from {:#x}, routines {} to {}\n",
                        text_of(buffer.layout.area), buffer.slots, buffer.slot_bytes, buffer.address,
                        buffer.first_routine, buffer.last_routine);
+  }
+}
+
+void dump_hbm(const Program& program, std::ostream& out) {
+  out << fmt::format("\nHBM of each chip, sharding {}\n", name_of(program.sharing.sharding));
+  for (const HbmBlock& block : program.hbm) {
+    out << fmt::format("  {}, {} bytes, routines {} to {}\n",
+                       program.dataflow.tensors[block.tensor].name, block.bytes,
+                       block.first_routine, block.last_routine);
   }
 }
 
@@ -91,7 +102,8 @@ void dump_zones(const Program& program, std::ostream& out) {
 }
 
 void dump_class(const Program& program, const TileClass& tiles, std::ostream& out) {
-  out << fmt::format("    {} {}\n", program.is_host_port(tiles) ? "host ports" : "PEs",
+  const std::string_view ports = program.has_hbm() ? "HBM ports" : "host ports";
+  out << fmt::format("    {} {}\n", program.is_host_port(tiles) ? ports : "PEs",
                      text_of(tiles.area));
   for (const Loop& loop : tiles.loops) {
     out << (loop.turns > 1 ? fmt::format("      {} turns\n", loop.turns) : "      once\n");
@@ -109,7 +121,15 @@ void dump_routine(const Program& program, int id, std::ostream& out) {
     out << fmt::format(", {}x{} cells at a pitch of ({}, {})", routine.repeats.width,
                        routine.repeats.height, routine.pitch.x, routine.pitch.y);
   }
+  if (routine.hbm_share < 1)
+    out << fmt::format(", {:.0f}% of its bytes in HBM", 100 * routine.hbm_share);
   out << (routine.lag > 0 ? fmt::format(", lag {}\n", routine.lag) : "\n");
+  for (const Exchange& exchange : routine.exchanges) {
+    out << fmt::format(
+        "    {} of {} bytes between the chips, {}\n",
+        exchange.kind == Exchange::Kind::all_gather ? "all-gather" : "reduce-scatter",
+        exchange.bytes, exchange.in_each_launch ? "in each launch" : "once");
+  }
   for (size_t number = 0; number < routine.routes.size(); ++number) {
     const Route& route = routine.routes[number];
     out << fmt::format("    route{} colour {}", number, route.colours[0]);
@@ -124,7 +144,8 @@ void dump_routine(const Program& program, int id, std::ostream& out) {
 void dump_sweeps(const Program& program, std::ostream& out) {
   out << "\ntile code and routes, which are relative to each source\n";
   for (const Sweep& sweep : program.sweeps) {
-    out << (sweep.over_samples ? "for each micro-batch\n" : "once\n");
+    const std::string_view once = sweep.over_shards ? "once, on each chip's shard\n" : "once\n";
+    out << (sweep.over_samples ? "for each micro-batch\n" : once);
     for (const int id : sweep.store) {
       const TensorId made = program.dataflow.primitives[id].outputs[0].tensor;
       out << fmt::format("  first, in the weight store: {}\n", program.dataflow.tensors[made].name);
@@ -142,6 +163,7 @@ void dump(const Program& program, std::ostream& out) {
   out << fmt::format("micro-batches {}, panels {}, systems {}\n", sharing.micro_batches,
                      sharing.panels, sharing.systems);
   dump_zones(program, out);
+  if (program.has_hbm()) dump_hbm(program, out);
   dump_layouts(program, out);
   dump_sweeps(program, out);
 }

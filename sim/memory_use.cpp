@@ -17,12 +17,20 @@ struct Holding {
   int64_t bytes() const { return buffer->bytes() * tiles; }
 };
 
-/// Keeps the buffers of the routine in which they take the most.
-void keep_fullest_routine(std::vector<Holding>& holdings) {
+HbmBlock span_of(const HbmBlock& block) { return block; }
+HbmBlock span_of(const Holding& holding) {
+  const Buffer& buffer = *holding.buffer;
+  return {buffer.tensor, holding.bytes(), buffer.first_routine, buffer.last_routine};
+}
+
+/// Keeps the holdings or blocks of the routine in which they take the most.
+template <typename Item>
+void keep_fullest_routine(std::vector<Item>& items) {
   std::vector<std::pair<int, int64_t>> changes;
-  for (const Holding& holding : holdings) {
-    changes.emplace_back(holding.buffer->first_routine, holding.bytes());
-    changes.emplace_back(holding.buffer->last_routine + 1, -holding.bytes());
+  for (const Item& item : items) {
+    const HbmBlock span = span_of(item);
+    changes.emplace_back(span.first_routine, span.bytes);
+    changes.emplace_back(span.last_routine + 1, -span.bytes);
   }
   std::ranges::sort(changes);
   int fullest = 0;
@@ -32,8 +40,9 @@ void keep_fullest_routine(std::vector<Holding>& holdings) {
     bytes += more;
     if (bytes > most) std::tie(most, fullest) = std::pair(bytes, routine);
   }
-  std::erase_if(holdings, [&](const Holding& holding) {
-    return fullest < holding.buffer->first_routine || fullest > holding.buffer->last_routine;
+  std::erase_if(items, [&](const Item& item) {
+    const HbmBlock span = span_of(item);
+    return fullest < span.first_routine || fullest > span.last_routine;
   });
 }
 
@@ -102,7 +111,36 @@ void add_layers(const Program& program, MemoryUse& use) {
   }
 }
 
+MemoryUse use_of_hbm(const Program& program) {
+  const std::vector<Tensor>& tensors = program.dataflow.tensors;
+  MemoryUse use{.by_layer = std::vector<int64_t>(program.dataflow.layers.size())};
+  for (const Buffer& buffer : program.code.buffers) {
+    if (buffer.off_wafer || buffer.address + buffer.bytes() <= use.peak_bytes_per_pe) continue;
+    use.peak_bytes_per_pe = buffer.address + buffer.bytes();
+    use.peak_layer = program.routines[buffer.first_routine].layer;
+  }
+  std::vector<std::vector<HbmBlock>> by_layer(use.by_layer.size());
+  for (const HbmBlock& block : program.hbm) by_layer[tensors[block.tensor].layer].push_back(block);
+  for (const std::vector<HbmBlock>& blocks : by_layer) {
+    use.layers.push_back({.in_hbm = bytes_at_fullest(blocks, tensors)});
+  }
+  std::vector<HbmBlock> fullest = program.hbm;
+  keep_fullest_routine(fullest);
+  for (const HbmBlock& block : fullest) use.by_layer[tensors[block.tensor].layer] += block.bytes;
+  use.by_kind = bytes_at_fullest(fullest, tensors);
+  use.total_bytes = total_of(use.by_kind);
+  return use;
+}
+
 }  // namespace
+
+BytesByKind bytes_at_fullest(std::span<const HbmBlock> blocks, const std::vector<Tensor>& tensors) {
+  std::vector<HbmBlock> fullest(blocks.begin(), blocks.end());
+  keep_fullest_routine(fullest);
+  BytesByKind bytes{};
+  for (const HbmBlock& block : fullest) part_of(bytes, tensors[block.tensor].kind) += block.bytes;
+  return bytes;
+}
 
 int64_t total_of(const BytesByKind& bytes) {
   return std::accumulate(bytes.begin(), bytes.end(), int64_t{0});
@@ -139,6 +177,7 @@ int64_t highest_address(const Program& program, const Zone& zone) {
 }
 
 MemoryUse memory_use(const Program& program) {
+  if (program.has_hbm()) return use_of_hbm(program);
   const size_t layers = program.dataflow.layers.size();
   MemoryUse use{.by_layer = std::vector<int64_t>(layers),
                 .layers = std::vector<MemoryUse::Layer>(layers)};

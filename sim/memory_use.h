@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <vector>
 
 #include "sim/program.h"
@@ -11,12 +12,13 @@ using BytesByKind = std::array<int64_t, kMemoryKinds>;
 int64_t total_of(const BytesByKind& bytes);
 
 /// Where a program's bytes go, on one wafer or chip. On a chip with HBM, the totals and the layers'
-/// shares are of that, and it takes the place of the weight store.
+/// shares are of that.
 struct MemoryUse {
   /// What the tensors of one layer take.
   struct Layer {
     BytesByKind on_wafer{};  ///< In the routine in which they take the most.
     BytesByKind in_store{};
+    BytesByKind in_hbm{};  ///< In the routine in which they take the most.
   };
 
   int64_t peak_bytes_per_pe = 0;  ///< The highest address that any PE uses.
@@ -29,6 +31,9 @@ struct MemoryUse {
 };
 
 MemoryUse memory_use(const Program& program);
+
+/// What some blocks of these tensors take in the routine in which they take the most.
+BytesByKind bytes_at_fullest(std::span<const HbmBlock> blocks, const std::vector<Tensor>& tensors);
 
 /// The SRAM that each PE of a zone needs.
 int64_t highest_address(const Program& program, const Zone& zone);

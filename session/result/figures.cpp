@@ -5,6 +5,7 @@
 #include <cmath>
 #include <set>
 
+#include "pe/core/cost.h"
 #include "session/result/products.h"
 
 namespace wafersim {
@@ -12,9 +13,10 @@ namespace {
 
 constexpr double kMostStreamError = 0.15;
 
-/// What so many PEs on each wafer could do in a cycle, with all their 16-bit lanes.
+/// What so many PEs on each wafer could do in a cycle, in 16 bits.
 double peak_flops(int64_t pes, const Result& result, const Chip& chip) {
-  return 2 * double(pes) * result.mapping->sharing.systems * chip.pe.lanes;
+  return 2 * double(pes) * result.mapping->sharing.systems *
+         products_per_cycle(kFloat16, kFloat16, kFloat16, chip.pe);
 }
 
 double share_of(double part, double whole) { return whole == 0 ? 0 : part / whole; }
@@ -72,7 +74,7 @@ void describe_mapping(const Program& program, const Chip& chip, Result& result) 
                     .recomputes = program.recomputes,
                     .spills = program.spills,
                     .reason = program.reason};
-  result.memory = {memory_use(program), chip.pe.sram_bytes};
+  result.memory = {memory_use(program), chip.pe.sram_bytes, program.has_hbm() ? chip.hbm.bytes : 0};
 }
 
 void describe_mapping(const CompiledStep& compiled, const Chip& chip, Result& result) {

@@ -69,6 +69,9 @@ Json findings(const Result& result) {
       json["needed_bytes"] = result.shortage->needed_bytes;
       json["available_bytes"] = result.shortage->available_bytes;
     }
+    if (finding.rule == kDoesNotFitRule && result.shortage->needed_hbm_bytes > 0) {
+      json["needed_hbm_bytes"] = result.shortage->needed_hbm_bytes;
+    }
     list.push_back(std::move(json));
   }
   return list;
@@ -97,6 +100,7 @@ Json mapping(const Result& result) {
     json["stages"] = std::max<size_t>(result.stages.size(), 1);
     json["recomputes"] = mapping.recomputes;
     json["spills"] = mapping.spills;
+    json["sharding"] = name_of(mapping.sharing.sharding);
     json["reloaded"] = mapping.reloaded;
   }
   return json;
@@ -168,6 +172,7 @@ Json memory(const Result& result) {
             {"total_bytes", use.total_bytes},
             {"by_kind", by_kind(use.by_kind)},
             {"store_bytes", use.store_bytes}};
+  if (const int64_t hbm = result.memory->hbm_capacity_bytes) json["hbm_capacity_bytes"] = hbm;
   if (result.model) json["peak_layer"] = result.layers[use.peak_layer].name;
   return json;
 }
@@ -199,8 +204,12 @@ Json layers(const Result& result) {
     if (result.memory) {
       const MemoryUse& use = result.memory->use;
       json["total_bytes"] = use.by_layer[i];
-      json["bytes_on_wafer"] = by_kind(use.layers[i].on_wafer);
-      json["bytes_in_store"] = by_kind(use.layers[i].in_store);
+      if (result.memory->hbm_capacity_bytes > 0) {
+        json["bytes_in_hbm"] = by_kind(use.layers[i].in_hbm);
+      } else {
+        json["bytes_on_wafer"] = by_kind(use.layers[i].on_wafer);
+        json["bytes_in_store"] = by_kind(use.layers[i].in_store);
+      }
     }
     if (result.performance) {
       put(json, result.performance->step.layers[i]);

@@ -72,6 +72,7 @@ struct Result {
   struct Memory {
     MemoryUse use;
     int64_t capacity_bytes_per_pe = 0;
+    int64_t hbm_capacity_bytes = 0;  ///< Of each chip; 0 unless the tensors live there.
   };
 
   struct Performance {

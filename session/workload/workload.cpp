@@ -35,11 +35,14 @@ Mode read_mode(const std::optional<Setting>& setting, const Model& model) {
   return mode;
 }
 
-std::optional<Execution> read_execution(const Setting& setting) {
+/// One that the chip lacks leaves the choice free, so that a workload runs on every chip.
+std::optional<Execution> read_execution(const Setting& setting, const Chip& chip) {
   const std::array executions{Execution::pipeline, Execution::weight_streaming};
-  const std::string_view names[] = {name_of(executions[0]), name_of(executions[1]), "auto"};
+  const std::string_view names[] = {name_of(executions[0]), name_of(executions[1]),
+                                    name_of(Execution::tiled), "auto"};
   const size_t chosen = setting.choice(names);
-  return chosen < executions.size() ? std::optional(executions[chosen]) : std::nullopt;
+  if (chip.hbm.bytes > 0 || chosen >= executions.size()) return std::nullopt;
+  return executions[chosen];
 }
 
 /// The keys that every kind of workload has.
@@ -60,11 +63,14 @@ RunSettings read_model_run(Section& section, const Workload& workload) {
   run.mode = read_mode(section.find("mode"), workload.model);
   if (const auto steps = section.find("steps")) run.steps = steps->integer(1, kMostSteps);
 
-  if (const auto name = section.find("execution")) run.mapping.execution = read_execution(*name);
+  if (const auto name = section.find("execution"))
+    run.mapping.execution = read_execution(*name, workload.chip);
   if (const auto grid = section.find("grid"))
     run.mapping.grid = read_grid_limit(*grid, workload.chip);
   if (const auto count = section.find("systems")) {
-    run.mapping.systems = int(count->integer(1, kMostSystems));
+    const int64_t most =
+        workload.chip.hbm.bytes > 0 ? workload.chip.cluster.most_chips : kMostSystems;
+    run.mapping.systems = int(count->integer(1, most));
     if (run.mapping.systems > 1 && run.mapping.execution == Execution::pipeline) {
       count->refuse("a pipeline keeps its weights on one wafer, so it cannot use several systems",
                     "set run.execution to weight_streaming or auto, or run.systems to 1");

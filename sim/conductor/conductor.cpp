@@ -84,9 +84,9 @@ StepTiming add_up(const Program& program, std::span<const RoutineTiming> launche
   return step;
 }
 
-/// While the store or the host's link binds, it hides whatever the PEs do. The rest of the step is
-/// split as the busiest zone's time is.
-void find_bottleneck(StepTiming& step, double in_store, double in_io) {
+/// While the host's link binds, or what lies `beyond` it, that hides whatever the PEs do. The rest
+/// of the step is split as the busiest zone's time is.
+void find_bottleneck(StepTiming& step, Bottleneck beyond, double in_store, double in_io) {
   const auto cycles = static_cast<double>(step.cycles);
   in_store = std::clamp(in_store, 0.0, cycles);
   in_io = std::clamp(in_io, 0.0, cycles - in_store);
@@ -95,7 +95,7 @@ void find_bottleneck(StepTiming& step, double in_store, double in_io) {
   launches[Bottleneck::io] = 0;
   step.bound.add(launches, launches.total() > on_wafer ? on_wafer / launches.total() : 1);
   step.bound[Bottleneck::waiting] += std::max(on_wafer - launches.total(), 0.0);
-  step.bound[Bottleneck::weight_store] = in_store;
+  step.bound[beyond] += in_store;
   step.bound[Bottleneck::io] = in_io;
   step.bottleneck = step.bound.largest();
   step.bottleneck_share = cycles > 0 ? step.bound[step.bottleneck] / cycles : 0;
@@ -109,7 +109,7 @@ StepTiming conduct(const Program& program, const Chip& chip,
                    std::span<const RoutineTiming> routines) {
   std::vector<RoutineTiming> launches(routines.begin(), routines.end());
   std::vector<Duration> durations;
-  const std::vector<Cycle> waits = waits_for_store(program, chip);
+  const std::vector<Cycle> waits = first_waits(program, chip);
   const std::vector<BoundCycles> costs = launch_costs(program, chip);
   for (size_t id = 0; id < launches.size(); ++id) {
     launches[id].bound.add(costs[id]);
@@ -136,11 +136,19 @@ StepTiming conduct(const Program& program, const Chip& chip,
   // Jobs that no routine waits for, and the zones that end a step early, must keep up too.
   const double wafer_period =
       std::max(trial.late_rate(&Milestone::at), step.zones[step.busiest_zone].bound.total());
-  step.cycles = std::llround(std::max(wafer_period, store_work));
-  step.fill_cycles = std::max<Cycle>(trial.all_done - std::ssize(trial.ends) * step.cycles, 0);
+  const Cycle feed = whole_cycles(feed_cycles(program, chip));
+  const Cycle unfed = std::llround(std::max(wafer_period, store_work));
+  step.cycles = std::max(unfed, feed);
+  step.fill_cycles =
+      std::max<Cycle>(trial.all_done - std::ssize(trial.ends) * unfed, 0) + std::min(unfed, feed);
+  if (feed > unfed) {
+    find_bottleneck(step, Bottleneck::cluster, 0, static_cast<double>(feed));
+    return step;
+  }
   const double in_store =
       store_work >= wafer_period ? store_work : trial.late_rate(&Milestone::in_store);
-  find_bottleneck(step, in_store, trial.late_rate(&Milestone::in_io));
+  find_bottleneck(step, program.has_hbm() ? Bottleneck::cluster : Bottleneck::weight_store,
+                  in_store, trial.late_rate(&Milestone::in_io));
   return step;
 }
 

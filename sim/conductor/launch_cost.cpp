@@ -5,6 +5,7 @@
 #include <set>
 
 #include "fabric/bandwidth.h"
+#include "sim/conductor/cluster.h"
 #include "sim/tally.h"
 
 namespace wafersim {
@@ -53,9 +54,31 @@ void add_arrivals_of_code(const Program& program, const Sweep& sweep, const Chip
   }
 }
 
+double exchange_cycles(const Routine& routine, const Cluster& cluster, bool in_each_launch) {
+  double cycles = 0;
+  for (const Exchange& exchange : routine.exchanges) {
+    if (exchange.in_each_launch == in_each_launch) cycles += cluster.cycles_of(exchange);
+  }
+  return cycles;
+}
+
+/// Loads are asked for a turn ahead, so only the first and the last store wait for HBM's latency.
+std::vector<BoundCycles> costs_of_kernels(const Program& program, const Chip& chip) {
+  const Cluster cluster(chip, program.sharing.systems);
+  std::vector<BoundCycles> costs;
+  for (const Routine& routine : program.routines) {
+    BoundCycles& cost = costs.emplace_back();
+    cost[Bottleneck::setup] = chip.pe.kernel_cycles + chip.fabric.route_switch_cycles;
+    cost[Bottleneck::waiting] = 2 * chip.hbm.latency_cycles;
+    cost[Bottleneck::cluster] = exchange_cycles(routine, cluster, /*in_each_launch=*/true);
+  }
+  return costs;
+}
+
 }  // namespace
 
 std::vector<BoundCycles> launch_costs(const Program& program, const Chip& chip) {
+  if (program.has_hbm()) return costs_of_kernels(program, chip);
   std::vector<BoundCycles> costs(program.routines.size());
   // A lone routine comes with the program, and nothing ever replaces its code or its routes.
   if (costs.size() == 1) return costs;
@@ -76,8 +99,14 @@ std::vector<BoundCycles> launch_costs(const Program& program, const Chip& chip) 
   return costs;
 }
 
-std::vector<Cycle> waits_for_store(const Program& program, const Chip& chip) {
+std::vector<Cycle> first_waits(const Program& program, const Chip& chip) {
   std::vector<Cycle> waits(program.routines.size());
+  if (program.has_hbm()) {
+    const Cluster cluster(chip, program.sharing.systems);
+    std::ranges::transform(program.routines, waits.begin(), [&](const Routine& routine) {
+      return whole_cycles(exchange_cycles(routine, cluster, /*in_each_launch=*/false));
+    });
+  }
   if (program.execution != Execution::weight_streaming) return waits;
   std::set<int> served;
   for (size_t id = 0; id < waits.size(); ++id) {
@@ -89,6 +118,21 @@ std::vector<Cycle> waits_for_store(const Program& program, const Chip& chip) {
     });
   }
   return waits;
+}
+
+double feed_cycles(const Program& program, const Chip& chip) {
+  if (!program.has_hbm()) return 0;
+  const Sharing& sharing = program.sharing;
+  double in = 0;
+  double out = 0;
+  for (const Tensor& tensor : program.dataflow.tensors) {
+    int64_t bytes = tensor.bytes();
+    if (tensor.batched)
+      bytes = bytes / tensor.shape[0] * ceil_div(tensor.shape[0], sharing.systems);
+    if (tensor.lifetime == Lifetime::input) in += static_cast<double>(bytes);
+    if (tensor.lifetime == Lifetime::output) out += static_cast<double>(bytes);
+  }
+  return std::ceil(std::max(in, out) / chip.io.bytes_per_second * chip.clock_hz);
 }
 
 }  // namespace wafersim

@@ -12,8 +12,12 @@ namespace wafersim {
 /// For each routine, what passes between its zones being free and its first instruction.
 std::vector<BoundCycles> launch_costs(const Program& program, const Chip& chip);
 
-/// For each routine, how long its first launch of a step waits for the store to get ready to serve
-/// layers whose weights no earlier routine has asked for.
-std::vector<Cycle> waits_for_store(const Program& program, const Chip& chip);
+/// For each routine, how long its first launch of a step waits: for the store to get ready to serve
+/// layers whose weights no earlier routine has asked for, or for exchanges between chips.
+std::vector<Cycle> first_waits(const Program& program, const Chip& chip);
+
+/// How long the host's link takes to bring a chip's batch into HBM, or its results out. It does so
+/// during the step before, or after.
+double feed_cycles(const Program& program, const Chip& chip);
 
 }  // namespace wafersim

@@ -131,6 +131,8 @@ void find_needs(const std::vector<Uses>& order, TaskGraph& graph) {
 
 TaskGraph::TaskGraph(const Program& program, const Chip& chip)
     : routines(static_cast<int>(program.routines.size())), tasks(routines) {
+  // A single zone with no store beside it keeps its own order.
+  if (program.has_hbm()) return;
   const std::vector<Uses> order = TaskLister(program, chip, *this).list();
   add_edges(program, order, *this);
   find_needs(order, *this);

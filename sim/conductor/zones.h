@@ -15,7 +15,7 @@ namespace wafersim {
 /// How long the launches of a routine take.
 struct Duration {
   Milestone each;
-  Cycle first_wait = 0;  ///< For the weight store, once in a step.
+  Cycle first_wait = 0;  ///< For the weight store or the cluster, once in a step.
 };
 
 /// The SystemC module in which the zones take their launches, each in order. A launch needs all its

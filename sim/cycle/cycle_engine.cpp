@@ -85,7 +85,7 @@ class StepWithValues {
         for (int replica = 0; replica < replicas; ++replica) {
           launch(cell, sweep, replica, micro_batch * replicas + replica);
         }
-        if (micro_batch + 1 == micro_batches) memories_.round_sums_of(cell.routine, key_);
+        memories_.round_sums_of(cell.routine, micro_batch + 1 == micro_batches, key_);
       }
     }
   }

@@ -52,8 +52,9 @@ Memory& Memories::of(int replica, Point tile) {
   return sram_at(replica, tile).value();
 }
 
-void Memories::round_sums_of(const Routine& routine, RandomKey key) {
+void Memories::round_sums_of(const Routine& routine, bool was_last, RandomKey key) {
   program_.for_each_host_buffer(routine, [&](const Buffer& buffer, bool written) {
+    if (!was_last && !program_.dataflow.tensors[buffer.tensor].batched) return;
     const Format format = program_.dataflow.tensors[buffer.tensor].format;
     if (written && format != buffer.format) {
       round_in_place(format, values_[buffer.tensor], {key, buffer.dither}, 0);

@@ -19,9 +19,9 @@ class Memories {
 
   Memory& of(int replica, Point tile);
 
-  /// Sums that the ports gathered in a routine's launches are whole, and get their tensors'
-  /// formats.
-  void round_sums_of(const Routine& routine, RandomKey key);
+  /// After a micro-batch, gives the sums that the ports have finished gathering their tensors'
+  /// formats: those of each sample, and after the last micro-batch the others too.
+  void round_sums_of(const Routine& routine, bool was_last, RandomKey key);
 
  private:
   std::optional<Sram>& sram_at(int replica, Point tile);
