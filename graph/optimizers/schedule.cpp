@@ -85,7 +85,16 @@ Schedule cosine(Section& arguments) {
   };
 }
 
-Schedule piecewise_constant(Section& arguments) {
+Schedule inverse_square_root(Section& arguments) {
+  const double scale = read_rate(arguments.require("scale"));
+  const int64_t warmup = arguments.integer("warmup_steps", 1, 1, kMostUpdates);
+  return [=](int64_t updates) {
+    return scale / std::sqrt(static_cast<double>(std::max(updates, warmup)));
+  };
+}
+
+/// The key `boundaries`, which must lie between the items of `parts`.
+std::vector<int64_t> read_boundaries(Section& arguments, const Setting& parts) {
   std::vector<int64_t> boundaries;
   for (const Setting& item : arguments.require("boundaries").items()) {
     const int64_t boundary = item.integer(0, kMostUpdates);
@@ -94,16 +103,32 @@ Schedule piecewise_constant(Section& arguments) {
     }
     boundaries.push_back(boundary);
   }
+  if (const size_t count = parts.items().size(); count != boundaries.size() + 1) {
+    parts.refuse(fmt::format("there are {} values for {} boundaries", count, boundaries.size()),
+                 "give one more value than there are boundaries");
+  }
+  return boundaries;
+}
+
+Schedule piecewise_constant(Section& arguments) {
   const Setting listed = arguments.require("values");
+  const std::vector<int64_t> boundaries = read_boundaries(arguments, listed);
   std::vector<double> rates;
   for (const Setting& item : listed.items()) rates.push_back(read_rate(item));
-  if (rates.size() != boundaries.size() + 1) {
-    listed.refuse(
-        fmt::format("there are {} values for {} boundaries", rates.size(), boundaries.size()),
-        "give one more value than there are boundaries");
-  }
   return [=](int64_t updates) {
     return rates[std::ranges::lower_bound(boundaries, updates) - boundaries.begin()];
+  };
+}
+
+Schedule sequence(Section& arguments) {
+  const Setting listed = arguments.require("schedules");
+  const std::vector<int64_t> boundaries = read_boundaries(arguments, listed);
+  const bool restart = arguments.boolean("restart", true);
+  std::vector<Schedule> parts;
+  for (const Setting& item : listed.items()) parts.push_back(read_schedule(item));
+  return [=](int64_t updates) {
+    const auto part = std::ranges::upper_bound(boundaries, updates) - boundaries.begin();
+    return parts[part](restart && part > 0 ? updates - boundaries[part - 1] : updates);
   };
 }
 
@@ -113,9 +138,11 @@ constexpr struct {
 } kSchedules[] = {
     {"cosine_decay", cosine},
     {"exponential_decay", exponential},
+    {"inverse_square_root_decay", inverse_square_root},
     {"inverse_time_decay", inverse_time},
     {"piecewise_constant_decay", piecewise_constant},
     {"polynomial_decay", polynomial},
+    {"sequence", sequence},
 };
 
 }  // namespace

@@ -52,6 +52,16 @@ TEST_CASE("each schedule follows Keras's formula") {
                                                  : 0.1; });
 }
 
+TEST_CASE("each schedule of a sequence takes over at its boundary") {
+  const std::string parts =
+      "type: sequence, boundaries: [4], schedules: [0.5, "
+      "{type: inverse_square_root_decay, scale: 3, warmup_steps: 6}]";
+  check_schedule("{" + parts + "}",
+                 [](double t) { return t < 4 ? 0.5 : 3 / std::sqrt(std::max(t - 4, 6.)); });
+  check_schedule("{restart: false, " + parts + "}",
+                 [](double t) { return t < 4 ? 0.5 : 3 / std::sqrt(std::max(t, 6.)); });
+}
+
 TEST_CASE("a schedule that makes no sense is refused") {
   const std::pair<std::string, std::string> cases[] = {
       {"{type: cosine_decoy}", "cosine_decay"},
