@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "graph/choice.h"
+#include "graph/ops/gradients.h"
 #include "graph/ops/ops.h"
 
 namespace wafersim::ops {
@@ -60,12 +61,7 @@ Value softmax(const Value& x, int axis, Format master, std::span<const Mask> mas
   const Value factor = (masks.empty() ? Operand(1) : less(hidden, all.largest)) / all.total;
   const Value y = cast(all.powers * over_x(factor), x.format());
   // What is hidden has a share of zero, and so gets no gradient.
-  return with_gradient(x, y, [=, kept = all.kept](const Value& gradient) {
-    const Value g = stored(gradient);
-    const Value mean = over_x(contract(g, y, kept, master));
-    const Value excess = cast(g, master) - mean;
-    return cast(cast(y, master) * excess, x.format());
-  });
+  return with_gradient(x, y, [=](const Value& g) { return through_softmax(y, g, axis, master); });
 }
 
 namespace {

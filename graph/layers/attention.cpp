@@ -9,6 +9,7 @@
 #include "graph/layers/projection.h"
 #include "graph/limits.h"
 #include "graph/ops/einsum.h"
+#include "graph/ops/gradients.h"
 #include "graph/ops/normalize.h"
 #include "graph/ops/ops.h"
 #include "graph/ops/windows.h"
@@ -58,17 +59,58 @@ struct AttentionPass {
       k = k.shape[1] == q.shape[1] ? rotation(k) : Rotation(*how.rotary, k)(k);
     }
 
-    Value scores = einsum(grouped() ? "bqgmd,bkgd->bqgmk" : "bqhd,bkhd->bqhk", q, k);
-    if (how.relative) {
-      scores = scores +
-               relative_scores(*how.relative, weights.back(), q.shape[1], k.shape[1], how.causal);
+    const auto project_values = [&] { return value(weights, call.inputs[inputs.value]); };
+    Value context;
+    if (how.query_block && *how.query_block < q.shape[1]) {
+      context = in_blocks(call, q, k, project_values());
+    } else {
+      const Value kept = apply_dropout(shares(call, q, k), call, how.dropout, how.seed);
+      context = over_keys(kept, project_values());
     }
-    const Value shares =
-        softmax(scores, scores.rank() - 1, call.policy.master, masks(call, scores));
-    const Value kept = apply_dropout(shares, call, how.dropout, how.seed);
-    const Value v = value(weights, call.inputs[inputs.value]);
-    const Value context = einsum(grouped() ? "bqgmk,bkgd->bqgmd" : "bqhk,bkhd->bqhd", kept, v);
     return {output(weights, context, context.rank() - 2)};
+  }
+
+  // The three products: each query with each key, a sum over the keys, and one over the queries.
+
+  Value pairwise(const Value& of_queries, const Value& of_keys) const {
+    return einsum(grouped() ? "bqgmd,bkgd->bqgmk" : "bqhd,bkhd->bqhk", of_queries, of_keys);
+  }
+  Value over_keys(const Value& of_pairs, const Value& of_keys) const {
+    return einsum(grouped() ? "bqgmk,bkgd->bqgmd" : "bqhk,bkhd->bqhd", of_pairs, of_keys);
+  }
+  Value over_queries(const Value& of_pairs, const Value& of_queries) const {
+    return einsum(grouped() ? "bqgmk,bqgmd->bkgd" : "bqhk,bqhd->bkhd", of_pairs, of_queries);
+  }
+
+  /// `q` holds the queries from the `first` on.
+  Value shares(const LayerCall& call, const Value& q, const Value& k, int64_t first = 0) const {
+    Value scores = pairwise(q, k);
+    if (how.score_cap) scores = soft_cap(scores, *how.score_cap);
+    if (how.alibi) scores = scores + alibi_scores(scores, first);
+    if (how.relative) {
+      scores = scores + relative_scores(*how.relative, call.weights.back(), q.shape[1], k.shape[1],
+                                        how.causal);
+    }
+    return softmax(scores, scores.rank() - 1, call.policy.master, masks(call, scores, first));
+  }
+
+  /// Only one block's shares are alive at a time, since the backward pass makes them again.
+  Value in_blocks(const LayerCall& call, const Value& q, const Value& k, const Value& v) const {
+    std::vector<Value> contexts;
+    for (int64_t first = 0; first < q.shape[1]; first += *how.query_block) {
+      const Value block = copy(slice(q, 1, first, std::min(*how.query_block, q.shape[1] - first)));
+      const auto backward = [=, *this](const Value& gradient) {
+        const Value g = stored(gradient);
+        const Value again = shares(call, block, k, first);
+        const Value of_scores =
+            through_softmax(again, pairwise(g, v), again.rank() - 1, call.policy.master);
+        return std::vector{over_keys(of_scores, k), over_queries(of_scores, block),
+                           over_queries(again, g)};
+      };
+      const Value context = over_keys(shares(call, block, k, first), v);
+      contexts.push_back(with_gradients({block, k, v}, context, backward));
+    }
+    return concatenate(contexts, 1);
   }
 
   bool grouped() const { return how.key_value_heads < how.heads; }
@@ -92,12 +134,12 @@ struct AttentionPass {
   }
 
   /// Those that are made of indices take no memory.
-  std::vector<ops::Mask> masks(const LayerCall& call, const Value& scores) const {
+  std::vector<ops::Mask> masks(const LayerCall& call, const Value& scores, int64_t first) const {
     const int last = scores.rank() - 1;
     const bool windowed = how.window && *how.window < std::max(scores.shape[1], scores.shape[last]);
     std::vector<ops::Mask> masks;
     if (how.causal || windowed) {
-      const Value query_place = index(scores, 1);
+      const Value query_place = query_places(scores, first);
       const Value key_place = index(scores, last);
       if (how.causal) masks.push_back({less(query_place, key_place)});
       if (windowed) {
@@ -122,6 +164,8 @@ struct AttentionPass {
 };
 
 }  // namespace
+
+Value soft_cap(const Value& x, double cap) { return tanh(x * (1 / cap)) * cap; }
 
 Layer attention_layer(const std::vector<Shape>& inputs, const Attention& how, Section* arguments) {
   const InputPlaces places(inputs.size(), how.masked);

@@ -23,16 +23,25 @@ struct Attention {
 
   std::optional<double> scale;      ///< Of the scores; by default one over the depth's root.
   std::optional<double> head_norm;  ///< The epsilon of an RMS normalization of queries and keys.
+  std::optional<double> score_cap;  ///< See soft_cap.
+  bool alibi = false;               ///< See alibi_scores.
   std::optional<Rotary> rotary;
   std::optional<RelativePositions> relative;  ///< Its table is the layer's last weight.
   double dropout = 0;
   std::optional<int> seed;
+  /// So many queries are taken at a time, to save memory.
+  std::optional<int64_t> query_block;
+
+  bool allows_blocks() const { return !score_cap && !relative && dropout == 0; }
 };
 
 /// The inputs are the query, the value unless it is the same, the key unless it is the value, and
 /// the mask if there is one. `arguments` is as for add_projection.
 Layer attention_layer(const std::vector<Shape>& inputs, const Attention& how,
                       Section* arguments = nullptr);
+
+/// Leaves small values as they are, and keeps all within ±`cap`.
+ops::Value soft_cap(const ops::Value& x, double cap);
 
 /// Reads a count that must divide `heads`.
 int64_t read_key_value_heads(const Setting& setting, int64_t heads);

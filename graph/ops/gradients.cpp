@@ -194,4 +194,13 @@ std::vector<std::optional<Value>> gradients(const Value& result, const Value& se
   return found;
 }
 
+Value through_softmax(const Value& y, const Value& gradient, int axis, Format master) {
+  std::vector<int> kept = all_axes(y.shape);
+  kept.erase(kept.begin() + y.from_start(axis));
+  const Value g = stored(gradient);
+  const Value mean = spread(contract(g, y, kept, master), y.shape, kept);
+  const Value excess = cast(g, master) - mean;
+  return cast(cast(y, master) * excess, y.format());
+}
+
 }  // namespace wafersim::ops

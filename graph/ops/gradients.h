@@ -16,4 +16,7 @@ namespace wafersim::ops {
 std::vector<std::optional<Value>> gradients(const Value& result, const Value& seed,
                                             std::span<const Value> sources);
 
+/// The gradient of a softmax's input, from its output and that one's gradient.
+Value through_softmax(const Value& y, const Value& gradient, int axis, Format master);
+
 }  // namespace wafersim::ops

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <cmath>
+#include <algorithm>
 #include <utility>
 
 #include "graph/layers/common_layers.h"
@@ -43,7 +43,8 @@ class TransformerAssembly {
       if (mask_) decoder.memory.push_back(*mask_);
       Layer table = embedding_layer({model_.target_tokens}, model_.vocab, model_.hidden);
       table.weights[0].owner = kTokenTable;
-      x = stack(decoder, add("decoder_embedding", table, {*targets_}));
+      const Node embedded = add("decoder_embedding", table, {*targets_});
+      x = stack(decoder, with_positions(embedded, decoder.prefix));
     }
     add_head(x);
     return std::move(builder_).finish();
@@ -92,9 +93,16 @@ class TransformerAssembly {
     return add(std::move(name), add_layer(shape_of(terms[0])), terms);
   }
 
-  Node with_positions(Node x) {
+  Node scaled(std::string name, Node x, double factor) {
+    return factor == 1 ? x : add(std::move(name), scaling_layer(shape_of(x), factor), {x});
+  }
+
+  Node with_positions(Node x, const std::string& prefix = "") {
+    x = scaled(prefix + "embedding_scale", x, model_.embedding_scale);
+    if (model_.sinusoidal) return add(prefix + "positions", sinusoid_layer(shape_of(x)), {x});
     if (model_.positions == 0) return x;
-    return add("positions", position_embedding_layer(shape_of(x), model_.positions), {x});
+    const int64_t rows = std::max(model_.positions, shape_of(x)[0]);
+    return add(prefix + "positions", position_embedding_layer(shape_of(x), rows), {x});
   }
 
   Node embed_tokens() {
@@ -115,11 +123,10 @@ class TransformerAssembly {
   }
 
   Node stack(const Stack& stack, Node x) {
-    const bool norm_last = model_.block == Block::norm_last;
-    if (norm_last) x = norm(stack.prefix + "embedding_norm", x);
-    x = dropout(stack.prefix + "embedding", x, model_.dropout);
+    if (model_.embedding_norm) x = norm(stack.prefix + "embedding_norm", x);
+    x = dropout(stack.prefix + "embedding", x, model_.embedding_dropout);
     for (int64_t number = 0; number < stack.layers; ++number) x = block(stack, number, x);
-    if (norm_last) return x;
+    if (!model_.final_norm) return x;
     x = norm(stack.prefix + "final_norm", x);
     // Of the families, only T5 drops here, and inside its feed-forward networks.
     return dropout(stack.prefix + "final", x, model_.feed_forward.dropout);
@@ -131,12 +138,8 @@ class TransformerAssembly {
 
   Node block(const Stack& stack, int64_t number, Node x) {
     const auto name = [&](std::string_view part) { return name_in(stack, number, part); };
-    if (model_.block == Block::parallel) {
-      const Node normed = norm(name("norm"), x);
-      const Node attended = self_attention(stack, number, normed);
-      x = sum(name("attention_add"), {x, dropout(name("attention"), attended, model_.dropout)});
-      const Node fed = feed_forward(name("ffn"), normed);
-      return sum(name("ffn_add"), {x, dropout(name("ffn"), fed, model_.dropout)});
+    if (model_.block == Block::parallel || model_.block == Block::parallel_two_norms) {
+      return parallel_block(stack, number, x);
     }
     x = residual(name("attention"), x, [&](Node y) { return self_attention(stack, number, y); });
     if (!stack.memory.empty()) {
@@ -146,10 +149,22 @@ class TransformerAssembly {
     return residual(name("ffn"), x, [&](Node y) { return feed_forward(name("ffn"), y); });
   }
 
+  Node parallel_block(const Stack& stack, int64_t number, Node x) {
+    const auto name = [&](std::string_view part) { return name_in(stack, number, part); };
+    Node normed = norm(name("norm"), x);
+    const Node attended =
+        dropout(name("attention"), self_attention(stack, number, normed), model_.dropout);
+    const Node first_sum = sum(name("attention_add"), {x, attended});
+    if (model_.block == Block::parallel_two_norms) normed = norm(name("ffn_norm"), x);
+    const Node fed = feed_forward(name("ffn"), normed);
+    return sum(name("ffn_add"), {first_sum, dropout(name("ffn"), fed, model_.dropout)});
+  }
+
   template <typename Branch>
   Node residual(const std::string& name, Node x, Branch branch) {
     const bool norm_last = model_.block == Block::norm_last;
-    const Node change = branch(norm_last ? x : norm(name + "_norm", x));
+    Node change = branch(norm_last ? x : norm(name + "_norm", x));
+    if (model_.block == Block::norm_around) change = norm(name + "_output_norm", change);
     x = sum(name + "_add", {x, dropout(name, change, model_.dropout)});
     return norm_last ? norm(name + "_norm", x) : x;
   }
@@ -164,6 +179,8 @@ class TransformerAssembly {
     Attention how = model_.attention;
     how.causal = stack.causal;
     how.masked = stack.mask.has_value();
+    if (model_.full_attention_blocks.contains(number)) how.window.reset();
+    if (model_.scale_by_depth) how.scale = how.scale.value_or(1) / static_cast<double>(number + 1);
     std::vector inputs{x};
     if (stack.mask) inputs.push_back(*stack.mask);
     Layer layer = attention_over(inputs, how);
@@ -174,6 +191,8 @@ class TransformerAssembly {
   Node cross_attention(const std::string& name, Node x, std::vector<Node> inputs) {
     Attention how = model_.attention;
     how.relative.reset();
+    how.rotary.reset();
+    how.alibi = false;
     how.window.reset();
     inputs.insert(inputs.begin(), x);
     return add(name, attention_over(inputs, how), inputs);
@@ -194,16 +213,28 @@ class TransformerAssembly {
       case Head::pretraining: {
         const Layer picker = some_tokens_layer(shape_of(x), model_.predictions);
         add_scored(decode(add("masked_tokens", picker, {x, *predicted_})));
-        return add_scored(dense("next_sentence", pool(x), 2));
+        if (model_.next_sentence) add_scored(dense("next_sentence", pool(x), 2));
+        return;
       }
-      case Head::classifier: {
-        const Node summary =
-            model_.bert_heads ? dropout("pooler", pool(x), model_.dropout) : summary_token(x);
-        return add_scored(dense("classifier", summary, model_.classes, model_.decoder_layers == 0));
+      case Head::classifier: return add_classifier(x);
+      case Head::token_classifier:
+        return add_scored(
+            dense("classifier", dropout("tokens", x, model_.dropout), model_.classes));
+      case Head::span: {
+        const Node ends = dense("classifier", x, 2);
+        return add_scored(add("span", transposing_layer(shape_of(ends)), {ends}));
       }
       case Head::pooler: builder_.add_output(x); return builder_.add_output(pool(x));
       case Head::none: return builder_.add_output(x);
     }
+  }
+
+  void add_classifier(Node x) {
+    x = model_.bert_heads ? dropout("pooler", pool(x), model_.dropout) : summary_token(x);
+    x = dense("classifier", x, model_.classes, model_.decoder_layers == 0);
+    if (model_.classes > 1) return add_scored(x);
+    const Setting regression = Setting::parse("mean_squared_error", "a classifier of one class");
+    builder_.add_output(x, read_loss(regression, shape_of(x)));
   }
 
   /// The one that has seen all the others: of a decoder, only the last has.
@@ -213,7 +244,7 @@ class TransformerAssembly {
   }
 
   Node pool(Node x) {
-    return dense("pooler", summary_token(x), model_.hidden, true, activation_named("tanh"));
+    return dense("pooler", summary_token(x), model_.hidden, true, model_.pooler_activation);
   }
 
   Node decode(Node x) {
@@ -221,13 +252,13 @@ class TransformerAssembly {
       x = dense("lm_transform", x, model_.hidden, true, model_.feed_forward.activation);
       x = norm("lm_norm", x);
     }
-    if (model_.scale_before_decoder) {
-      const double factor = 1 / std::sqrt(static_cast<double>(model_.hidden));
-      x = add("lm_scale", scaling_layer(shape_of(x), factor), {x});
-    }
-    if (!model_.tied) return dense("lm_head", x, model_.vocab, model_.decoder_bias);
-    return add("lm_head",
-               tied_dense_layer(shape_of(x), model_.vocab, model_.decoder_bias, kTokenTable), {x});
+    x = scaled("lm_scale", x, model_.decoder_scale);
+    const bool bias = model_.decoder_bias;
+    x = add("lm_head",
+            model_.tied ? tied_dense_layer(shape_of(x), model_.vocab, bias, kTokenTable)
+                        : dense_layer(shape_of(x), model_.vocab, bias),
+            {x});
+    return model_.logit_cap ? add("lm_cap", capping_layer(shape_of(x), *model_.logit_cap), {x}) : x;
   }
 
   void add_scored(Node logits) { builder_.add_output(logits, token_loss(shape_of(logits))); }

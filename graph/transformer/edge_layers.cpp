@@ -1,9 +1,11 @@
 #include "graph/transformer/edge_layers.h"
 
+#include "graph/layers/attention.h"
 #include "graph/layers/convolution.h"
 #include "graph/ops/lookup.h"
 #include "graph/ops/ops.h"
 #include "graph/ops/windows.h"
+#include "graph/transformer/positions.h"
 
 namespace wafersim {
 
@@ -54,6 +56,25 @@ Layer some_tokens_layer(const Shape& input, int64_t count) {
           .ids = {{1, input[0]}},
           .apply = [](const LayerCall& call) {
             return LayerOutput{gather(call.input(), call.inputs[1], 1)};
+          }};
+}
+
+Layer sinusoid_layer(const Shape& input) {
+  return {.output_shape = input, .apply = [](const LayerCall& call) {
+            return LayerOutput{call.input() + sinusoids(call.input())};
+          }};
+}
+
+Layer capping_layer(const Shape& input, double cap) {
+  return {.output_shape = input,
+          .apply = [=](const LayerCall& call) { return LayerOutput{soft_cap(call.input(), cap)}; }};
+}
+
+Layer transposing_layer(const Shape& input) {
+  return {.output_shape = {input[1], input[0]},
+          .work = Layer::Work::moves,
+          .apply = [](const LayerCall& call) {
+            return LayerOutput{copy(call.input().over({0, 2, 1}))};
           }};
 }
 

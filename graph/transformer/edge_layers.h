@@ -21,6 +21,14 @@ Layer one_token_layer(const Shape& input, int64_t position);
 /// The tokens at the `count` positions that its second input gives.
 Layer some_tokens_layer(const Shape& input, int64_t count);
 
+/// Adds fixed sines and cosines of each token's position.
+Layer sinusoid_layer(const Shape& input);
+
 Layer scaling_layer(const Shape& input, double factor);
+
+/// Keeps its elements within ±`cap`, by a tanh.
+Layer capping_layer(const Shape& input, double cap);
+
+Layer transposing_layer(const Shape& input);
 
 }  // namespace wafersim

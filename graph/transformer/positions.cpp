@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <numbers>
 
 #include "graph/layers/arguments.h"
@@ -21,20 +23,35 @@ using ops::Value;
 /// Of a whole number or a half.
 Value floor_of_halves(const Value& x) { return nearest_whole(x - 0.25); }
 
+/// How much of each pair's frequency stays as it is, before that is clipped to a share.
+Value kept_by_yarn(const Rotary& rotary, const Rotary::Band& band, const Value& pair) {
+  const auto dims = static_cast<double>(rotary.dims);
+  const auto pair_that_makes = [&](double turns) {
+    const double frequency = 2 * std::numbers::pi * turns / band.positions;
+    return -dims * logarithm(frequency) / (2 * logarithm(rotary.base));
+  };
+  const double first = std::max(std::floor(pair_that_makes(band.fast)), 0.0);
+  const double last = std::min(std::ceil(pair_that_makes(band.slow)), dims - 1);
+  return 1 - (pair - first) / (last == first ? 0.001 : last - first);
+}
+
 /// In turns from one token to the next.
 Value frequency_of(const Rotary& rotary, const Value& pair) {
   const double decay = -2 * logarithm(rotary.base) / static_cast<double>(rotary.dims);
   const Value plain = exp(pair * decay) * (std::numbers::inv_pi / 2);
   if (!rotary.band) return rotary.factor == 1 ? plain : plain / rotary.factor;
-  const auto [positions, slow, fast] = *rotary.band;
-  const Value kept = minimum(maximum((plain * positions - slow) / (fast - slow), 0), 1);
+  const auto [positions, slow, fast, yarn] = *rotary.band;
+  const Value unclipped =
+      yarn ? kept_by_yarn(rotary, *rotary.band, pair) : (plain * positions - slow) / (fast - slow);
+  const Value kept = minimum(maximum(unclipped, 0), 1);
   return plain * (kept + (1 - kept) / rotary.factor);
 }
 
 Rotary::Band read_band(Section& arguments, const Setting& positions) {
   Rotary::Band band{.positions = static_cast<double>(positions.integer(1, kMaxUnits))};
-  band.slow = arguments.number("low_freq_factor", band.slow, 0, kLargestFloat);
-  band.fast = arguments.number("high_freq_factor", band.fast, 0, kLargestFloat);
+  band.yarn = arguments.boolean("yarn", false);
+  band.slow = arguments.number("low_freq_factor", band.slow, band.yarn ? 1e-6 : 0, kLargestFloat);
+  band.fast = arguments.number("high_freq_factor", band.yarn ? 32 : band.fast, 0, kLargestFloat);
   if (band.fast <= band.slow) {
     arguments.setting().refuse("high_freq_factor is not above low_freq_factor",
                                "give both, such as 1 and 4");
@@ -106,6 +123,33 @@ Value Rotation::turn(const Value& x, bool backwards) const {
   const Value across = partner * over_x(sine_);
   const Value along = x * over_x(cosine_);
   return backwards ? along - across : along + across;
+}
+
+Value sinusoids(const Value& like) {
+  const Shape table{like.shape[1], like.shape.back()};
+  const Value element = index(*like.builder, table, 1);
+  const Value pair = floor_of_halves(element * 0.5);
+  const Value turns = index(*like.builder, table, 0) * frequency_of({.dims = table[1]}, pair);
+  const Value is_sine = equal(element, pair * 2);
+  return cast(cosine_of_turns(turns - is_sine * 0.25), like.format());
+}
+
+Value query_places(const Value& scores, int64_t first) {
+  return first == 0 ? index(scores, 1) : index(scores, 1) + static_cast<double>(first);
+}
+
+Value alibi_scores(const Value& like, int64_t first_query) {
+  const int last = like.rank() - 1;
+  const bool grouped = last == 4;
+  const int64_t members = like.shape[last - 1];
+  const Value member = index(like, last - 1);
+  const Value head = grouped ? index(like, 2) * static_cast<double>(members) + member : member;
+  // The slopes fall evenly to 2^-8 over a power of two of heads. Any others lie between those.
+  const auto heads = static_cast<uint64_t>(grouped ? like.shape[2] * members : members);
+  const auto even = static_cast<double>(std::bit_floor(heads));
+  const Value step = select(less(head, even), head + 1, head - (even - 0.5));
+  const Value slope = exp(step * (-8 * std::numbers::ln2 / even));
+  return cast(-slope * abs(query_places(like, first_query) - index(like, last)), like.format());
 }
 
 std::optional<RelativePositions> read_relative_positions(Section& owner, bool by_default) {

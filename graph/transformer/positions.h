@@ -11,13 +11,13 @@ namespace wafersim {
 
 /// Turns pairs of a head's elements, each by its own frequency times the token's position.
 struct Rotary {
-  /// Llama 3.1 divides only the slow frequencies. With more than `fast` turns in so many
-  /// `positions` a frequency stays, with fewer than `slow` it is divided, and between it is
-  /// blended.
+  /// Only the slow frequencies are divided. With more than `fast` turns in so many `positions` a
+  /// frequency stays, with fewer than `slow` it is divided, and between it is blended.
   struct Band {
     double positions = 0;
     double slow = 1;
     double fast = 4;
+    bool yarn = false;  ///< The blend is even in the pair's number, and not, as Llama's, in turns.
   };
 
   int64_t dims = 0;  ///< So many of a head's first elements turn. In a default, 0 is all.
@@ -47,6 +47,16 @@ class Rotation {
   ops::Value cosine_;
   ops::Value sine_;  ///< Negated for the first of a pair.
 };
+
+/// The table [tokens, width] of Vaswani et al. (2017), for a tensor that ends in those axes.
+ops::Value sinusoids(const ops::Value& like);
+
+/// The place of each query, for scores whose second axis is the queries from the `first` on.
+ops::Value query_places(const ops::Value& scores, int64_t first);
+
+/// ALiBi (Press et al., 2022): each head lowers a score by its own multiple of the distance. `like`
+/// is [batch, query, heads, key], where the heads may be two axes.
+ops::Value alibi_scores(const ops::Value& like, int64_t first_query);
 
 /// T5's: a learned score for each head and bucket of distances. Near buckets hold one distance
 /// each, and the rest widen logarithmically up to `max_distance`.

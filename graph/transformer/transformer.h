@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "base/setting.h"
 #include "graph/layers/attention.h"
@@ -13,11 +14,13 @@ namespace wafersim {
 struct Transformer {
   /// Where a block has its normalizations.
   enum class Block : uint8_t {
-    norm_first,  ///< Before attention and before the feed-forward network, and once at the end.
-    norm_last,   ///< After each residual sum, and once after the embeddings.
-    parallel,    ///< Like the first, but both parts read one normalization and join in one sum.
+    norm_first,   ///< Before attention and before the feed-forward network.
+    norm_last,    ///< After each residual sum.
+    norm_around,  ///< Before each part, and after it but before the sum.
+    parallel,     ///< Both parts read one normalization of the block's input.
+    parallel_two_norms,
   };
-  enum class Head : uint8_t { lm, pretraining, classifier, pooler, none };
+  enum class Head : uint8_t { lm, pretraining, classifier, token_classifier, span, pooler, none };
   struct Image {
     Shape shape;  ///< Height, width and channels.
     int64_t patch = 1;
@@ -28,16 +31,23 @@ struct Transformer {
   int64_t hidden = 1;
   Block block = Block::norm_first;
   LayerNormalization norm;
+  bool embedding_norm = false;
+  bool final_norm = true;
   Attention attention;
+  bool scale_by_depth = false;              ///< The scores of the n-th block are divided by n.
+  std::set<int64_t> full_attention_blocks;  ///< They have no sliding window.
   FeedForward feed_forward;
   std::optional<Experts> experts;
   double dropout = 0;
+  double embedding_dropout = 0;
   Initializer initializer;  ///< Of kernels and tables.
 
   int64_t tokens = 1;         ///< Of a sample; of an image, the patches and the class token.
   int64_t target_tokens = 1;  ///< Of a decoder that follows an encoder.
   int64_t vocab = 1;
-  int64_t positions = 0;     ///< Learned ones.
+  double embedding_scale = 1;
+  int64_t positions = 0;  ///< Learned ones.
+  bool sinusoidal = false;
   int64_t segments = 0;      ///< Entries of BERT's table of token types.
   bool segment_ids = false;  ///< They are an input. Otherwise all tokens are of the first type.
   std::optional<Image> image;
@@ -46,9 +56,12 @@ struct Transformer {
   bool bert_heads = false;  ///< A dense layer comes before the classifier and the decoder.
   bool tied = false;        ///< The decoder's kernel is the table of tokens.
   bool decoder_bias = false;
-  bool scale_before_decoder = false;  ///< By one over the root of `hidden`.
+  double decoder_scale = 1;  ///< Of its input.
+  std::optional<double> logit_cap;
+  Activation pooler_activation = nullptr;
   int64_t classes = 2;
   int64_t predictions = 1;  ///< The positions that pretraining predicts.
+  bool next_sentence = true;
 };
 
 /// Reads `model.transformer`.

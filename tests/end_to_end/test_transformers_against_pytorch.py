@@ -327,13 +327,68 @@ def last_token(w, x):
         ({"family": "llama"}, untied(bias=False)),
         ({"family": "llama", "kv_heads": 1, "head_dim": 6, "tie_embeddings": True}, tied),
         ({"family": "llama", "experts": 3}, untied(bias=False)),
+        ({"family": "llama", "kv_heads": 1, "query_block": 4}, untied(bias=False)),
     ],
-    ids=["gpt2", "gpt2-classifier", "gptj", "llama", "llama-grouped", "mixtral"],
+    ids=["gpt2", "gpt2-classifier", "gptj", "llama", "llama-grouped", "mixtral", "blocks"],
 )
 def test_decoder(wafersim, keys, head):
     size, tokens = SIZE | keys, draw(VOCAB)
     family = getattr(reference, keys["family"])
     check_family(wafersim, size, [tokens], lambda w: [head(w, family(w, size, tokens))])
+
+
+@pytest.mark.parametrize("kv_heads", [6, 2])
+def test_alibi_in_a_parallel_block_with_two_norms(wafersim, kv_heads):
+    size = SIZE | {"family": "gpt2", "heads": 6, "head_dim": 2, "kv_heads": kv_heads}
+    size |= {"position_type": "alibi", "block": "parallel_two_norms", "embedding_norm": True}
+    size["query_block"] = kv_heads
+    tokens, places = draw(VOCAB), torch.arange(TOKENS)
+    slopes = 2 ** -torch.tensor([2.0, 4, 6, 8, 1, 3])
+    options = {"causal": True, "kv_heads": kv_heads}
+    options["scores"] = slopes[:, None, None] * (places - places[:, None])
+
+    def forward(w):
+        def norm(name, x):
+            return reference.layer_norm(w, name, x, 1e-5)
+
+        x = norm("embedding_norm", reference.embed(w, "embedding", tokens, VOCAB, WIDTH))
+        for block in reference.blocks(size):
+            first, second = norm(f"{block}_norm", x), norm(f"{block}_ffn_norm", x)
+            x = x + reference.self_attention(w, f"{block}_attention", first, size, **options)
+            x = x + reference.feed_forward(w, f"{block}_ffn", second, size, "gelu_approximate")
+        return [tied(w, norm("final_norm", x))]
+
+    check_family(wafersim, size, [tokens], forward)
+
+
+def test_sinusoids_caps_and_norms_around_each_part(wafersim):
+    size = SIZE | {"family": "llama", "layers": 1, "tie_embeddings": True, "block": "norm_around"}
+    size |= {"position_type": "sinusoidal", "embedding_scale": 3, "score_cap": 1, "logit_cap": 2}
+    tokens, heads = draw(VOCAB), (SIZE["heads"], WIDTH // SIZE["heads"])
+    angles = torch.arange(TOKENS)[:, None] / 1e4 ** (torch.arange(0, WIDTH, 2) / WIDTH)
+
+    def attend(w, name, x):
+        q, k, v = (
+            reference.project(w, f"{name}/{part}", x, *heads, bias=False).transpose(1, 2)
+            for part in ("query", "key", "value")
+        )
+        later = torch.full((TOKENS, TOKENS), -torch.inf).triu(1)
+        context = ((q @ k.mT / heads[1] ** 0.5).tanh() + later).softmax(-1) @ v
+        name += "/attention_output"
+        return reference.project(w, name, context.transpose(1, 2), WIDTH, bias=False, inputs=2)
+
+    def feed(w, name, x):
+        return reference.gated_feed_forward(w, name, x, size["ffn"])
+
+    def forward(w):
+        x = 3 * reference.embed(w, "embedding", tokens, VOCAB, WIDTH)
+        x = x + torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
+        for name, part in [("block0_attention", attend), ("block0_ffn", feed)]:
+            change = part(w, name, reference.rms_norm(w, f"{name}_norm", x, 1e-6))
+            x = x + reference.rms_norm(w, f"{name}_output_norm", change, 1e-6)
+        return [2 * (tied(w, reference.rms_norm(w, "final_norm", x, 1e-6)) / 2).tanh()]
+
+    check_family(wafersim, size, [tokens], forward)
 
 
 def pooled(w, x):
