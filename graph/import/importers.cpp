@@ -21,7 +21,9 @@ const Importer* importer_of(const FileSample& file) {
 
       // ONNX
 
-      // Hugging Face, the Model Zoo and SCALE-Sim
+      {is_hugging_face, import_hugging_face},
+      {is_model_zoo, import_model_zoo},
+      {is_scale_sim, import_scale_sim},
   };
   for (const Importer& importer : importers) {
     if (importer.recognizes(file)) return &importer;

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -58,6 +59,15 @@ class Wafersim:
         assert done.stdout == ""
         assert "fix: " in done.stderr
         return done.stderr
+
+    def cheap_refusal(self, *args):
+        """Likewise, but the command is killed after a second of CPU time, and may map 1 GB."""
+
+        def limit():
+            resource.setrlimit(resource.RLIMIT_CPU, (1, 1))
+            resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
+
+        return self.refusal(*args, preexec_fn=limit)
 
     def write(self, name, content):
         """Writes text, bytes or a dict (as JSON, which is YAML too), and gives the file's path."""
