@@ -122,6 +122,10 @@ Value softsign(const Value& x) {
   });
 }
 
+Value hard_sigmoid(const Value& x) { return relu6(x + 3) * (1.0 / 6); }
+Value hard_silu(const Value& x) { return x * hard_sigmoid(x); }
+Value mish(const Value& x) { return x * tanh(softplus(x)); }
+
 }  // namespace
 }  // namespace wafersim::ops
 
@@ -139,6 +143,11 @@ LayerOutput sigmoid_with_logits(const ops::Value& x, const Policy&) {
 
 LayerOutput softmax_of_last_axis(const ops::Value& x, const Policy& policy) {
   return apply_softmax(x, x.rank() - 1, policy);
+}
+
+LayerOutput log_softmax(const ops::Value& x, const Policy& policy) {
+  const ops::Value shifted = shift_below_zero(cast(x, policy.master), x.rank() - 1);
+  return {cast(shifted - log(reduce_along(Combine::sum, exp(shifted), -1)), x.format())};
 }
 
 struct NamedActivation {
@@ -162,6 +171,12 @@ constexpr NamedActivation kActivations[] = {
     {"gelu_approximate", plain<ops::gelu_approximate>},
     {"softsign", plain<ops::softsign>},
     {"softmax", softmax_of_last_axis},
+    {"log_softmax", log_softmax},
+    {"hard_sigmoid", plain<ops::hard_sigmoid>},
+    {"hard_silu", plain<ops::hard_silu>},
+    {"hard_swish", plain<ops::hard_silu>},
+    {"mish", plain<ops::mish>},
+    {"exponential", plain<ops::exp>},
 };
 
 }  // namespace

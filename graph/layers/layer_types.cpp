@@ -5,6 +5,12 @@
 #include "graph/layers/sliding.h"
 
 namespace wafersim {
+
+LayerReader read_activity_regularization, read_einsum_dense, read_gaussian_dropout,
+    read_gaussian_noise, read_identity, read_normalization, read_prelu, read_repeat_vector,
+    read_rescaling, read_spatial_dropout, read_unit_normalization;
+JoinReader read_dot, read_dot_attention;
+
 namespace {
 
 template <LayerReader* read>
@@ -21,7 +27,9 @@ Layer spatial(Section& arguments, const std::vector<Shape>& inputs) {
 
 constexpr LayerType kLayerTypes[] = {
     {"activation", unary<read_activation_layer>},
+    {"activity_regularization", unary<read_activity_regularization>},
     {"add", read_add},
+    {"attention", read_dot_attention},
     {"average", read_average},
     {"average_pooling1d", spatial<1, read_average_pooling>},
     {"average_pooling2d", spatial<2, read_average_pooling>},
@@ -36,14 +44,18 @@ constexpr LayerType kLayerTypes[] = {
     {"dense", unary<read_dense>},
     {"depthwise_conv1d", spatial<1, read_depthwise_convolution>},
     {"depthwise_conv2d", spatial<2, read_depthwise_convolution>},
+    {"dot", read_dot},
     {"dropout", unary<read_dropout>},
     {"einsum", read_einsum},
+    {"einsum_dense", unary<read_einsum_dense>},
     {"elu", unary<read_elu>},
     {"embedding", unary<read_embedding>},
     {"flatten", unary<read_flatten>},
     {"formula", read_formula_layer},
     {"gated_feed_forward", unary<read_gated_feed_forward>},
     {"gather", read_gather},
+    {"gaussian_dropout", unary<read_gaussian_dropout>},
+    {"gaussian_noise", unary<read_gaussian_noise>},
     {"global_average_pooling1d", spatial<1, read_global_average_pooling>},
     {"global_average_pooling2d", spatial<2, read_global_average_pooling>},
     {"global_max_pooling1d", spatial<1, read_global_max_pooling>},
@@ -51,6 +63,7 @@ constexpr LayerType kLayerTypes[] = {
     {"group_normalization", unary<read_group_normalization>},
     {"group_query_attention", read_group_query_attention, "grouped_query_attention"},
     {"grouped_query_attention", read_group_query_attention},
+    {"identity", unary<read_identity>},
     {"layer_normalization", unary<read_layer_normalization>},
     {"leaky_re_lu", unary<read_leaky_relu>},
     {"leaky_relu", unary<read_leaky_relu>, "leaky_re_lu"},
@@ -62,19 +75,27 @@ constexpr LayerType kLayerTypes[] = {
     {"mixture_of_experts", unary<read_mixture_of_experts>},
     {"multi_head_attention", read_multi_head_attention},
     {"multiply", read_multiply},
+    {"normalization", unary<read_normalization>},
+    {"p_re_lu", unary<read_prelu>},
     {"permute", unary<read_permute>},
     {"position_embedding", unary<read_position_embedding>},
+    {"prelu", unary<read_prelu>, "p_re_lu"},
     {"re_lu", unary<read_relu>},
     {"reduce", unary<read_reduce>},
     {"relu", unary<read_relu>, "re_lu"},
+    {"repeat_vector", unary<read_repeat_vector>},
+    {"rescaling", unary<read_rescaling>},
     {"reshape", unary<read_reshape>},
     {"rms_normalization", unary<read_rms_normalization>},
     {"separable_conv1d", spatial<1, read_separable_convolution>},
     {"separable_conv2d", spatial<2, read_separable_convolution>},
     {"slice", unary<read_slice>},
     {"softmax", unary<read_softmax>},
+    {"spatial_dropout1d", spatial<1, read_spatial_dropout>},
+    {"spatial_dropout2d", spatial<2, read_spatial_dropout>},
     {"subtract", read_subtract},
     {"tied_dense", unary<read_tied_dense>},
+    {"unit_normalization", unary<read_unit_normalization>},
     {"up_sampling1d", spatial<1, read_up_sampling>},
     {"up_sampling2d", spatial<2, read_up_sampling>},
     {"zero_padding1d", spatial<1, read_zero_padding>},

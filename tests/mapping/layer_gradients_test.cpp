@@ -49,6 +49,25 @@ TEST_CASE("pooling, up-sampling and the layers that move elements have the right
   }
 }
 
+TEST_CASE("scaling, products of activations and penalties have the right gradients") {
+  for (const char* layer : {
+           "{type: rescaling, scale: [1, 2, -1, 0.5], offset: 1}",
+           "{type: normalization, variance_initializer: {type: constant, value: 4}}",
+           "{type: unit_normalization, axis: 1}",
+           "{type: prelu, shared_axes: 1, alpha_initializer: {type: constant, value: 0.25}}",
+           "{type: einsum_dense, equation: 'abc,cde->abde', output_shape: [3, 2, 2], bias_axes: d}",
+           "{type: dot, axes: [2, 2], inputs: [first, first]}",
+           "{type: attention, use_scale: true, use_causal_mask: true, inputs: [first, first]}",
+           "{type: flatten}, {type: repeat_vector, n: 2}",
+           "{type: activity_regularization, l2: 0.1}",
+           "{type: activation, activation: mish}",
+           "{type: activation, activation: hard_silu}",
+           "{type: activation, activation: log_softmax}",
+       }) {
+    check_layer("[3, 2]", layer);
+  }
+}
+
 TEST_CASE("the layers of single operations have the right gradients") {
   for (const char* layer : {
            "{type: formula, formula: 'sin(a) * cos(2 * a) - pow(a, 3) / (2 + a)'}",
