@@ -108,10 +108,12 @@ std::optional<Unreadable> why_unreadable(const FileSample& file) {
 
 bool is_zip(const FileSample& file) { return has_at(file, 0, "PK\x03\x04"); }
 
+bool is_hdf5(const FileSample& file) { return has_at(file, 0, "\x89HDF"); }
+
 bool is_json(const FileSample& file) { return text_of(file).starts_with('{'); }
 
 bool is_keras(const FileSample& file) {
-  return is_zip(file) || has_at(file, 0, "\x89HDF") || named(file, {".keras", ".h5", ".hdf5"}) ||
+  return is_zip(file) || is_hdf5(file) || named(file, {".keras", ".h5", ".hdf5"}) ||
          holds(file, "model.weights.h5") || (is_json(file) && mentions(file, {"\"class_name\""}));
 }
 

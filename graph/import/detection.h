@@ -34,6 +34,7 @@ bool is_model_zoo(const FileSample& file);
 bool is_scale_sim(const FileSample& file);
 
 bool is_zip(const FileSample& file);
+bool is_hdf5(const FileSample& file);
 bool is_json(const FileSample& file);
 
 }  // namespace wafersim

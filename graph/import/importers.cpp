@@ -17,7 +17,7 @@ struct Importer {
 const Importer* importer_of(const FileSample& file) {
   // In the order of detection.h.
   static const std::vector<Importer> importers{
-      // Keras
+      {is_keras, import_keras},
 
       // ONNX
 

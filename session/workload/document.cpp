@@ -1,6 +1,7 @@
 #include "session/workload/document.h"
 
 #include <ranges>
+#include <utility>
 
 #include "base/shipped.h"
 #include "graph/import/importers.h"
@@ -54,6 +55,11 @@ void WorkloadDocument::set(std::string_view key, const Setting& value) {
     if (old && chooses_source(name, value)) root = root.with(section, without_sources(*old, name));
   }
   root = root.with(key, value);
+  if (find("model.from")) return;
+  // With the foreign file gone, what was set for its model goes too.
+  for (const auto& [earlier, given] : std::exchange(waiting, {})) {
+    if (!earlier.starts_with("model.")) set(earlier, given);
+  }
 }
 
 }  // namespace wafersim

@@ -1,0 +1,110 @@
+#include "graph/import/keras/json.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace wafersim::keras {
+namespace {
+
+constexpr std::string_view kDamageFix = "copy the file again, or save the model again in Keras";
+
+/// Where the string that opens at `start` has ended.
+size_t end_of_string(std::string_view text, size_t start) {
+  size_t at = start + 1;
+  while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
+  return at + 1;
+}
+
+/// JSON has no words for what is not finite. The depth is checked on the way.
+std::string as_strict_json(std::string_view text, const std::filesystem::path& file) {
+  std::string strict;
+  int depth = 0;
+  for (size_t at = 0; at < text.size();) {
+    const std::string_view rest = text.substr(at);
+    std::string_view piece = rest.substr(0, rest[0] == '"' ? end_of_string(rest, 0) : 1);
+    if (rest.starts_with("Infinity")) piece = "Infinity";
+    if (rest.starts_with("NaN")) piece = "NaN";
+    strict += piece == "Infinity" ? "1e308" : piece == "NaN" ? "\"NaN\"" : piece;
+    at += piece.size();
+    depth += (rest[0] == '[' || rest[0] == '{') - (rest[0] == ']' || rest[0] == '}');
+    if (depth > kMostJsonDepth) {
+      throw InputError({file}, fmt::format("its config is nested more than {} deep", depth - 1),
+                       kDamageFix);
+    }
+  }
+  return strict;
+}
+
+void unwrap(KerasJson& json) {
+  if (!json.is_structured()) return;
+  for (KerasJson& child : json) unwrap(child);
+  const std::string kind = text_field(json, "class_name");
+  if (kind == "__ellipsis__") {
+    json = "...";
+  } else if (field(json, "type") == "ndarray") {
+    json = KerasJson(field(json, "value"));
+  } else if (kind == "__tuple__" || kind == "TensorShape" || kind == "__numpy__" ||
+             kind == "__tensor__" || kind == "__slice__") {
+    KerasJson inner = std::move(json[json.contains("items") ? "items" : "config"]);
+    json = std::move(inner.contains("value") ? inner["value"] : inner);
+  }
+}
+
+bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }
+bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+
+}  // namespace
+
+KerasJson parse_json(std::string_view text, const std::filesystem::path& file) {
+  if (std::ssize(text) > kMostJsonBytes) {
+    throw InputError({file}, "its config is larger than " + format_bytes(kMostJsonBytes),
+                     "keep large constants in weights");
+  }
+  KerasJson json =
+      KerasJson::parse(as_strict_json(text, file), nullptr, /*allow_exceptions=*/false);
+  if (json.is_discarded()) throw InputError({file}, "its config is cut off or no JSON", kDamageFix);
+  unwrap(json);
+  return json;
+}
+
+const KerasJson& field(const KerasJson& map, std::string_view key) {
+  static const KerasJson absent;
+  const auto found = map.find(key);
+  return found == map.end() ? absent : *found;
+}
+
+std::string text_field(const KerasJson& map, std::string_view key) {
+  const KerasJson& value = field(map, key);
+  return value.is_string() ? value.get<std::string>() : "";
+}
+
+Tree tidied(const KerasJson& value) {
+  if (value.is_array()) {
+    Tree list = Tree::array();
+    for (const KerasJson& item : value) list.push_back(tidied(item));
+    return list;
+  }
+  if (!value.is_number_float()) return value;
+  const double wide = value;
+  const auto narrow = static_cast<float>(wide);
+  return narrow == wide ? parse_decimal(fmt::format("{}", narrow)).value_or(wide) : wide;
+}
+
+std::string snake_case(std::string_view class_name) {
+  std::string words;
+  for (size_t i = 0; i < class_name.size(); ++i) {
+    const bool starts_word = i + 1 < class_name.size() && is_lower(class_name[i + 1]);
+    if (i > 0 && is_upper(class_name[i]) && (starts_word || is_lower(class_name[i - 1]))) {
+      words += '_';
+    }
+    words += class_name[i];
+  }
+  return lower_case(words);
+}
+
+}  // namespace wafersim::keras

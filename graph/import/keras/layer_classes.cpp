@@ -1,0 +1,135 @@
+#include "graph/import/keras/layer_classes.h"
+
+#include <algorithm>
+
+namespace wafersim::keras {
+namespace {
+
+const LayerClass kClasses[] = {
+    {{"Dense"}, R"({"units": null, "use_bias": true})"},
+    {{"EinsumDense"}, R"({"equation": null, "output_shape": null, "bias_axes": null})"},
+    {{"Embedding"}, R"({"input_dim": null, "output_dim": null})", embedding},
+
+    {{"Activation", "Identity"}},
+    {{"ReLU"}, R"({"max_value": null, "negative_slope": 0, "threshold": 0})"},
+    {{"LeakyReLU"}, R"({"negative_slope": null})", leaky_relu},
+    {{"PReLU"}, R"({"shared_axes": null})"},
+    {{"ELU"}, R"({"alpha": 1})"},
+    {{"ThresholdedReLU"}, "{}", thresholded_relu},
+    {{"Softmax"}, R"({"axis": -1})", unmasked},
+
+    {{"Conv1D", "Conv2D"},
+     R"({"filters": null, "kernel_size": null, "strides": 1, "padding": "valid",
+         "dilation_rate": 1, "groups": 1, "use_bias": true})",
+     spatial,
+     false},
+    {{"Conv1DTranspose", "Conv2DTranspose"},
+     R"({"filters": null, "kernel_size": null, "strides": 1, "padding": "valid",
+         "dilation_rate": 1, "output_padding": null, "groups": 1, "use_bias": true})",
+     spatial,
+     false},
+    {{"DepthwiseConv1D", "DepthwiseConv2D", "SeparableConv1D", "SeparableConv2D"},
+     R"({"filters": null, "kernel_size": null, "strides": 1, "padding": "valid",
+         "dilation_rate": 1, "depth_multiplier": 1, "use_bias": true})",
+     depthwise,
+     false},
+    {{"MaxPooling1D", "MaxPooling2D", "AveragePooling1D", "AveragePooling2D"},
+     R"({"pool_size": 2, "strides": null, "padding": "valid"})",
+     pooling,
+     false},
+    {{"GlobalAveragePooling1D"}, R"({"keepdims": false})", mean_of_steps, false},
+    {{"GlobalAveragePooling2D", "GlobalMaxPooling1D", "GlobalMaxPooling2D"},
+     R"({"keepdims": false})",
+     spatial,
+     false},
+    {{"UpSampling1D", "UpSampling2D"},
+     R"({"size": 2, "interpolation": "nearest"})",
+     spatial,
+     false},
+    {{"ZeroPadding1D", "ZeroPadding2D"}, R"({"padding": 1})", spatial, false},
+    {{"Cropping1D", "Cropping2D"}, R"({"cropping": null})", spatial, false},
+    {{"CenterCrop"}, "{}", center_crop, false},
+    {{"Resizing"}, R"({"interpolation": "nearest"})", resizing, false},
+
+    {{"BatchNormalization", "BatchNormalizationV1", "SyncBatchNormalization"},
+     R"({"axis": -1, "momentum": 0.99, "epsilon": 0.001, "center": true, "scale": true})",
+     batch_normalization},
+    {{"LayerNormalization"}, R"({"axis": -1, "epsilon": 0.001, "center": true, "scale": true})"},
+    {{"GroupNormalization"},
+     R"({"groups": 32, "axis": -1, "epsilon": 0.001, "center": true, "scale": true})",
+     unmasked},
+    {{"RMSNormalization"}, R"({"axis": -1, "epsilon": 1e-6})"},
+    {{"UnitNormalization"}, R"({"axis": -1})"},
+    {{"Normalization"}, R"({"invert": false})", normalization},
+    {{"Rescaling"}, R"({"scale": null, "offset": 0})"},
+    {{"LayerScale"}, "{}", layer_scale},
+
+    {{"MultiHeadAttention"},
+     R"({"num_heads": null, "key_dim": null, "value_dim": null, "output_shape": null, "dropout": 0,
+         "seed": null, "use_bias": true, "use_causal_mask": false, "sliding_window": null})",
+     attention_of_heads},
+    {{"GroupedQueryAttention", "GroupQueryAttention"},
+     R"({"head_dim": null, "num_query_heads": null, "num_key_value_heads": null, "dropout": 0,
+         "seed": null, "use_bias": true, "use_causal_mask": false, "sliding_window": null})",
+     attention_of_heads},
+    {{"Attention"},
+     R"({"use_scale": false, "score_mode": "dot", "dropout": 0, "seed": null,
+         "use_causal_mask": false})",
+     unmasked},
+
+    {{"Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum"}},
+    {{"Concatenate"}, R"({"axis": -1})"},
+    {{"Dot"}, R"({"axes": null, "normalize": false})", plain, false},
+
+    {{"Flatten"}, "{}", spatial, false},
+    {{"Reshape"}, R"({"target_shape": null})", plain, false},
+    {{"Permute"}, R"({"dims": null})", plain, false},
+    {{"RepeatVector"}, R"({"n": null})", plain, false},
+    {{"TimeDistributed"}, "{}", time_distributed},
+
+    {{"Dropout", "SpatialDropout1D", "SpatialDropout2D", "GaussianDropout", "GaussianNoise"},
+     R"({"rate": null, "stddev": null, "noise_shape": null, "seed": null})",
+     noise},
+    {{"ActivityRegularization"}, R"({"l1": 0, "l2": 0})"},
+    {{"AlphaDropout",
+      "AugMix",
+      "CutMix",
+      "MixUp",
+      "RandAugment",
+      "RandomBrightness",
+      "RandomColorDegeneration",
+      "RandomColorJitter",
+      "RandomContrast",
+      "RandomElasticTransform",
+      "RandomErasing",
+      "RandomFlip",
+      "RandomGaussianBlur",
+      "RandomGrayscale",
+      "RandomHeight",
+      "RandomHue",
+      "RandomInvert",
+      "RandomPerspective",
+      "RandomPosterization",
+      "RandomRotation",
+      "RandomSaturation",
+      "RandomSharpness",
+      "RandomShear",
+      "RandomTranslation",
+      "RandomWidth",
+      "RandomZoom"},
+     "{}",
+     training_only},
+};
+
+}  // namespace
+
+Id plain(Call& call, Tree& arguments) { return call.emit(arguments, call.inputs()); }
+
+const LayerClass& class_of(const KerasLayer& layer) {
+  for (const LayerClass& row : kClasses) {
+    if (std::ranges::count(row.names, layer.class_name) > 0) return row;
+  }
+  throw Untranslatable("");
+}
+
+}  // namespace wafersim::keras

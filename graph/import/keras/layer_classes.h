@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "graph/import/keras/call.h"
+
+namespace wafersim::keras {
+
+/// Changes the arguments that carried over where it must, and adds the layer.
+using Emitter = Id(Call& call, Tree& arguments);
+
+Emitter plain;
+// spatial_layers.cpp
+Emitter spatial, depthwise, pooling, center_crop, resizing;
+// masked_layers.cpp
+Emitter unmasked, embedding, mean_of_steps, attention_of_heads;
+// special_layers.cpp
+Emitter noise, batch_normalization, training_only, leaky_relu, thresholded_relu, normalization,
+    time_distributed, layer_scale;
+
+/// Gives a layer's result the mask of its inputs.
+void pass_masks_on(Call& call, Id result);
+
+/// Most layers have the same arguments here as in Keras, so a row of a table says all.
+struct LayerClass {
+  std::vector<std::string_view> names;
+  /// A JSON map of the arguments that carry over. One that has the value given here is left out.
+  std::string_view defaults = "{}";
+  Emitter* emit = plain;
+  bool keeps_mask = true;
+};
+
+/// Throws Untranslatable if there is none.
+const LayerClass& class_of(const KerasLayer& layer);
+
+}  // namespace wafersim::keras

@@ -1,0 +1,217 @@
+"""Files that Keras 2 and Keras 3 really save give the results that they give in Keras."""
+
+import json
+import zipfile
+
+import h5py
+import keras
+import numpy as np
+import pytest
+import tf_keras
+import yaml
+from keras_models import MODELS
+
+ROWS = 4
+IN_FLOAT32 = {
+    "data.hdf5": "data.h5",
+    "data.batch_size": ROWS,
+    "precision.policy": "float32",
+    "run.on_rule_error": "continue",
+    "run.fidelity": "stream",
+    "run.grid": [8, 8],
+    "run.model_dir": "out",
+}
+
+both_versions = pytest.mark.parametrize("k", [keras, tf_keras], ids=["keras3", "keras2"])
+
+
+def randomize(model, rng):
+    """No weight keeps a value that a reader could get right by skipping it."""
+    for weight in model.weights:
+        values = rng.normal(0, 0.4, tuple(weight.shape))
+        if "count" not in weight.name:
+            weight.assign(np.abs(values) + 0.5 if "variance" in weight.name else values)
+
+
+def samples_for(model, rng):
+    def draw(tensor):
+        shape, dtype = (ROWS, *tensor.shape[1:]), str(tensor.dtype)
+        if "float" in dtype:
+            return rng.normal(size=shape).astype("float32")
+        values = rng.integers(0, 2 if "bool" in dtype else 5, shape)
+        values[..., 0] = 1
+        return values.astype("bool" if "bool" in dtype else "int32")
+
+    return [draw(tensor) for tensor in model.inputs]
+
+
+def numbered(stem, arrays):
+    return {f"{stem}_{i}" if i else stem: array for i, array in enumerate(arrays)}
+
+
+def write_data(wafersim, inputs, labels=()):
+    with h5py.File(wafersim.folder / "data.h5", "w") as file:
+        file.update(numbered("input", inputs) | numbered("label", labels))
+
+
+def saved(wafersim, model, suffix):
+    model.save(wafersim.folder / f"model{suffix}")
+    return f"model{suffix}"
+
+
+def check_predictions(wafersim, model, suffixes, settings=IN_FLOAT32):
+    inputs = samples_for(model, np.random.default_rng(0))
+    write_data(wafersim, inputs)
+    given = model(inputs if len(inputs) > 1 else inputs[0], training=False)
+    expected = numbered("predictions", given if isinstance(given, list) else [given])
+    for suffix in suffixes:
+        file = saved(wafersim, model, suffix)
+        result = wafersim.result("run", file, "--mode", "predict", settings=settings)
+        with h5py.File(wafersim.folder / "out" / "results.h5") as results:
+            for name, values in expected.items():
+                largest = np.abs(values).max()
+                np.testing.assert_allclose(results[name], values, rtol=0, atol=1e-4 * largest)
+    assert result["model"]["parameters"] == model.count_params()
+
+
+@both_versions
+@pytest.mark.parametrize("build", MODELS)
+def test_predictions(wafersim, k, build):
+    model = build(k)
+    randomize(model, np.random.default_rng(1))
+    check_predictions(wafersim, model, [".h5", ".keras"])
+
+
+@pytest.mark.slow
+@both_versions
+@pytest.mark.parametrize(
+    "name",
+    "ConvNeXtTiny DenseNet121 EfficientNetB0 EfficientNetV2B0 InceptionV3 MobileNet MobileNetV2 "
+    "MobileNetV3Small NASNetMobile ResNet50 ResNet50V2 VGG16 Xception".split(),
+)
+def test_applications(wafersim, k, name):
+    shape = (75, 75, 3) if "ception" in name else (32, 32, 3)
+    model = getattr(k.applications, name)(
+        weights=None, input_shape=shape, classifier_activation=None
+    )
+    # Fresh moving statistics would let the signal die out.
+    for layer in model.layers:
+        layer.momentum = 0.0
+    model(np.random.default_rng(2).normal(size=(16, *shape)), training=True)
+    suffixes = [".keras"] if name == "ConvNeXtTiny" else [".h5", ".keras"]
+    check_predictions(wafersim, model, suffixes, IN_FLOAT32 | {"run.grid": None})
+
+
+@both_versions
+def test_training_follows_what_compile_was_given(wafersim, k):
+    layers, rng = k.layers, np.random.default_rng(3)
+    x = k.Input((5,))
+    y = layers.Dense(6, kernel_regularizer="l2", activity_regularizer=k.regularizers.L1(0.01))(x)
+    y = layers.PReLU()(layers.BatchNormalization()(layers.Dense(6, trainable=False)(y)))
+    model = k.Model(x, [layers.Dense(3, name="kind")(y), layers.Dense(2, name="size")(y)])
+    randomize(model, rng)
+    rate = k.optimizers.schedules.ExponentialDecay(0.05, 2, 0.5)
+    model.compile(
+        k.optimizers.Adam(rate, beta_1=0.8, epsilon=1e-3, clipnorm=0.5),
+        {"size": "mse", "kind": k.losses.SparseCategoricalCrossentropy(from_logits=True)},
+        loss_weights={"size": 0.25, "kind": 1.0},
+        run_eagerly=True,
+    )
+    (inputs,) = samples_for(model, rng)
+    labels = [rng.integers(0, 3, ROWS), rng.normal(size=(ROWS, 2)).astype("float32")]
+    write_data(wafersim, [inputs], labels)
+    files = [saved(wafersim, model, suffix) for suffix in (".h5", ".keras")]
+    expected = model.fit(inputs, labels, epochs=4, shuffle=False, verbose=0).history["loss"]
+
+    for file in files:
+        wafersim.result("run", file, "--steps", 4, settings=IN_FLOAT32)
+        with h5py.File(wafersim.folder / "out" / "results.h5") as results:
+            np.testing.assert_allclose(results["loss"], expected, rtol=1e-4)
+
+
+@both_versions
+def test_policies_carry_over(wafersim, k):
+    mixed = [
+        k.layers.Dense(4, dtype="mixed_float16"),
+        k.layers.Dense(2, dtype="float32", name="end"),
+    ]
+    model = k.Sequential([k.Input((3,)), *mixed])
+    scaled = k.mixed_precision.LossScaleOptimizer(k.optimizers.SGD(0.5, momentum=0.9))
+    model.compile(scaled, "mae")
+    file = saved(wafersim, model, ".keras")
+    assert wafersim.result("check", file)["precision"] == "mixed_float16"
+    wafersim.result("convert", file, "-o", "w.yaml")
+    workload = yaml.safe_load((wafersim.folder / "w.yaml").read_text())
+    assert workload["precision"] == {
+        "policy": "mixed_float16",
+        "layers": {"end": "float32"},
+        "loss_scale": "dynamic",
+    }
+    assert workload["optimizer"] == {"type": "sgd", "learning_rate": 0.5, "momentum": 0.9}
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_weights_in_16_bits_are_read_exactly(wafersim, dtype):
+    model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(4, dtype=dtype, name="only")])
+    result = wafersim.result("convert", saved(wafersim, model, ".keras"), "-o", "w.yaml")
+    assert result["precision"] == dtype
+    with h5py.File(wafersim.folder / "w.weights.h5") as weights:
+        np.testing.assert_array_equal(
+            weights["only/kernel"], model.get_weights()[0].astype("float32")
+        )
+
+
+@both_versions
+def test_what_only_training_needs_is_left_out_and_said(wafersim, k):
+    model = k.Sequential([k.Input((3,)), k.layers.Dense(2)])
+    for optimizer, loss, named in [("nadam", "mse", "nadam"), ("adam", "huber", "huber")]:
+        model.compile(optimizer, loss)
+        result = wafersim.result("run", saved(wafersim, model, ".keras"), "--timing-only")
+        assert result["mode"] == "predict"
+        assert named in " ".join(result["assumptions"]).lower()
+
+
+@both_versions
+def test_an_architecture_alone_is_timed(wafersim, k):
+    stack = [k.Input((None, 3)), k.layers.Dense(2, kernel_initializer="he_normal")]
+    file = wafersim.write("model.json", k.Sequential(stack).to_json())
+    result = wafersim.result("run", file, settings={"data.sequence_length": 7})
+    assert result["model"]["flops_per_sample"] == 2 * 7 * 3 * 2
+    assert "numerics" not in result
+    assert "numerics" in wafersim.result("run", file, settings={"run.timing_only": False})
+
+
+@both_versions
+def test_all_that_is_unsupported_is_named_at_once(wafersim, k):
+    class Dense(k.layers.Dense):
+        """Only its name is Keras's."""
+
+    stack = [
+        k.Input((4,)),
+        k.layers.Embedding(5, 4, mask_zero=True),
+        k.layers.Softmax(name="masked"),
+        k.layers.LSTM(4, return_sequences=True, name="memory"),
+        k.layers.Lambda(lambda x: x * 2, name="code"),
+        k.layers.Conv1D(2, 1),
+        Dense(2, name="own"),
+    ]
+    message = wafersim.refusal("run", saved(wafersim, k.Sequential(stack), ".keras"))
+    for line in [
+        "LSTM: memory",
+        "Lambda: code",
+        "Dense (a custom class): own",
+        "mask_zero: masked",
+    ]:
+        assert line in message
+    assert "Conv1D" not in message
+
+
+def test_an_unzipped_archive_is_read_and_an_unknown_argument_is_not_passed_over(wafersim):
+    model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(2, name="only")])
+    with zipfile.ZipFile(wafersim.folder / saved(wafersim, model, ".keras")) as archive:
+        archive.extractall(wafersim.folder / "parts")
+    assert wafersim.result("run", "parts")["numerics"]["nans"] == 0
+    config = json.loads((wafersim.folder / "parts" / "config.json").read_text())
+    config["config"]["layers"][1]["config"]["novelty"] = 3
+    wafersim.write("parts/config.json", config)
+    assert "Dense with novelty: only" in wafersim.refusal("run", "parts")
