@@ -28,6 +28,7 @@ constexpr CommandHelp kCommands[] = {
     {Command::run, "run", "Check, compile and simulate a workload"},
     {Command::check, "check", "Apply the chip's conversion rules, and list every finding"},
     {Command::compile, "compile", "Check and map a workload, and store its program"},
+    {Command::convert, "convert", "Write a workload from another program's model file"},
     {Command::validate, "validate", "Simulate tables of measurements, and give the errors"},
     {Command::compare, "compare", "Set two runs, tensor files or loss logs side by side"},
     {Command::list, "list", "List the shipped workloads and chips"}};
@@ -155,6 +156,14 @@ void add_workload_options(CLI::App& app, Arguments& arguments) {
   app.add_flag("--resume", arguments.resume, "Go on from the newest checkpoint in the folder");
 }
 
+void add_convert_options(CLI::App& app, Arguments& arguments) {
+  app.add_option("-o,--output", arguments.output, "The workload to write")
+      ->type_name("W.yaml")
+      ->required();
+  app.add_flag("--fix", arguments.fix, "Apply the fix of each rule that is broken");
+  app.add_flag("--force", arguments.force, "Replace files that are there");
+}
+
 /// Words that the parser had no place for.
 void refuse_leftovers(const CLI::App& app) {
   const std::vector<std::string> leftovers = app.remaining(/*recurse=*/true);
@@ -199,6 +208,7 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
     } else if (command != Command::list) {
       add_workload_options(sub, arguments);
     }
+    if (command == Command::convert) add_convert_options(sub, arguments);
     if (command == Command::compile) {
       sub.add_flag("--dump", arguments.dump, "Print layouts, tile code and routes");
     }

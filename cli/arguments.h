@@ -9,7 +9,7 @@
 
 namespace wafersim {
 
-enum class Command : uint8_t { run, check, compile, validate, compare, list };
+enum class Command : uint8_t { run, check, compile, convert, validate, compare, list };
 
 /// What a command line asks for.
 struct Arguments {
@@ -31,6 +31,9 @@ struct Arguments {
   int threads = 1;
   bool resume = false;
   bool dump = false;
+  std::string output;  ///< These three are those of `convert`.
+  bool fix = false;
+  bool force = false;
 };
 
 /// Gives nothing if it has answered already, with help or the version. Bad usage is an InputError.

@@ -4,6 +4,7 @@
 #include "cli/arguments.h"
 #include "cli/chip_table.h"
 #include "cli/compare.h"
+#include "cli/convert.h"
 #include "cli/interrupt.h"
 #include "cli/list.h"
 #include "cli/progress_bar.h"
@@ -80,6 +81,9 @@ Status carry_out(const Arguments& arguments, bool json) {
         std::ostream& listing = json ? std::cerr : std::cout;
         return compile_workload(workload, arguments.dump ? &listing : nullptr);
       });
+    case Command::convert:
+      return convert_file(open_document(arguments),
+                          {arguments.output, arguments.fix, arguments.force}, json);
     case Command::validate: return validate_tables(arguments, json);
     case Command::compare: return compare_sides(arguments, json);
     case Command::list: std::cout << list_shipped(json); break;

@@ -1,5 +1,7 @@
 #include "graph/rules.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/error.h"
@@ -11,7 +13,8 @@ struct Rule {
   std::string_view name;
   bool (*broken)(const RuleFacts&);
   std::string_view message;
-  std::string_view fix;
+  std::optional<Remedy> remedy;
+  std::string_view other_way;
   Finding::Severity severity = Finding::Severity::error;
 };
 
@@ -20,36 +23,39 @@ struct Rule {
 constexpr Rule kRules[] = {
     {"mixed-precision-required", [](const RuleFacts& facts) { return !facts.policy.mixed(); },
      "the chip computes in 16 bits with float32 weights, but the precision policy is not mixed",
-     "set precision.policy: mixed_float16"},
+     Remedy{"precision.policy", "mixed_float16"}},
     {"fixed-batch",
      [](const RuleFacts& facts) { return facts.mode == Mode::train && !facts.drop_remainder; },
      "the program is compiled for one batch size, but the last batch may be short",
-     "set data.drop_remainder: true"},
+     Remedy{"data.drop_remainder", "true"}},
     {"infinite-dataset",
      [](const RuleFacts& facts) { return facts.mode == Mode::train && !facts.repeat; },
      "the chip trains on an endless stream of batches, but the data ends after one pass",
-     "set data.repeat: true"},
+     Remedy{"data.repeat", "true"}},
     {"steps-required",
      [](const RuleFacts& facts) { return facts.mode == Mode::train && !facts.has_steps; },
-     "the chip must know how many steps to train for before it starts", "set run.steps"},
+     "the chip must know how many steps to train for before it starts",
+     Remedy{"run.steps", "1000"}},
     {"format-on-chip", [](const RuleFacts& facts) { return facts.formats.uses_foreign_format; },
      "the precision names a format that the chip does not have; it is simulated as if it did",
-     "use one of the chip's numerics.formats, or add this one to them", Finding::Severity::warning},
+     std::nullopt, "use one of the chip's numerics.formats, or add this one to them",
+     Finding::Severity::warning},
     {"bfloat16-not-float16",
      [](const RuleFacts& facts) { return facts.formats.uses_float16_for_bfloat16; },
      "the chip has no float16 matrix unit, so products get float16's range and bfloat16's digits",
-     "set precision.policy: mixed_bfloat16", Finding::Severity::warning},
+     Remedy{"precision.policy", "mixed_bfloat16"}, "", Finding::Severity::warning},
     {"float32-output",
      [](const RuleFacts& facts) {
        return facts.mode != Mode::predict && facts.formats.has_narrow_loss;
      },
      "the outputs are not cast to float32 before the loss, which loses most of its digits",
-     "use a mixed policy, or set precision.layers.loss: float32", Finding::Severity::warning},
+     Remedy{"precision.layers.loss", "float32"}, "use a mixed policy", Finding::Severity::warning},
     {"matrix-format-required",
      [](const RuleFacts& facts) { return facts.formats.keeps_foreign_products; },
      "the precision mode keeps each operation's format, but the matrix unit has no kernel for that "
      "of a layer",
-     "set precision.precision_mode: allow_fp32_to_fp16, or precision.policy: mixed_float16"},
+     Remedy{"precision.precision_mode", "allow_fp32_to_fp16"},
+     "set precision.policy: mixed_float16"},
 };
 
 const Rule& rule_named(std::string_view name) {
@@ -58,7 +64,15 @@ const Rule& rule_named(std::string_view name) {
   return *found;
 }
 
+std::string fix_of(const Rule& rule) {
+  if (!rule.remedy) return std::string(rule.other_way);
+  return fmt::format("set {}: {}{}{}", rule.remedy->key, rule.remedy->value,
+                     rule.other_way.empty() ? "" : ", or ", rule.other_way);
+}
+
 }  // namespace
+
+std::optional<Remedy> remedy_for(std::string_view rule) { return rule_named(rule).remedy; }
 
 FormatFacts format_facts(const Model& model, const Precision& precision, const NumericsSpec& chip) {
   FormatFacts facts{.has_narrow_loss = precision.policy_of(kLossLayer).master != kFloat32};
@@ -96,7 +110,7 @@ std::vector<Finding> check_rules(const RuleFacts& facts, std::span<const std::st
     findings.push_back({.rule = name,
                         .severity = rule.severity,
                         .message = std::string(rule.message),
-                        .fix = std::string(rule.fix)});
+                        .fix = fix_of(rule)});
   }
   return findings;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -32,6 +33,15 @@ struct RuleFacts {
 
 /// A finding for each of the named rules that the facts break. An unknown name is an InputError.
 std::vector<Finding> check_rules(const RuleFacts& facts, std::span<const std::string> binding);
+
+/// The setting that satisfies a rule. Its finding's fix says the same.
+struct Remedy {
+  std::string_view key;
+  std::string_view value;
+};
+
+/// Nothing if the choice is the user's.
+std::optional<Remedy> remedy_for(std::string_view rule);
 
 /// What a chip may list.
 std::vector<std::string_view> rule_names();

@@ -1,0 +1,144 @@
+#include "session/conversion/conversion.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/files.h"
+#include "base/hdf5.h"
+#include "base/shipped.h"
+#include "graph/import/tree_setting.h"
+#include "graph/rules.h"
+#include "session/conversion/yaml_text.h"
+
+namespace wafersim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kWeightsFormatVersion = 1;
+
+/// One fix may break another rule, so the rules are asked again after each.
+void apply_fixes(Conversion& conversion) {
+  const auto next_fix = [&]() -> std::optional<AppliedFix> {
+    for (const Finding& finding : check_rules(conversion.workload)) {
+      const std::optional<Remedy> remedy = remedy_for(finding.rule);
+      if (!remedy || std::ranges::count(conversion.fixes, finding.rule, &AppliedFix::rule) > 0)
+        continue;
+      return AppliedFix{finding.rule, std::string(remedy->key), {}, std::string(remedy->value)};
+    }
+    return std::nullopt;
+  };
+  while (std::optional<AppliedFix> fix = next_fix()) {
+    WorkloadDocument document = conversion.workload.document;
+    if (const auto before = document.find(fix->key)) fix->before = before->text();
+    document.set(fix->key, Setting::parse(fix->after, "--fix"));
+    conversion.workload = read_workload(document);
+    conversion.fixes.push_back(*std::move(fix));
+  }
+}
+
+/// What a flag gave is text, and a path there starts from the current folder.
+void restate_flags(WorkloadDocument& document, const fs::path& folder) {
+  for (const char* key : {"run.steps", "run.seed", "run.timing_only", "data.batch_size"}) {
+    if (const auto value = document.find(key))
+      document.set(key, Setting::parse(value->text(), key));
+  }
+  std::vector<std::string> paths{"model.weights", "run.model_dir", "run.compile_dir"};
+  for (const std::string section : {"data.", "eval_data."}) {
+    for (const char* key : {"csv", "hdf5", "text", "idx.images", "idx.labels"})
+      paths.push_back(section + key);
+  }
+  const auto arch = document.find("run.arch");
+  if (arch && std::ranges::count(shipped_names(Shipped::chip), arch->text()) == 0)
+    paths.emplace_back("run.arch");
+  for (const std::string& key : paths) {
+    const auto value = document.find(key);
+    if (!value) continue;
+    const fs::path path = fs::proximate(fs::absolute(value->path()), fs::absolute(folder));
+    document.set(key, setting_of(path.string(), {}));
+  }
+}
+
+std::string text_of(const Conversion& conversion, const fs::path& output) {
+  WorkloadDocument document = conversion.workload.document;
+  const Provenance& from = document.provenance.value();
+  restate_flags(document, output.has_parent_path() ? output.parent_path() : ".");
+  if (const auto& file = conversion.weights_file) {
+    document.set("model.weights", setting_of(file->filename().string(), {}));
+  }
+  const Tree outline{{"name", conversion.workload.name},
+                     {"model", nullptr},
+                     {"data", nullptr},
+                     {"optimizer", nullptr},
+                     {"precision", nullptr},
+                     {"run", nullptr}};
+
+  std::string header = yaml_comment(
+      fmt::format("Converted from {} ({}).", from.file.filename().string(), from.kind));
+  for (const std::string& assumption : from.assumptions)
+    header += yaml_comment("Assumed: " + assumption);
+  std::map<std::string, std::string> remarks;
+  if (std::holds_alternative<SyntheticSource>(conversion.workload.data.source)) {
+    remarks["data"] = "synthetic, until `csv`, `hdf5`, `idx` or `text` names a file";
+  }
+  for (const AppliedFix& fix : conversion.fixes) {
+    remarks[fix.key] = "for the rule " + fix.rule + (fix.before ? "; it was " + *fix.before : "");
+  }
+  return header + yaml_text(setting_of(outline, {}).overlaid(document.root), remarks);
+}
+
+Hdf5Writer weights_of(const Model& model) {
+  Hdf5Writer out;
+  out.integer_attribute("/", "format_version", kWeightsFormatVersion);
+  for (const Layer& layer : model.layers) {
+    for (const LayerWeight& weight : layer.weights) {
+      if (weight.borrowed()) continue;
+      out.write(fmt::format("/{}/{}", layer.name, weight.name), weight.shape,
+                model.imported_weights(layer.name, weight.name, weight.shape));
+    }
+  }
+  return out;
+}
+
+void require_free(const fs::path& file, const fs::path& source, bool force) {
+  if (!fs::exists(fs::symlink_status(file))) return;
+  std::error_code ignored;
+  if (fs::equivalent(file, source, ignored) || fs::is_directory(file)) {
+    throw InputError({file}, "is a folder, or the file to convert", "give -o another name");
+  }
+  if (!force) throw InputError({file}, "is there already", "give -o another name, or pass --force");
+}
+
+}  // namespace
+
+Conversion convert(WorkloadDocument document, const ConversionOptions& options) {
+  if (!document.find("model.from")) {
+    document.root.refuse("is a workload already", "name a model file of another program");
+  }
+  document.keeps_file_settings = true;
+  Conversion conversion{read_workload(document)};
+  if (options.fix) apply_fixes(conversion);
+
+  const Model& model = conversion.workload.model;
+  const fs::path& source = conversion.workload.document.provenance.value().file;
+  require_free(options.output, source, options.force);
+  if (model.imported_weights && !model.weights_file) {
+    conversion.weights_file = fs::path(options.output).replace_extension(".weights.h5");
+    require_free(*conversion.weights_file, source, options.force);
+  }
+  const std::string text = text_of(conversion, options.output);
+  Setting::parse(text, options.output);  // Refuses what is too large to be read again.
+
+  if (conversion.weights_file) weights_of(model).save(*conversion.weights_file);
+  try {
+    write_file(options.output, text);
+  } catch (const InputError&) {
+    if (conversion.weights_file) fs::remove(*conversion.weights_file);
+    throw;
+  }
+  return conversion;
+}
+
+}  // namespace wafersim
