@@ -18,11 +18,7 @@ namespace {
 
 std::string chip(const Result& result) { return as_utf8(result.subject.value().arch); }
 
-std::string status(const Result& result) {
-  std::string text(kStatusNames[static_cast<size_t>(result.status)]);
-  std::ranges::replace(text, '_', ' ');
-  return text;
-}
+std::string status(const Result& result) { return text_of(result.status); }
 
 std::string fits(const Result& result) {
   if (result.status == Status::does_not_fit) return "no";

@@ -293,8 +293,7 @@ std::string figures(const Result& result) {
 }
 
 std::string verdict(const Result& result) {
-  std::string text(kStatusNames[size_t(result.status)]);
-  std::ranges::replace(text, '_', ' ');
+  std::string text = text_of(result.status);
   if (result.numerics && result.numerics->resumed_from_step) {
     text += ", resumed from step " + format_exact(*result.numerics->resumed_from_step);
   }
@@ -318,6 +317,12 @@ std::string summary_of(const Result& result) {
   for (const Finding& finding : result.findings) blocks.push_back(text_of(finding));
   blocks.push_back(verdict(result));
   return fmt::format("{}", fmt::join(blocks, "\n"));
+}
+
+std::string text_of(Status status) {
+  std::string text(kStatusNames[size_t(status)]);
+  std::ranges::replace(text, '_', ' ');
+  return text;
 }
 
 std::string text_of(const Finding& finding) {

@@ -9,6 +9,8 @@ namespace wafersim {
 /// A result for people: its figures, its findings and a verdict.
 std::string summary_of(const Result& result);
 
+std::string text_of(Status status);
+
 /// A finding and its fix.
 std::string text_of(const Finding& finding);
 

@@ -11,6 +11,22 @@ bool is_operation(const Step& step) {
   return step.function != Function::input && step.function != Function::constant;
 }
 
+std::optional<int> multiply_adds_of(Function function, const PeSpec& pe) {
+  switch (function) {
+    case Function::multiply: return 1;
+    case Function::divide:
+    case Function::sqrt: return pe.divide_operations;
+    case Function::random:
+    case Function::exp:
+    case Function::expm1:
+    case Function::log:
+    case Function::log1p:
+    case Function::tanh:
+    case Function::erf: return pe.transcendental_operations;
+    default: return std::nullopt;
+  }
+}
+
 int64_t elements_of(const Operand& operand, const Box& block) {
   int64_t count = 1;
   for (const int axis : operand.axes) count *= block.extent[axis];

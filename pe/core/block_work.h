@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "base/chip.h"
 #include "pe/code.h"
 
 // How much work an instruction's block is, whichever datapath does it.
@@ -10,6 +13,9 @@ Format wider(Format a, Format b);
 
 /// Inputs and constants are none.
 bool is_operation(const Step& step);
+
+/// The multiply-adds that a function takes; nothing if it needs no multiplier.
+std::optional<int> multiply_adds_of(Function function, const PeSpec& pe);
 
 Box padded_block(const Instruction& instruction);
 

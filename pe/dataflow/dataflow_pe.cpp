@@ -172,17 +172,9 @@ class DatapathTime {
   }
 
   double width_of(Function function, Format format) const {
+    if (const auto count = multiply_adds_of(function, pe_))
+      return multiplies(format, format) / *count;
     switch (function) {
-      case Function::multiply: return multiplies(format, format);
-      case Function::divide:
-      case Function::sqrt: return multiplies(format, format) / pe_.divide_operations;
-      case Function::random:
-      case Function::exp:
-      case Function::expm1:
-      case Function::log:
-      case Function::log1p:
-      case Function::tanh:
-      case Function::erf: return multiplies(format, format) / pe_.transcendental_operations;
       case Function::cast:
       case Function::not_finite:
       case Function::maximum:

@@ -14,22 +14,6 @@ int64_t lanes_of(Format format, const PeSpec& pe) {
 
 double register_lanes(const PeSpec& pe) { return 1.0 * pe.lanes * pe.vector.sublanes; }
 
-/// The operations on a register that one function takes.
-int operations_of(Function function, const PeSpec& pe) {
-  switch (function) {
-    case Function::divide:
-    case Function::sqrt: return pe.divide_operations;
-    case Function::random:
-    case Function::exp:
-    case Function::expm1:
-    case Function::log:
-    case Function::log1p:
-    case Function::tanh:
-    case Function::erf: return pe.transcendental_operations;
-    default: return 1;
-  }
-}
-
 /// A bit for each operand that changes along an axis.
 uint64_t operands_along(const Instruction& instruction, int axis) {
   uint64_t bits = 0;
@@ -135,7 +119,8 @@ class VectorTime {
       Format format = step.format;
       for (int i = 0; i < argument_count(step.function); ++i)
         format = wider(format, steps[step.arguments[i]].format);
-      operations += operations_of(step.function, pe_) * registers(elements_, row, format);
+      operations +=
+          multiply_adds_of(step.function, pe_).value_or(1) * registers(elements_, row, format);
     }
     return operations / pe_.vector.alus;
   }

@@ -16,6 +16,7 @@ constexpr double kJob = 25;
 constexpr double kStreamElement = 3;
 constexpr double kElement = 0.5;
 constexpr double kSramByte = 0.125;
+constexpr double kArrayCell = 0.002;  ///< For each cycle that a systolic array is stepped.
 
 double effort_of_job(const Program& program, const Routine& routine, const Instruction& job,
                      const Chip& chip) {
@@ -49,10 +50,20 @@ double effort_of_cell(const Program& program, const Routine& routine, const Chip
   return effort;
 }
 
+/// An array is stepped at most once for each product, however often that runs.
+double effort_of_arrays(const Code& code, const PeSpec& pe) {
+  if (pe.kind != PeKind::systolic) return 0;
+  double cycles = 0;
+  for (const Instruction& instruction : code.instructions) {
+    if (instruction.opcode == Opcode::contract) cycles += cost_of(code, instruction, pe).arithmetic;
+  }
+  return kArrayCell * cycles * pe.matrix.rows * pe.matrix.cols;
+}
+
 }  // namespace
 
 double cycle_engine_effort(const Program& program, const Chip& chip) {
-  double effort = 0;
+  double effort = effort_of_arrays(program.code, chip.pe);
   program.for_each_routine([&](const Routine& routine, const Sweep& sweep) {
     effort += effort_of_cell(program, routine, chip) *
               static_cast<double>(routine.repeats.area() * program.shares_of(sweep));
