@@ -220,8 +220,8 @@ class Reader {
 
  private:
   std::string read_name(const Setting& name, Names names) const {
-    if (!(vocabulary_.*names).empty()) name.choice(vocabulary_.*names);
-    return name.text();
+    const auto& known = vocabulary_.*names;
+    return known.empty() ? name.text() : std::string(known[name.choice(known)]);
   }
 
   Section* section_;

@@ -130,7 +130,7 @@ NamedFormat read_prefixed(const Setting& name, std::span<const NamedFormat> form
     for (const NamedFormat& format : formats) {
       if (!prefix.empty() && format.name == "float32") continue;
       names.push_back(std::string(prefix) + format.name);
-      meanings.push_back(format);
+      meanings.push_back({names.back(), format.format});
     }
   }
   return meanings[name.choice(std::vector<std::string_view>(names.begin(), names.end()))];
@@ -181,8 +181,7 @@ void read_loss_scaling(Section& section, LossScalingSpec& spec) {
 NumericsSpec read_numerics(Section section) {
   NumericsSpec numerics{.formats = read_formats(section.find("formats"))};
   const Setting policy = section.require("policy");
-  read_policy_name(policy, numerics.usable_formats());
-  numerics.policy = policy.text();
+  numerics.policy = read_policy_name(policy, numerics.usable_formats()).name;
   if (const auto name = section.find("matrix_format")) {
     numerics.matrix_format = read_format_name(*name, numerics.formats).format;
   }

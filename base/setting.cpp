@@ -8,9 +8,9 @@
 #include <cstdlib>
 #include <limits>
 
-#include "base/files.h"
 #include "base/nearest.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "base/yaml_tree.h"
 
 namespace wafersim {
@@ -25,6 +25,13 @@ auto find_child(Node& map, std::string_view name) {
 
 std::string dotted(std::string_view parent, std::string_view name) {
   return parent.empty() ? std::string(name) : fmt::format("{}.{}", parent, name);
+}
+
+/// The same for `MaxPooling2D` and `max_pooling2d`.
+std::string letters_of(std::string_view name) {
+  std::string letters = lower_case(name);
+  std::erase(letters, '_');
+  return letters;
 }
 
 /// Underscores may group a number's digits.
@@ -127,7 +134,7 @@ Setting::Setting() : node_(std::make_shared<const YamlNode>()) {}
 Setting::Setting(YamlTree node, std::string key) : node_(std::move(node)), key_(std::move(key)) {}
 
 Setting Setting::load(const std::filesystem::path& file) {
-  return parse(read_file(file, kMostYamlBytes), file, file.parent_path());
+  return parse(read_text_file(file, kMostYamlBytes), file, file.parent_path());
 }
 
 Setting Setting::parse(std::string_view text, const std::string& source,
@@ -196,6 +203,10 @@ std::filesystem::path Setting::path() const {
 size_t Setting::choice(std::span<const std::string_view> names) const {
   const auto found = std::ranges::find(names, node_->text);
   if (found != names.end()) return found - names.begin();
+  const std::string letters = letters_of(node_->text);
+  if (std::ranges::count(names, letters, letters_of) == 1) {
+    return std::ranges::find(names, letters, letters_of) - names.begin();
+  }
   if (node_->kind != Kind::scalar) refuse_type("a name", suggest("", names));
   refuse("unknown value " + in_quotes(node_->text), suggest(node_->text, names));
 }

@@ -48,6 +48,9 @@ fs::path shipped_or_own_file(Shipped kind, std::string_view name, const fs::path
   // Whoever reads the file explains any other fault of it.
   std::error_code ignored;
   if (fs::status(file, ignored).type() != fs::file_type::not_found) return file;
+  if (std::ranges::binary_search(names, lower_case(name))) {
+    return shipped_file(kind, lower_case(name));
+  }
 
   if (name.find_first_of("./") != std::string_view::npos) {
     throw InputError(origin, file.string() + ": no such file", "check its name and its folder");

@@ -6,14 +6,15 @@
 #include <vector>
 
 #include "base/numerics_file.h"
+#include "base/text.h"
 #include "graph/limits.h"
 
 namespace wafersim {
 namespace {
 
 Policy read_policy(const Setting& name, const NumericsSpec& chip) {
-  const Format format = read_policy_name(name, chip.usable_formats()).format;
-  return {name.text(), format, name.text().starts_with(kMixedPrefix) ? kFloat32 : format};
+  const auto [policy, format] = read_policy_name(name, chip.usable_formats());
+  return {policy, format, policy.starts_with(kMixedPrefix) ? kFloat32 : format};
 }
 
 void read_layer_policies(Section layers, const Model& model, const NumericsSpec& chip,
@@ -37,9 +38,9 @@ void read_loss_scale(const Setting& setting, Precision& precision) {
     if (precision.loss_scale < 1 / kLargestFloat || precision.loss_scale > kLargestFloat) {
       setting.refuse("a loss scale must be positive and within the range of float32", kFix);
     }
-  } else if (setting.text() == "dynamic") {
+  } else if (lower_case(setting.text()) == "dynamic") {
     precision.scaling = Precision::Scaling::dynamic;
-  } else if (setting.text() != "none") {
+  } else if (lower_case(setting.text()) != "none") {
     setting.refuse(fmt::format("'{}' is not a loss scale", setting.text()), kFix);
   }
 }

@@ -10,8 +10,9 @@ namespace wafersim {
 namespace {
 
 constexpr size_t kRowsSampled = 100;
-/// Commas come last, since they also turn up inside cells that others separate: "5,1;3,5".
-constexpr char kSeparators[] = {'\t', ';', ','};
+/// Commas come late, since they also turn up inside cells that others separate: "5,1;3,5". Spaces
+/// turn up in any cell, so they count only if nothing else separates.
+constexpr char kSeparators[] = {'\t', ';', '|', ',', ' '};
 
 std::vector<CsvRecord> first_records(std::string_view text, char separator) {
   std::vector<CsvRecord> sample;
@@ -50,6 +51,7 @@ CsvLayout find_csv_layout(std::string_view text) {
   CsvLayout layout;
   double best_share = 0;
   for (const char separator : kSeparators) {
+    if (separator == ' ' && best_share > 0) break;
     const std::vector<CsvRecord> sample = first_records(text, separator);
     const auto [width, agreeing] = usual_width(sample);
     if (width < 2) continue;

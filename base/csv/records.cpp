@@ -44,7 +44,9 @@ bool CsvRecords::next(CsvRecord& record) {
 }
 
 void CsvRecords::skip_blanks() {
-  while (!at_cell_end() && (rest_.front() == ' ' || rest_.front() == '\t')) rest_.remove_prefix(1);
+  // A run of spaces is one separator, but each tab is one.
+  const std::string_view blanks = separator_ == '\t' ? " " : " \t";
+  rest_.remove_prefix(std::min(rest_.find_first_not_of(blanks), rest_.size()));
 }
 
 bool CsvRecords::at_cell_end() const {

@@ -6,8 +6,8 @@
 #include "base/csv/layout.h"
 #include "base/csv/numbers.h"
 #include "base/csv/records.h"
-#include "base/files.h"
 #include "base/text.h"
+#include "base/text_file.h"
 
 namespace wafersim {
 namespace {
@@ -52,7 +52,7 @@ void for_each_row(std::string_view text, const CsvLayout& layout, const std::str
 }  // namespace
 
 CsvTable CsvTable::load(const std::filesystem::path& file) {
-  return parse(read_file_unpacked(file, kMostCsvBytes), file);
+  return parse(read_text_file(file, kMostCsvBytes), file);
 }
 
 CsvTable CsvTable::parse(std::string_view text, std::string source) {

@@ -1,6 +1,7 @@
 #include "graph/layers/arguments.h"
 
 #include <fmt/core.h>
+#include "base/text.h"
 
 #include <algorithm>
 
@@ -26,7 +27,7 @@ void require_input_count(Section& arguments, const std::vector<Shape>& inputs, s
 
 void require_channels_last(Section& arguments) {
   const auto format = arguments.find("data_format");
-  if (!format || format->text() == "channels_last") return;
+  if (!format || lower_case(format->text()) == "channels_last") return;
   format->refuse("only channels_last is supported", "move the channels last with a permute layer");
 }
 

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "base/csv.h"
-#include "base/files.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "session/comparison/loss_log.h"
 
 namespace wafersim {
@@ -99,7 +99,7 @@ LossLog losses_in(const CsvTable& table, LossColumns columns) {
 }  // namespace
 
 LossLog read_loss_table(const std::filesystem::path& file, std::span<const std::string> wanted) {
-  const std::string text = read_file_unpacked(file, kMostCsvBytes);
+  const std::string text = read_text_file(file, kMostCsvBytes);
   // A last line that has no end is left out if it shows that its writer was stopped in it.
   const size_t whole_lines = text.find_last_of("\r\n") + 1;
   const bool may_be_cut = whole_lines > 0 && whole_lines < text.size();

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/text_file.h"
 #include "base/units.h"
 
 namespace wafersim {
@@ -19,7 +19,7 @@ using SortedJson = nlohmann::json;
 }
 
 SortedJson parse(const std::filesystem::path& file) {
-  const std::string text = read_file(file, kMostResultBytes);
+  const std::string text = read_text_file(file, kMostResultBytes);
   try {
     return SortedJson::parse(text);
   } catch (const SortedJson::exception&) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "graph/import/importers.h"
 #include "graph/import/tree_setting.h"
 #include "graph/limits.h"
@@ -110,7 +111,7 @@ class Merger {
 
   /// Returns whether the run trains.
   bool settle_mode() {
-    if (const auto mode = merged_.find("run.mode")) return mode->text() == "train";
+    if (const auto mode = merged_.find("run.mode")) return lower_case(mode->text()) == "train";
     const ModelContext context{merged_.find("data.sequence_length"), timing_only()};
     const bool trains = read_model(Section(merged_.root).require("model"), context).has_loss();
     assume(trains ? "training, since there is a loss" : "prediction, since there is no loss");

@@ -1,6 +1,7 @@
 #include "session/workload/kernel_settings.h"
 
 #include "base/numerics_file.h"
+#include "base/text.h"
 #include "session/workload/grid.h"
 
 namespace wafersim {
@@ -9,8 +10,8 @@ namespace {
 constexpr int64_t kMostSize = 1 << 20;
 
 std::optional<ReduceAlgorithm> read_algorithm(const std::optional<Setting>& setting) {
-  if (!setting || setting->text() == "auto") return std::nullopt;
-  if (setting->text() == "two-phase") return ReduceAlgorithm::two_phase;
+  if (!setting || lower_case(setting->text()) == "auto") return std::nullopt;
+  if (lower_case(setting->text()) == "two-phase") return ReduceAlgorithm::two_phase;
   return ReduceAlgorithm(setting->choice(kReduceAlgorithmNames));
 }
 

@@ -22,6 +22,8 @@ TEST_CASE("a table reads the same however a spreadsheet saved it") {
       "Flowers\n\nlength,width,kind\n\n5.1,1200,a b\n,,\n-0.25,3,c\n\n\n",
       "Flowers,,\n,,\nlength,width,kind\n5.1,1200,a b\n-0.25,3,c\n",
       "# measured in May, by hand, twice\nlength,width,kind\n5.1,1200,a b\n-0.25,3,c\n",
+      "length|width|kind\n5,1|1200|a b\n-0,25|3|c\n",
+      "length  width kind\n   5.1 12e2  \"a b\" \n -0.25    3   c\n",
       "sep=;\nlength;width;kind\n5.1;1200;a b\n-0.25;3;c\n",
       ",length,width,kind,\n,5.1,1200,a b,\n,-0.25,3,c\n",
   };
