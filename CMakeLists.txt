@@ -4,6 +4,7 @@ project(wafersim VERSION 0.1.0 LANGUAGES C CXX
 
 option(WAFERSIM_TESTS "Build the tests" OFF)
 option(WAFERSIM_BENCHMARKS "Build the benchmarks" OFF)
+option(WAFERSIM_FUZZ "Build the fuzzer, which needs Clang" OFF)
 set(WAFERSIM_SANITIZERS "" CACHE STRING "Passed to -fsanitize=, such as address,undefined")
 
 include(cmake/Compiler.cmake)
@@ -19,6 +20,9 @@ include(cmake/Install.cmake)
 if(WAFERSIM_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(WAFERSIM_TESTS OR WAFERSIM_FUZZ)
+  add_subdirectory(fuzz)
 endif()
 if(WAFERSIM_BENCHMARKS)
   add_subdirectory(bench)

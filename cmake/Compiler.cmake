@@ -20,6 +20,11 @@ if(WAFERSIM_SANITIZERS)
   add_link_options(-fsanitize=${WAFERSIM_SANITIZERS})
 endif()
 
+if(WAFERSIM_FUZZ)
+  # The stable sorts of GCC 12's library call a function that it deprecates, which only Clang reports.
+  add_compile_options(-fsanitize=fuzzer-no-link -Wno-deprecated-declarations)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # Relative paths let every checkout share one cache.

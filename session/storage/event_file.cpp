@@ -64,8 +64,7 @@ bool is_sound(std::string_view part) { return part.ends_with(checksum(without_ch
 std::string record_of(const Message& event) {
   std::string data;
   event.SerializeToString(&data);
-  const std::string length = bytes_of<uint64_t>(data.size());
-  return length + checksum(length) + data + checksum(data);
+  return event_record(data);
 }
 
 std::string record_of(const ScalarEvent& scalar) {
@@ -164,6 +163,11 @@ void write_event_file(const std::filesystem::path& file, std::span<const ScalarE
   std::string bytes = record_of(version);
   for (const ScalarEvent& scalar : scalars) bytes += record_of(scalar);
   write_file(file, bytes);
+}
+
+std::string event_record(std::string_view data) {
+  const std::string length = bytes_of<uint64_t>(data.size());
+  return length + checksum(length) + std::string(data) + checksum(data);
 }
 
 bool starts_event_file(std::string_view bytes) {

@@ -24,6 +24,9 @@ struct ScalarEvent {
 /// As write_file does. Values are stored as float32.
 void write_event_file(const std::filesystem::path& file, std::span<const ScalarEvent> scalars);
 
+/// The bytes of one event, between the length and the checksums that make them a record.
+std::string event_record(std::string_view data);
+
 /// Whether these first bytes of a file are the sound header of a record.
 bool starts_event_file(std::string_view bytes);
 
