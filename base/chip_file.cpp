@@ -7,8 +7,10 @@
 #include <functional>
 #include <limits>
 
+#include "base/nearest.h"
 #include "base/numerics_file.h"
 #include "base/shipped.h"
+#include "base/text.h"
 
 namespace wafersim {
 namespace {
@@ -261,6 +263,16 @@ class Describer {
   std::string text_;
 };
 
+/// These slips would otherwise show first as some parameter that is missing.
+void refuse_mistyped_keys(const Setting& keys) {
+  for (const auto& [key, value] : keys.entries()) {
+    const std::string meant = misspells(key, "base") ? "base" : lower_case(key);
+    if (key == meant) continue;
+    throw InputError(value.origin(), "unknown key " + in_quotes(key),
+                     fmt::format("did you mean '{}'?", meant));
+  }
+}
+
 /// The keys of a file, over those that it inherits. A chip's name is its own.
 Setting load_with_bases(const fs::path& file) {
   constexpr size_t kMostFiles = 32;
@@ -281,6 +293,7 @@ Setting load_with_bases(const fs::path& file) {
     const Section inherited(Setting::load(next));
     keys = inherited.setting().with("name", {}).overlaid(keys.with("base", {}));
   }
+  refuse_mistyped_keys(keys);
   return keys;
 }
 

@@ -305,7 +305,10 @@ std::string Section::text(std::string_view key, std::string_view fallback) {
 void Section::finish() const {
   for (const YamlNode::Child& child : map_.node_->children) {
     if (std::ranges::find(known_, child.name) == known_.end()) {
-      refuse_unknown(child.name, suggest(child.name, known_));
+      // Between braces, `rate: 0,05` is a rate of 0 and a key 05.
+      const bool after_comma = child.value->kind == Kind::null && parse_decimal(child.name);
+      refuse_unknown(child.name, after_comma ? "write the number before it with no comma, like 0.05"
+                                             : suggest(child.name, known_));
     }
   }
 }

@@ -117,10 +117,10 @@ void add_tolerance_option(CLI::App& app, Arguments& arguments, const std::string
 
 void add_compare_options(CLI::App& app, Arguments& arguments) {
   Arguments::Compare& compare = arguments.compare;
-  app.add_option("base", compare.base, "A run's folder, a result, an HDF5 file or a loss log")
+  app.add_option("BASE", compare.base, "A run's folder, a result, an HDF5 file or a loss log")
       ->type_name("")
       ->required();
-  app.add_option("new", compare.next, "What to hold against it")->type_name("")->required();
+  app.add_option("NEW", compare.next, "What to hold against it")->type_name("")->required();
   add_tolerance_option(app, arguments, "Exit with 1 on a change beyond this share, such as 0.02");
   add_option(app, "--loss", "NAME", "The column or tag that holds the loss; repeatable",
              [&](const std::string& text) { compare.loss_names.push_back(text); });

@@ -16,6 +16,7 @@ struct LossLog {
   std::string name;  ///< Of its column, tag or dataset.
   std::map<int64_t, double> losses;
   int64_t abandoned = 0;  ///< Records that a restart from an earlier step made void.
+  int64_t blank = 0;      ///< Steps that have a row, but no loss.
   bool cut_off = false;   ///< The last record of a file was not whole, and is left out.
   bool counts_epochs = false;
 

@@ -72,14 +72,24 @@ bool ends_short(const CsvTable& table, size_t column) {
   return true;
 }
 
+/// Other curves may have rows of their own, in steps that do have a loss.
+int64_t count_blank_steps(const CsvTable& table, LossColumns columns, const LossLog& log) {
+  int64_t count = 0;
+  for (size_t row = 0; row < table.rows(); ++row) {
+    if (!table.cell(row, columns.loss).empty() || !table.find_number(row, columns.step)) continue;
+    count += !log.losses.contains(read_step(table, row, columns.step));
+  }
+  return count;
+}
+
 LossLog losses_in(const CsvTable& table, LossColumns columns) {
   const std::string& step_name = table.columns()[columns.step];
   LossLog log{.name = table.columns()[columns.loss],
               .counts_epochs = lower_case(step_name) == "epoch"};
   size_t row_before = 0;
   for (size_t row = 0; row < table.rows(); ++row) {
-    // Other curves have rows of their own, and a run that restarts may write its header again.
     if (table.cell(row, columns.loss).empty()) continue;
+    // A run that restarts may write its header again.
     if (table.has_header() && table.cell(row, columns.step) == step_name) continue;
     const int64_t step = read_step(table, row, columns.step);
     // A step that merely goes down may be in a table that was sorted.
@@ -93,6 +103,7 @@ LossLog losses_in(const CsvTable& table, LossColumns columns) {
   if (log.losses.empty()) {
     throw InputError(table.header_origin(), "holds no loss", "add a row for each step");
   }
+  log.blank = count_blank_steps(table, columns, log);
   return log;
 }
 

@@ -27,10 +27,11 @@ LossLog losses_in(const Hdf5Reader& file) {
 
 void add_hdf5(const fs::path& path, ComparedSide& side) {
   const Hdf5Reader file(path);
-  side.tensors.has_optional_groups = file.has_attribute("/", "format_version");
+  const bool is_own = file.has_attribute("/", "format_version");
+  side.tensors.has_optional_groups = is_own;
   for (const std::string& dataset : file.datasets()) {
     if (!file.number_type(dataset)) {
-      side.tensors.not_numbers.push_back(dataset);
+      if (!is_own) side.tensors.not_numbers.push_back(dataset);
     } else if (dataset == kLossPath && file.shape(dataset).size() == 1) {
       side.log = losses_in(file);
     } else {

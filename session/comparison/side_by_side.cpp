@@ -20,6 +20,10 @@ void note_log(const ComparedSide& side, const LossLog& other, std::vector<std::s
     note(fmt::format("the run went back to an earlier step, which voids {} of its records",
                      format_exact(log.abandoned)));
   }
+  if (log.blank > 0) {
+    note(fmt::format("the loss is empty in {} of its steps, which is also how pandas writes NaN",
+                     format_exact(log.blank)));
+  }
   if (log.counts_epochs && !other.counts_epochs) note("it counts epochs, which may not be steps");
 }
 
@@ -43,7 +47,6 @@ void add_losses(SideBySide& both, int64_t offset) {
 
 void add_tensors(SideBySide& both, const std::optional<LastPlace>& unit) {
   both.tensors = compare_tensor_sets(both.base.tensors, both.next.tensors, unit);
-  if (both.has_results()) return;
   for (const ComparedSide* side : {&both.base, &both.next}) {
     if (side->tensors.not_numbers.empty()) continue;
     both.notes.push_back(fmt::format("{}: no numbers to compare in {}", side->path.string(),

@@ -22,8 +22,8 @@ SortedJson parse(const std::filesystem::path& file) {
   const std::string text = read_text_file(file, kMostResultBytes);
   try {
     return SortedJson::parse(text);
-  } catch (const SortedJson::exception&) {
-    refuse(file, "is JSON that is cut off or damaged");
+  } catch (const SortedJson::exception& error) {
+    refuse(file, fmt::format("is JSON that is cut off or damaged: {:.200}", as_utf8(error.what())));
   }
 }
 

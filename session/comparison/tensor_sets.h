@@ -12,7 +12,7 @@ namespace wafersim {
 /// The datasets of numbers in one or more files.
 struct TensorSet {
   std::map<std::string, Hdf5Reader> files;  ///< By the dataset's path.
-  std::vector<std::string> not_numbers;     ///< The other datasets.
+  std::vector<std::string> not_numbers;     ///< The other datasets of foreign files.
   /// Wafersim stores more than anybody would take from hardware, such as the optimizer's state.
   bool has_optional_groups = false;
 };

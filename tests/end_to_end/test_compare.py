@@ -227,6 +227,11 @@ def test_losses_part_in_either_direction(wafersim, loss):
     assert (answer["losses"]["first_parting"]["step"], regressed(answer)) == (2, ["loss.2"])
 
 
+def test_an_empty_loss_is_noted(wafersim):
+    files = wafersim.write("a.csv", LOSSES), wafersim.write("b.csv", LOSSES.replace("0.625", ""))
+    assert "empty in 1 of its steps" in compare(wafersim, *files)["notes"][0]
+
+
 def test_the_loss_may_be_named(wafersim):
     files = (
         wafersim.write("a.csv", LOSSES),

@@ -86,6 +86,13 @@ def test_a_key_in_capitals_is_named_with_its_spelling(wafersim, name):
         assert key.upper() in message and f"did you mean '{key}'" in message
 
 
+@pytest.mark.parametrize(
+    "optimizer", [" {type: sgd, momentum: 0,5}", "\n type: sgd\n momentum: 0,5"]
+)
+def test_a_decimal_comma_in_yaml_is_explained(wafersim, optimizer):
+    assert "no comma" in wafersim.refusal("check", "iris", "--set", f"optimizer={optimizer}")
+
+
 def refusal_in_1_gb(wafersim, *args):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (10**9, 10**9))
