@@ -21,8 +21,8 @@ if(WAFERSIM_SANITIZERS)
 endif()
 
 if(WAFERSIM_FUZZ)
-  # The stable sorts of GCC 12's library call a function that it deprecates, which only Clang reports.
-  add_compile_options(-fsanitize=fuzzer-no-link -Wno-deprecated-declarations)
+  # Clang's warnings are left to the lint, which knows those of GCC's library from ours.
+  add_compile_options(-fsanitize=fuzzer-no-link -w)
 endif()
 
 find_program(CCACHE ccache)
