@@ -135,8 +135,8 @@ class Mapper {
                                            .zones = {{.area = {0, 0, cores_, 1}}},
                                            .sweeps = draft.schedule.sweeps,
                                            .hbm = draft.residence.blocks(sharing)});
-    // The other half is for what a routine reads more than once.
-    const std::vector<bool> is_cached = draft.residence.cached(sharing, chip_.hbm.cache_bytes / 2);
+    const std::vector<bool> is_cached =
+        draft.residence.cached(sharing, chip_.hbm.cache_bytes - rereading_bytes(chip_.hbm));
     std::vector<std::vector<Exchange>> exchanges = draft.residence.exchanges(sharing);
     for (int number = 0; number < std::ssize(draft.fusions); ++number) {
       const Fusion& fusion = draft.fusions[number];

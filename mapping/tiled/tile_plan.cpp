@@ -184,7 +184,7 @@ BytesMoved TilePlan::traffic(const HbmSpec& hbm, const std::vector<bool>& is_cac
     const int64_t whole =
         element_count(launch.block_shape(task.tensor_of(value).shape)) * held.format.bytes();
     const double once_for_all = moved / static_cast<double>(cores_sharing(held, *this));
-    traffic.in_hbm += whole <= hbm.cache_bytes / 2
+    traffic.in_hbm += whole <= rereading_bytes(hbm)
                           ? std::min(once_for_all, static_cast<double>(whole))
                           : once_for_all;
   }

@@ -49,6 +49,9 @@ struct Holding {
   int64_t sums_bytes() const { return is_rounded ? elements * kFloat32.bytes() : 0; }
 };
 
+/// The part of the shared memory that keeps what a routine reads again. Tensors stay in the rest.
+inline int64_t rereading_bytes(const HbmSpec& hbm) { return hbm.cache_bytes / 8; }
+
 /// Bytes that all the cores move in a launch.
 struct BytesMoved {
   double through_ports = 0;

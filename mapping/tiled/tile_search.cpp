@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -16,6 +17,8 @@ namespace wafersim::tiled {
 namespace {
 
 constexpr double kUnusable = std::numeric_limits<double>::infinity();
+/// Terms in a tile, where the search starts with those cut.
+constexpr int64_t kShortSum = 256;
 
 /// All that a tiling's estimate depends on.
 std::string traits_of(const Task& task) {
@@ -64,11 +67,15 @@ class Climb {
     const Tiling whole = trimmed({Shape(task_.extents.size(), 1), task_.extents});
     Tiling reversed = whole;
     reversed.from_first_axis = true;
-    for (const Tiling& start : {on_all_cores(whole), whole, reversed}) {
-      const Tiling small = shrunk(start);
-      if (fits(small)) return improved(small);
+    const Tiling shared = on_all_cores(whole);
+    Tilings ends;
+    for (const Tiling& start : {shared, with_short_sums(shared), whole, reversed}) {
+      if (const Tiling small = shrunk(start); fits(small)) ends.push_back(improved(small));
+      // The others are for when the cores have taken an axis that the turns need.
+      if (ends.size() == 2) break;
     }
-    throw does_not_fit();
+    if (ends.empty()) throw does_not_fit();
+    return std::ranges::min(ends, {}, [&](const Tiling& end) { return rating(end).cycles; });
   }
 
  private:
@@ -114,7 +121,9 @@ class Climb {
     return entry->second;
   }
 
-  bool fits(const Tiling& tiling) { return rating(tiling).bytes <= chip_.pe.sram_bytes; }
+  bool fits(const Tiling& tiling) {
+    return is_possible(tiling) && rating(tiling).bytes <= chip_.pe.sram_bytes;
+  }
 
   /// Moves to the choice with the lowest score, if that is below `to_beat`.
   template <typename Score>
@@ -154,6 +163,16 @@ class Climb {
     for (const int factor : factors_) {
       take_best(tiling, spread(tiling, factor), rating(tiling).cycles,
                 [](const Rating& rated) { return rated.cycles; });
+    }
+    return tiling;
+  }
+
+  /// No small change leads from tiles that keep an operand to those that keep their sums.
+  Tiling with_short_sums(Tiling tiling) const {
+    int64_t terms = kShortSum;
+    for (const int axis : std::views::reverse(task_.fusion.inner_axes)) {
+      if (std::ranges::count(axes_, axis) == 0) continue;
+      terms /= tiling.limits[axis] = std::min(tiling.limits[axis], terms);
     }
     return tiling;
   }
