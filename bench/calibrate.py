@@ -2,8 +2,8 @@
 
     python3 bench/calibrate.py TABLE.csv cs2 pe.data_task_cycles=2,3 pe.launch_cycles=7,14
 
-It tries every combination on the rows of that chip. The leave-one-out error of a row is its error
-under the combination that best fits all the other rows.
+It tries every combination on the rows of that chip, or of several with commas between them. The
+leave-one-out error of a row is its error under the combination that best fits all the other rows.
 """
 
 import argparse
@@ -47,8 +47,9 @@ def main() -> None:
     parser.add_argument("choices", nargs="+", metavar="KEY=A,B")
     arguments = parser.parse_args()
 
+    chips = arguments.chip.split(",")
     with arguments.table.open(newline="", encoding="utf-8-sig") as file:
-        rows = [row for row in csv.DictReader(file) if row.get("run.arch") == arguments.chip]
+        rows = [row for row in csv.DictReader(file) if row.get("run.arch") in chips]
     if len(rows) < 2:
         parser.error(f"fewer than two rows have run.arch {arguments.chip}")
     choices = dict(choice.split("=") for choice in arguments.choices)

@@ -43,7 +43,7 @@ pe:
   vector_alus: 1                # assumed
   lane_reduction_cycles: 7      # assumed: a level of the tree in each cycle
   divide_operations: 4          # assumed
-  transcendental_operations: 4  # assumed
+  transcendental_operations: 160 # calibrated on the training runs of docs/figures.md
   sram_bytes_per_cycle: 768     # assumed: two vectors read and one written
   result_latency: 1             # assumed
   dependent_cycles: 1           # assumed
@@ -53,7 +53,7 @@ pe:
   launch_cycles: 8              # assumed
   task_switch_cycles: 3         # assumed
   branch_cycles: 3              # assumed
-  kernel_cycles: 1000           # assumed
+  kernel_cycles: 1000           # assumed: about a microsecond
   background_threads: 32        # assumed: transfers under way
   input_queue_words: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4]    # assumed
   output_queue_words: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4]   # assumed
@@ -64,7 +64,7 @@ io:
 hbm:
   bytes: 34_359_738_368         # assumed
   bytes_per_second: 1.2e12      # assumed
-  duty: 0.8                     # assumed
+  duty: 0.6                     # calibrated on the training runs of docs/figures.md
   latency_cycles: 500           # assumed
   cache_bytes: 33_554_432       # published [toolkit]: L2
   cache_bytes_per_second: 4e12  # assumed: about what the cores' links carry

@@ -37,7 +37,7 @@ pe:
   vector_alus: 2                # assumed
   lane_reduction_cycles: 8      # assumed: a sublane in each cycle
   divide_operations: 4          # assumed: a special unit's estimate, and its refinement
-  transcendental_operations: 4  # assumed, likewise
+  transcendental_operations: 48 # calibrated on the training runs of docs/figures.md
   sram_bytes_per_cycle: 8192    # assumed: one register loaded and one stored
   result_latency: 1             # assumed
   dependent_cycles: 1           # assumed
@@ -47,7 +47,7 @@ pe:
   launch_cycles: 8              # assumed
   task_switch_cycles: 3         # assumed
   branch_cycles: 3              # assumed
-  kernel_cycles: 1000           # assumed
+  kernel_cycles: 1000           # assumed: about a microsecond
   background_threads: 32        # assumed: DMAs under way
   input_queue_words: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4]    # assumed
   output_queue_words: [4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4, 4]   # assumed
@@ -58,7 +58,7 @@ io:
 hbm:
   bytes: 34_359_738_368         # published [cloud]
   bytes_per_second: 9e11        # published [cloud]; [jax] has 8.25e11
-  duty: 0.8                     # assumed
+  duty: 0.95                    # calibrated on the training runs of docs/figures.md
   latency_cycles: 500           # assumed
   cache_bytes: 0                # published [jax]
   cache_bytes_per_second: 0
