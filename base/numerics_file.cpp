@@ -105,20 +105,27 @@ std::vector<LossScalingRule> read_rules(const std::optional<Setting>& setting,
   return rules;
 }
 
-std::string text_of(Format format) {
-  return fmt::format("{} {} {} {}", name_of(format), format.flushes_subnormals, format.saturates,
-                     format.zeroes_nans);
+std::string text_of(const NamedFormat& named) {
+  const Format format = named.format;
+  return fmt::format("{} {} {} {} {}", named.name, name_of(format), format.flushes_subnormals,
+                     format.saturates, format.zeroes_nans);
 }
 
 std::string text_of(const LossScalingRule& rule) {
   const auto& [initial, minimum, maximum, steps, tolerance, overflows, restarts, up, down] =
       rule.spec;
-  std::string text = fmt::format("{} {} {} {} {} {} {} {} {}", initial, minimum, maximum, steps,
-                                 tolerance, overflows, restarts, up, down);
+  std::string text = fmt::format("{} {} {} {} {} {} {} {} {} {}", rule.name, initial, minimum,
+                                 maximum, steps, tolerance, overflows, restarts, up, down);
   for (const auto& [format, most] : rule.maximum_by_format) {
     text += fmt::format(" {} {}", format, most);
   }
   return text;
+}
+
+std::string list_of(const auto& items) {
+  std::vector<std::string> texts;
+  for (const auto& item : items) texts.push_back(text_of(item));
+  return fmt::format("[{}]", fmt::join(texts, ", "));
 }
 
 /// Among the names of the formats, each after each prefix.
@@ -205,16 +212,14 @@ std::string describe(const NumericsSpec& numerics) {
     fmt::format_to(std::back_inserter(text), "numerics.{}: {}\n", key, value);
   };
   line("policy", numerics.policy);
-  for (const auto& [name, format] : numerics.formats) line("formats." + name, text_of(format));
+  line("formats", list_of(numerics.formats));
   if (numerics.matrix_format) line("matrix_format", numerics.name_of(*numerics.matrix_format));
   if (numerics.precision_mode) {
     line("precision_mode", kPrecisionModeNames[static_cast<size_t>(*numerics.precision_mode)]);
   }
   line("sums", numerics.only_float32_sums ? "float32" : "any");
   line("status_flag", numerics.status_flag);
-  for (const LossScalingRule& rule : numerics.loss_scaling) {
-    line("loss_scaling." + rule.name, text_of(rule));
-  }
+  line("loss_scaling", list_of(numerics.loss_scaling));
   return text;
 }
 

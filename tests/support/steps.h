@@ -35,7 +35,8 @@ struct StepRecipe {
 
   StepGraph build() const {
     const Model network = model();
-    return build_step_graph(network, read_precision(yaml(precision), network, {"float32"}),
+    const NumericsSpec chip{.policy = "float32", .loss_scaling = {{.name = "default"}}};
+    return build_step_graph(network, read_precision(yaml(precision), network, chip),
                             read_optimizer(yaml(optimizer)), mode, batch);
   }
 };
