@@ -23,7 +23,7 @@ def perceptron(k):
         layers.Dense(8, activation="hard_sigmoid", use_bias=False),
         layers.RepeatVector(3),
         layers.TimeDistributed(layers.Dense(4, activation="exponential")),
-        layers.EinsumDense("abc,cde->abde", (None, 2, 3), bias_axes="d", activation="swish"),
+        layers.EinsumDense("abc,cde->abde", (3, 2, 3), bias_axes="d", activation="swish"),
         layers.EinsumDense("...x,xy->...y", 5, bias_axes="y"),
         layers.TimeDistributed(layers.Flatten()),
         layers.UnitNormalization(),
@@ -127,7 +127,7 @@ def operations(k):
     y = ops.nn.gelu(join([y[:, 2:7:2], mean(y, axis=1, keepdims=True)], axis=1))
     y = ops.cast(ops.squeeze(ops.expand_dims(y, -1), -1), "float32")
     y = ops.matmul(ops.nn.softmax(y), ops.nn.relu6(y[:, -2:]))
-    return k.Model(x, y[:, 1, None, ...])
+    return k.Model(x, y[..., 1, None, :] if is_keras_3(k) else y[:, 1, None])
 
 
 MODELS = [

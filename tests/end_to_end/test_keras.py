@@ -31,6 +31,9 @@ def randomize(model, rng):
         values = rng.normal(0, 0.4, tuple(weight.shape))
         if "count" not in weight.name:
             weight.assign(np.abs(values) + 0.5 if "variance" in weight.name else values)
+    for layer in model.layers:
+        if hasattr(layer, "adapt"):
+            layer.finalize_state()
 
 
 def samples_for(model, rng):

@@ -24,7 +24,7 @@ void for_each_marker(KerasJson& value, const char* key,
 /// Keras 2 writes a tensor as [layer, call, result], and after those any keyword arguments.
 bool is_history(const KerasJson& value) {
   return value.is_array() && (value.size() == 3 || value.size() == 4) && value[0].is_string() &&
-         value[1].is_number_integer();
+         value[0] != "..." && value[1].is_number_integer();
 }
 
 KerasJson marked(const KerasJson& value, KerasJson* keywords = nullptr) {

@@ -1,5 +1,6 @@
 #include "graph/import/keras/hierarchy.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -10,12 +11,25 @@ namespace {
 
 using Kind = KerasLayer::Kind;
 
+constexpr char kSharedId[] = "shared_object_id";
+
 /// A class of the user's may have the name of one of Keras's. Only `.keras` files tell them apart.
 bool is_custom(const KerasJson& entry) {
   if (!entry.contains("module")) return false;
   const std::string module = text_field(entry, "module");
   const std::string package = module.substr(0, module.find('.'));
   return package != "keras" && package != "tf_keras" && package != "tensorflow";
+}
+
+/// Keras 2 may mark only these, when it writes a layer into an archive for the second time.
+bool has_shared_initializers(const KerasJson& entry) {
+  int shared = 0;
+  for (const auto& [key, value] : field(entry, "config").items()) {
+    if (!key.ends_with("_initializer")) continue;
+    if (!value.contains(kSharedId)) return false;
+    ++shared;
+  }
+  return shared > 0 && entry.contains("module");
 }
 
 class HierarchyReader {
@@ -36,14 +50,16 @@ class HierarchyReader {
       const KerasJson& inner = config.at("layer");
       layer->members = {{read(inner, group + "/layer"), &inner}};
     }
+    // Shared models can lie deeper within each other than the text does.
+    for (const auto& member : layer->members)
+      layer->depth = std::max(layer->depth, member.layer->depth + 1);
+    if (layer->depth > kMostJsonDepth) throw Untranslatable("whose models are nested too deep");
     latest_[{layer->class_name, layer->name}] = layer;
     if (entry.contains(kSharedId)) shared_[entry.at(kSharedId)] = layer;
     return layer;
   }
 
  private:
-  static constexpr char kSharedId[] = "shared_object_id";
-
   static std::string name_of(const KerasJson& entry) {
     const std::string name = text_field(field(entry, "config"), "name");
     return name.empty() ? text_field(entry, "name") : name;
@@ -66,13 +82,14 @@ class HierarchyReader {
 
   /// Keras may leave the mark off the first mention of a shared layer.
   std::shared_ptr<KerasLayer> mentioned_before(const KerasJson& entry) const {
-    if (!entry.contains(kSharedId)) return nullptr;
-    if (const auto found = shared_.find(entry.at(kSharedId)); found != shared_.end()) {
+    if (const auto found = shared_.find(field(entry, kSharedId)); found != shared_.end()) {
       return found->second;
     }
     const auto found = latest_.find({entry.at("class_name"), name_of(entry)});
-    const bool is_it = found != latest_.end() && !found->second->entry->contains(kSharedId);
-    return is_it ? found->second : nullptr;
+    if (found == latest_.end() || found->second->entry->contains(kSharedId)) return nullptr;
+    const bool is_marked =
+        entry.contains(kSharedId) || (major_version_ < 3 && has_shared_initializers(entry));
+    return is_marked ? found->second : nullptr;
   }
 
   void read_members(const KerasJson& entries, KerasLayer& model) {

@@ -30,6 +30,7 @@ struct KerasLayer {
   std::string name;
   const KerasJson* entry = nullptr;
   std::vector<Member> members;
+  int depth = 0;              ///< Of the models within it.
   std::string archive_group;  ///< Where a `.keras` file keeps its weights.
 
   // The translation fills these in.

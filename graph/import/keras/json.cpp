@@ -40,9 +40,14 @@ std::string as_strict_json(std::string_view text, const std::filesystem::path& f
   return strict;
 }
 
-void unwrap(KerasJson& json) {
+void unwrap(KerasJson& json, const std::filesystem::path& file) {
   if (!json.is_structured()) return;
-  for (KerasJson& child : json) unwrap(child);
+  for (KerasJson& child : json) unwrap(child, file);
+  if (!json.is_object()) return;
+  if (json.size() > kMostJsonKeys) {
+    throw InputError({file}, fmt::format("a map in its config has over {} keys", kMostJsonKeys),
+                     kDamageFix);
+  }
   const std::string kind = text_field(json, "class_name");
   if (kind == "__ellipsis__") {
     json = "...";
@@ -68,7 +73,7 @@ KerasJson parse_json(std::string_view text, const std::filesystem::path& file) {
   KerasJson json =
       KerasJson::parse(as_strict_json(text, file), nullptr, /*allow_exceptions=*/false);
   if (json.is_discarded()) throw InputError({file}, "its config is cut off or no JSON", kDamageFix);
-  unwrap(json);
+  unwrap(json, file);
   return json;
 }
 

@@ -16,6 +16,7 @@ using KerasJson = nlohmann::json;
 
 inline constexpr int64_t kMostJsonBytes = 16 << 20;
 inline constexpr int kMostJsonDepth = 128;
+inline constexpr size_t kMostJsonKeys = 1024;
 
 /// Reads what Python's `json` writes, and gives tuples, arrays and tensors as plain lists.
 KerasJson parse_json(std::string_view text, const std::filesystem::path& file);

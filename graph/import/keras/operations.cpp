@@ -302,7 +302,12 @@ Id translate_operation(Call& call) {
       path.empty() ? snake_case(call.layer.class_name) : path.substr(path.rfind('.') + 1);
   const auto found = std::ranges::find_if(
       kOperations, [&](const Operation& row) { return std::ranges::count(row.names, name) > 0; });
-  if (found == std::end(kOperations)) throw Untranslatable(path.empty() ? "" : "tf." + path);
+  if (found == std::end(kOperations)) {
+    if (!path.empty()) throw Untranslatable("tf." + path);
+    // A few layers, such as SpatialDropout2D, save themselves as an operation does.
+    call.layer.kind = KerasLayer::Kind::layer;
+    return translate_layer(call);
+  }
   const Id y = found->emit(call, found->detail);
   call.finish();
   return y;

@@ -150,6 +150,13 @@ WeightSource archived_weights(const Hdf5Reader& file, const KerasLayer& model) {
       refuse_count(file, *weights[0].layer, paths.size(), weights.size());
     for (size_t i = 0; i < weights.size(); ++i) places.add(weights[i], paths.at(std::to_string(i)));
   }
+  for (const auto& [group, paths] : stored) {
+    const bool of_a_layer =
+        std::filesystem::path(group).parent_path().parent_path().filename() == "layers";
+    if (!of_a_layer || needed.contains(group)) continue;
+    throw InputError({file.file()}, "has weights that no layer takes, in " + in_quotes(group),
+                     kFix);
+  }
   return places;
 }
 
