@@ -96,6 +96,9 @@ FileSample FileSample::of(const fs::path& path) {
     std::ifstream in(path, std::ios::binary);
     file.head.resize(in.read(file.head.data(), kHeadBytes).gcount());
   }
+  // The words that are looked for are ASCII, so this is all the decoding that UTF-16 needs.
+  if (has_at(file, 0, "\xFF\xFE") || has_at(file, 0, "\xFE\xFF"))
+    std::erase(file.head.erase(0, 2), '\0');
   return file;
 }
 
