@@ -89,7 +89,10 @@ Model read_family(Section& section, const Setting& transformer, const ModelConte
 
 void check_length(const Setting& length, const Model& model) {
   const int64_t first_axis = model.inputs.front().shape.front();
-  if (length.integer(1, kMaxUnits) == first_axis) return;
+  const auto has_length = [given = length.integer(1, kMaxUnits)](const ModelInput& input) {
+    return std::ranges::count(input.shape, given) > 0;
+  };
+  if (std::ranges::any_of(model.inputs, has_length)) return;
   length.refuse(fmt::format("the model's input has a length of {}", first_axis),
                 "leave it out: only model.transformer takes its length from here");
 }

@@ -19,7 +19,7 @@ const Importer* importer_of(const FileSample& file) {
   static const std::vector<Importer> importers{
       {is_keras, import_keras},
 
-      // ONNX
+      {is_onnx, import_onnx},
 
       {is_hugging_face, import_hugging_face},
       {is_model_zoo, import_model_zoo},

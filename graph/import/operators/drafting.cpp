@@ -1,0 +1,191 @@
+#include "graph/import/operators/drafting.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "graph/import/operators/operator.h"
+#include "graph/import/operators/schedule.h"
+#include "graph/import/operators/storing.h"
+#include "graph/import/unsupported.h"
+
+namespace wafersim::operators {
+namespace {
+
+bool is_listed(const std::string& word, std::string_view list) {
+  return fmt::format(" {} ", list).find(' ' + word + ' ') != std::string::npos;
+}
+
+/// Throws Untranslatable if the node's name or attributes show that it is. Null for an If.
+const Operator* operator_of(const Node& node) {
+  const Operator* known = find_operator(node.op);
+  if (known == nullptr && node.op != "If") throw Untranslatable("");
+  for (const auto& [name, value] : node.attributes) {
+    if (is_listed(name, known != nullptr ? known->attributes : "then_branch else_branch")) continue;
+    throw Untranslatable("with the attribute " + in_quotes(name));
+  }
+  return known;
+}
+
+class Drafter {
+ public:
+  explicit Drafter(const NodeGraph& graph) : graph_(graph), progress_{.batch = graph.batch} {}
+
+  DraftModel draft() && {
+    DraftModel model;
+    for (const GraphInput& input : graph_.inputs) {
+      blaming("the input " + in_quotes(input.name), [&] { declare(input); });
+    }
+    blaming("the graph", [&] {
+      require(!graph_.inputs.empty() && !graph_.body->outputs.empty(),
+              "it has no input or no output");
+      run(*graph_.body);
+    });
+    for (const std::string& name : graph_.body->outputs) {
+      attempt({.op = "an output", .name = name}, [&](const Node& node) {
+        if (const auto& value = value_of(name)) model.outputs.push_back(deliver(node, *value));
+      });
+    }
+    unsupported_.refuse_any(
+        graph_.file,
+        "export the model without them; docs/onnx.md lists the operators that wafersim knows");
+    model.drafts = std::move(progress_.drafts);
+    model.assumptions = std::move(progress_.assumptions);
+    return model;
+  }
+
+ private:
+  void declare(const GraphInput& input) {
+    check_shape(input.shape);
+    Shape sample = input.shape;
+    std::optional<BatchPlace> place;
+    if (input.batch_axis) sample[*input.batch_axis] = 1;
+    if (input.batch_axis && graph_.batch > 1) place = {*input.batch_axis};
+    Shape given = input.shape;
+    if (input.batch_axis) given.erase(given.begin() + *input.batch_axis);
+    if (given.empty()) given = {1};
+
+    const Node node{.name = input.name};
+    Context c(progress_, node);
+    const Draft draft{
+        .type = kInputDraft, .shape = given, .exact = input.type != ElementType::real};
+    values_[input.name] = with_batch(c, reshape(c, c.emit(draft, input.type), sample), place);
+  }
+
+  /// A layer that gives a sample of this output, in the graph's own order of axes.
+  int deliver(const Node& node, const Array& value) {
+    Context c(progress_, node);
+    std::optional<BatchPlace> place = value.view.batch_place();
+    const bool has_batch = graph_.inputs.front().batch_axis.has_value();
+    if (!place && has_batch && value.rank() > 0 && value.extent(0) == graph_.batch &&
+        (value.view.repeats_along(0) || !value.is_stored())) {
+      place = BatchPlace{};
+    }
+    Array sample = without_batch(c, value, place);
+    if (place && sample.extent(place->axis) == 1) {
+      sample.view.axes.erase(sample.view.axes.begin() + place->axis);
+    }
+    const int layer = store(c, sample);
+    if (c.draft(layer).type != kInputDraft) return layer;
+    const Shape shape = c.draft(layer).shape;
+    return *c.emit({"reshape", {layer}, shape, {{"target_shape", shape}}}).layer;
+  }
+
+  void run(const Body& body) {
+    const Schedule schedule = schedule_of(body);
+    for (std::shared_ptr<const StoredArray> stored : body.stored) {
+      if (!schedule.read.contains(stored->name)) continue;
+      if (stored->learned && schedule.settings.contains(stored->name)) {
+        auto setting = std::make_shared<StoredArray>(*stored);
+        setting->learned = false;
+        stored = setting;
+      }
+      blaming(in_quotes(stored->name), [&] { values_[stored->name] = Array::of(stored); });
+    }
+    for (const Node* node : schedule.nodes) {
+      attempt(*node, [&](const Node& each) { translate(each, schedule); });
+      for (const std::string& name : node->outputs) values_.try_emplace(name);
+    }
+  }
+
+  /// Leaves the outputs without a value if an input has none, because of a node that was refused.
+  void translate(const Node& node, const Schedule& schedule) {
+    const Operator* known = operator_of(node);
+    std::vector<std::optional<Array>> inputs;
+    for (const std::string& name : node.inputs) {
+      inputs.push_back(name.empty() ? std::nullopt : value_of(name));
+      if (!name.empty() && !inputs.back()) return;
+    }
+    Context c(progress_, node, std::move(inputs));
+    if (known == nullptr) return take_branch(c);
+    const std::vector<Array> outputs = known->translate(c).arrays;
+    for (size_t place = 0; place < node.outputs.size(); ++place) {
+      if (!schedule.read.contains(node.outputs[place])) continue;
+      if (place >= outputs.size())
+        throw Untranslatable(fmt::format("with its output {}", place + 1));
+      check_shape(outputs[place].shape());
+      values_[node.outputs[place]] = outputs[place];
+    }
+  }
+
+  void take_branch(Context& c) {
+    if (!c.input().is_stored()) throw Untranslatable("with a condition that depends on the data");
+    const bool holds = c.real("cond", {}, 0) != 0;
+    const auto* branch =
+        c.attribute<std::shared_ptr<const Body>>(holds ? "then_branch" : "else_branch");
+    const std::vector<std::string>& outputs = c.node().outputs;
+    require(branch != nullptr && (*branch)->outputs.size() == outputs.size(),
+            "a branch is missing, or has the wrong outputs");
+    run(**branch);
+    for (size_t i = 0; i < outputs.size(); ++i)
+      values_[outputs[i]] = value_of((*branch)->outputs[i]);
+  }
+
+  const std::optional<Array>& value_of(const std::string& name) const {
+    const auto found = values_.find(name);
+    if (found == values_.end()) throw Malformed("nothing makes the value " + in_quotes(name));
+    return found->second;
+  }
+
+  /// Notes what cannot be translated, and goes on.
+  void attempt(const Node& node, const std::function<void(const Node&)>& work) {
+    const std::string name = in_quotes(name_of(node));
+    blaming(fmt::format("{} {}", node.op, name), [&] {
+      try {
+        work(node);
+      } catch (const Untranslatable& fault) {
+        const std::string form = fault.what();
+        unsupported_.add(form.empty() ? node.op : node.op + ' ' + form, name);
+      }
+    });
+  }
+
+  void blaming(const std::string& part, const std::function<void()>& work) const {
+    constexpr char kExportAgain[] = "export the model again, and see that another runtime takes it";
+    const auto cause = [&](const std::exception& fault) { return part + ": " + fault.what(); };
+    try {
+      work();
+    } catch (const BeyondLimit& fault) {
+      throw TooLarge({graph_.file}, cause(fault),
+                     "make the model smaller, or its sequences shorter");
+    } catch (const Malformed& fault) {
+      throw InputError({graph_.file}, cause(fault), kExportAgain);
+    } catch (const Untranslatable& fault) {
+      throw InputError({graph_.file}, part + " " + fault.what() + " is not supported",
+                       kExportAgain);
+    }
+  }
+
+  const NodeGraph& graph_;
+  Progress progress_;
+  std::map<std::string, std::optional<Array>> values_;
+  Unsupported unsupported_;
+};
+
+}  // namespace
+
+DraftModel draft_model(const NodeGraph& graph) { return Drafter(graph).draft(); }
+
+}  // namespace wafersim::operators

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/import/operators/context.h"
+
+// From views to layers that really hold their elements in that order.
+
+namespace wafersim::operators {
+
+/// Adds a layer only if no view can express it.
+Array reshape(Context& c, const Array& x, const Shape& shape);
+
+/// What one sample has of an array that has the batch at this place, or repeats there.
+Array without_batch(Context& c, const Array& x, std::optional<BatchPlace> place);
+Array with_batch(Context& c, const Array& sample, std::optional<BatchPlace> place);
+
+/// A layer whose output is this array, which has no batch, in row-major order. It has the array's
+/// shape, or [1] if that has no axes.
+int store(Context& c, const Array& sample);
+
+/// A formula with `operands` for its variables `a`, `b` and so on. They have no batch, and
+/// broadcast to `shape`.
+Array emit_formula(Context& c, const Formula& formula, const std::vector<Array>& operands,
+                   const Shape& shape, ElementType type);
+
+}  // namespace wafersim::operators
