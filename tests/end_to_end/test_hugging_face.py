@@ -52,7 +52,7 @@ MODELS = [
     ("Qwen3ForCausalLM", {**LLAMA, "head_dim": 16, "rope_parameters": YARN}),
     (
         "Qwen3MoeForCausalLM",
-        {**LLAMA, "num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 6},
+        {**LLAMA, "num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 8},
     ),
 ]
 
@@ -155,6 +155,12 @@ def test_shards_of_16_bit_weights(wafersim, dtype):
     assert len(list((wafersim.folder / "model").glob("*.safetensors"))) > 2
     model = type(model).from_pretrained(wafersim.folder / "model", dtype=torch.float32)
     assert_predicts_alike(wafersim, "model", model)
+
+
+def test_a_converted_model_predicts_alike(wafersim):
+    folder, model = saved(wafersim, "T5ForConditionalGeneration", FLAN)
+    assert wafersim("convert", folder, "-o", "ours.yaml").returncode == 0
+    assert_predicts_alike(wafersim, "ours.yaml", model)
 
 
 def test_old_names_of_weights(wafersim):
@@ -267,7 +273,7 @@ def downloaded(name):
     import huggingface_hub
 
     try:
-        files = ["config.json", "model.safetensors"]
+        files = ["config.json", "model.safetensors", "tokenizer*.json"]
         return huggingface_hub.snapshot_download(name, allow_patterns=files)
     except OSError as error:
         pytest.skip(f"no hub has {name}: {error}")
@@ -279,3 +285,56 @@ def test_distilgpt2(wafersim):
     torch.manual_seed(0)
     model = transformers.GPT2LMHeadModel.from_pretrained(folder).eval()
     assert_predicts_alike(wafersim, folder, model, grid=None)
+
+
+def t5_modules(model):
+    """The module whose output is that of each of wafersim's layers."""
+    modules = {"lm_head": model.lm_head}
+    for prefix, stack in [("", model.encoder), ("decoder_", model.decoder)]:
+        modules[f"{prefix}embedding"] = stack.embed_tokens
+        modules[f"{prefix}final_norm"] = stack.final_layer_norm
+        parts = ["attention", "cross_attention", "ffn"] if prefix else ["attention", "ffn"]
+        for number, block in enumerate(stack.block):
+            for part, layer in zip(parts, block.layer, strict=True):
+                name = f"{prefix}block{number}_{part}"
+                branch = next(layer.children())
+                modules |= {name: branch, f"{name}_norm": layer.layer_norm, f"{name}_add": layer}
+    return modules
+
+
+def largest_activations(model, inputs):
+    largest = {}
+
+    def hook_for(name):
+        def hook(_module, _inputs, output):
+            largest[name] = (output[0] if isinstance(output, tuple) else output).abs().max().item()
+
+        return hook
+
+    for name, module in t5_modules(model).items():
+        module.register_forward_hook(hook_for(name))
+    expected_outputs(model, inputs)
+    return largest
+
+
+@pytest.mark.slow
+def test_the_headroom_of_flan_t5_in_float16(wafersim):
+    folder = downloaded("google/flan-t5-small")
+    tokenize = transformers.AutoTokenizer.from_pretrained(folder)
+    question = tokenize("translate English to German: How old are you?", return_tensors="pt")
+    answer = tokenize("<pad> Wie alt sind Sie?", return_tensors="pt")
+    inputs = {"input_ids": question.input_ids, "decoder_input_ids": answer.input_ids}
+    model = transformers.T5ForConditionalGeneration.from_pretrained(folder).eval()
+    expected = largest_activations(model, inputs)
+
+    settings = settings_for(wafersim, inputs) | {"precision.policy": "mixed_float16"}
+    result = wafersim.result("diagnose", folder, settings=settings)
+    found = {layer["name"]: layer.get("activations") for layer in result["layers"]}
+    for key, tolerance in [("shadow_largest", 1e-4), ("largest", 0.02)]:
+        errors = {name: abs(found[name][key] / value - 1) for name, value in expected.items()}
+        print(f"{key}: at most {max(errors.values()):.1e} from the hooks in {len(errors)} layers")
+        assert max(errors.values()) < tolerance, errors
+    tightest = max(expected, key=expected.get)
+    print(tightest, expected[tightest], found[tightest]["headroom_bits"])
+    room = np.log2(np.finfo(np.float16).max.item() / expected[tightest])
+    assert found[tightest]["headroom_bits"] == pytest.approx(room, abs=0.03)
