@@ -28,9 +28,9 @@ std::string listed(const std::vector<std::string>& keys) {
 
 void refuse_value(const Setting& value, ConfigReport& report) {
   const bool is_scalar = !value.is_map() && !value.is_list();
-  report.unsupported.add(
-      is_scalar ? fmt::format("{} = {}", value.key(), in_quotes(value.text())) : value.key(),
-      fmt::format("line {}", value.origin().line));
+  const std::string shown = is_scalar ? in_quotes(value.text()) : "all of it";
+  const int line = value.origin().line;
+  report.unsupported.add(value.key(), line > 0 ? fmt::format("{} in line {}", shown, line) : shown);
 }
 
 }  // namespace

@@ -196,7 +196,7 @@ def test_all_that_cannot_be_translated_is_named_at_once(wafersim):
 
 def test_what_is_passed_over_is_stated(wafersim):
     folder, _ = saved(wafersim)
-    change_config(folder, n_layer=1, vendor_switch=True)
+    change_config(folder, n_layer=1, vendor_switch="\N{ELECTRIC PLUG}")
     summary = wafersim("check", folder).stdout
     assert "vendor_switch" in summary
     assert "transformer.h.1.ln_1.bias" in summary

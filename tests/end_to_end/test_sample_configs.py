@@ -37,5 +37,7 @@ def test_each_is_timed_with_no_flags(wafersim, sample):
 def test_the_converted_workload_is_timed_alike(wafersim, sample):
     assert wafersim("convert", INPUTS / sample["file"], "-o", "ours.yaml").returncode == 0
     flags = ["--steps", 2, "--precision", "mixed_float16"]
-    results = [wafersim.result("run", file, *flags) for file in (INPUTS / sample["file"], "ours.yaml")]
+    results = [
+        wafersim.result("run", file, *flags) for file in (INPUTS / sample["file"], "ours.yaml")
+    ]
     assert results[0]["performance"] == results[1]["performance"]

@@ -4,9 +4,11 @@
 #include <memory>
 #include <utility>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "graph/import/config_keys.h"
 #include "graph/import/hugging_face/config_classes.h"
+#include "graph/import/hugging_face/json.h"
 #include "graph/import/hugging_face/stored_weights.h"
 #include "graph/import/translation.h"
 #include "graph/import/tree_setting.h"
@@ -83,10 +85,16 @@ void pass_over_common_keys(ConfigKeys& config) {
                    "*suppress_tokens"});
 }
 
+Setting load_config(const fs::path& file) {
+  constexpr int64_t kMostBytes = 4 << 20;
+  const std::string bytes = read_file(file, kMostBytes);
+  return setting_of(Tree(parse_json_object(as_text(bytes, file), file)), file);
+}
+
 class ConfigImport {
  public:
   ConfigImport(fs::path file, const ImportOptions& options)
-      : file_(std::move(file)), options_(options), config_(Setting::load(file_), report_) {}
+      : file_(std::move(file)), options_(options), config_(load_config(file_), report_) {}
 
   Translation translate() && {
     read_architecture();
@@ -214,10 +222,8 @@ class ConfigImport {
   Tree choose_data() {
     const int64_t batch = weights_ ? 1 : 32;
     Tree data{{"batch_size", batch}};
-    if (body_.positions == 0) {
-      report_.assume(fmt::format("a batch of {}, unless one is given", batch));
-      return data;
-    }
+    report_.assume(fmt::format("a batch of {}, unless one is given", batch));
+    if (body_.positions == 0) return data;
     const int64_t usual = std::min<int64_t>(body_.positions, weights_ ? 128 : 2048);
     const int64_t length = options_.sequence_length.value_or(usual);
     if (length > body_.positions && !body_.may_be_longer) {
@@ -227,13 +233,12 @@ class ConfigImport {
                        "lower data.sequence_length");
     }
     data["sequence_length"] = length;
-    report_.assume(
-        fmt::format("samples of {} tokens, and a batch of {} unless one is given", length, batch));
+    if (!options_.sequence_length) report_.assume(fmt::format("samples of {} tokens", length));
     return data;
   }
 
   void state_inputs() {
-    report_.assume("prediction, since a config names no optimizer");
+    report_.assume("prediction, unless a mode is given");
     if (!weights_ || family_ == "vit") return;
     report_.assume(fmt::format("no padding{}, unless model.transformer has attention_mask{}",
                                family_ == "bert" ? " and one type of token" : "",

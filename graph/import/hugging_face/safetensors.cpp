@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "graph/import/companion.h"
+#include "graph/import/hugging_face/json.h"
 #include "graph/limits.h"
 
 // A file is the length of its header in 8 bytes, the header in JSON, and the tensors' bytes.
@@ -25,21 +26,6 @@ using Json = nlohmann::json;
 static_assert(std::endian::native == std::endian::little);
 
 constexpr int64_t kMostHeaderBytes = 16 << 20;
-constexpr int kMostHeaderDepth = 8;
-
-[[noreturn]] void refuse_damaged(const fs::path& file, std::string_view cause) {
-  throw InputError({file}, cause, "download or save it again; in a Git clone, run `git lfs pull`");
-}
-
-Json parse_json(const fs::path& file, const std::string& text) {
-  const auto within_depth = [&](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kMostHeaderDepth) refuse_damaged(file, "its JSON is nested too deeply");
-    return true;
-  };
-  Json json = Json::parse(text, within_depth, /*allow_exceptions=*/false);
-  if (!json.is_object()) refuse_damaged(file, "its list of tensors is not a JSON object");
-  return json;
-}
 
 template <typename Element>
 std::vector<Element> read_elements(const fs::path& file, int64_t first_byte, int64_t count) {
@@ -92,7 +78,7 @@ StoredTensor read_entry(const fs::path& file, const std::string& name, const Jso
 }
 
 std::set<std::string> shards_in(const fs::path& index) {
-  const Json places = parse_json(index, read_file(index, kMostHeaderBytes))["weight_map"];
+  const Json places = parse_json_object(read_file(index, kMostHeaderBytes), index)["weight_map"];
   if (!places.is_object()) refuse_damaged(index, "has no weight_map");
   std::set<std::string> shards;
   for (const Json& shard : places) {
@@ -126,7 +112,7 @@ StoredTensors list_safetensors(const fs::path& file) {
                                      kMostHeaderBytes >> 20));
   }
   const std::vector<char> text = read_elements<char>(file, kLengthBytes, length);
-  const Json header = parse_json(file, {text.begin(), text.end()});
+  const Json header = parse_json_object({text.data(), text.size()}, file);
 
   const int64_t start = kLengthBytes + length;
   StoredTensors tensors;

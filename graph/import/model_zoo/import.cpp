@@ -138,7 +138,6 @@ class ZooImport {
     const bool restart = !optimizer.flag("disable_lr_steps_reset", false);
     read_rate(optimizer.find({"learning_rate", "lr"}), restart);
     read_zoo_gradients(optimizer, params.tensorflow, workload_);
-    if (optimizer.size("grad_accum_steps", 1) > 1) optimizer.refuse("grad_accum_steps");
     optimizer.harmless({"log_*", "ws_summary", "beta?", "epsilon", "momentum"});
     optimizer.refuse_rest();
 

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <limits>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,11 +15,18 @@ namespace wafersim {
 namespace {
 
 constexpr int64_t kMostCount = std::numeric_limits<int64_t>::max();
+constexpr int64_t kLongestRun = 1'000'000'000;
 
 /// 0 if the key is absent, as for the zoo's counts that are switched off.
 int64_t count_at(ConfigKeys& keys, const Names& key) {
   const auto given = keys.find(key);
   return given ? given->integer(0, kMostCount) : 0;
+}
+
+void state_accumulation(ConfigKeys& keys) {
+  if (const int64_t parts = keys.size("grad_accum_steps", 1); parts > 1) {
+    keys.report().assume(fmt::format("an update after each batch, not after every {}", parts));
+  }
 }
 
 Tree read_dynamic_scale(ConfigKeys& keys, bool tensorflow) {
@@ -64,6 +73,7 @@ void read_zoo_gradients(ConfigKeys& keys, bool tensorflow, Tree& workload) {
     set_unless(workload["precision"], "loss_scaling", read_dynamic_scale(keys, tensorflow),
                Tree::object());
   }
+  state_accumulation(keys);
   keys.harmless({"*_loss_scale", "steps_per_increase", "overflow_tolerance"});
   for (const auto& [theirs, ours] : {std::pair("max_gradient_norm", "global_clipnorm"),
                                      std::pair("max_gradient_value", "clipvalue")}) {
@@ -96,7 +106,9 @@ void read_zoo_run(ConfigKeys& keys, Tree& workload) {
   };
   const int64_t epochs = keys.size("num_epochs", 0) * keys.size("steps_per_epoch", 0);
   const int64_t steps = count_at(keys, {"max_steps", "num_steps"});
-  put("steps", steps > 0 ? steps : epochs);
+  const int64_t wanted = steps > 0 ? steps : epochs;
+  if (wanted > kLongestRun) keys.report().assume(fmt::format("at most {} steps", kLongestRun));
+  put("steps", std::min(wanted, kLongestRun));
   put("seed", count_at(keys, {"seed", "tf_random_seed"}));
   put("systems", count_at(keys, "num_csx"), 1);
   put("log_step_count_steps", count_at(keys, {"log_steps", "log_step_count_steps"}));
@@ -107,9 +119,7 @@ void read_zoo_run(ConfigKeys& keys, Tree& workload) {
         keys.one_of("execution_strategy", {"weight_streaming", "pipeline"});
   }
   if (keys.word("mode", "train").starts_with("eval")) workload["run"]["mode"] = "eval";
-  if (const int64_t parts = keys.size("grad_accum_steps", 1); parts > 1) {
-    keys.report().assume(fmt::format("an update after each batch, not after every {}", parts));
-  }
+  state_accumulation(keys);
   // What is saved or shown, and where; and the hosts beside the wafer.
   keys.harmless({"*_dir", "*checkpoint*", "save_*", "show_*", "log_*", "eval_*", "cs_ip", "*_only",
                  "*_memory_gi", "num_*_servers", "max_*_servers", "*workers*", "transfer_processes",
