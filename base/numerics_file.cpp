@@ -162,12 +162,12 @@ void read_loss_scaling(Section& section, LossScalingSpec& spec) {
   spec.maximum = std::max(spec.maximum, least);
   spec.minimum = std::min(spec.minimum, spec.maximum);
 
-  if (const auto initial = section.find("initial"); initial && initial->is_number()) {
+  const auto initial = section.find("initial");
+  if (initial && (initial->is_number() || initial->text() != "maximum")) {
     spec.initial = initial->number(least, maximum ? spec.maximum : kMostScale);
     spec.minimum = std::min(spec.minimum, spec.initial);
     spec.maximum = std::max(spec.maximum, spec.initial);
   } else if (initial) {
-    initial->choice(std::array{std::string_view("maximum")});
     spec.initial = 0;
   } else if (spec.initial > 0) {
     spec.initial = std::clamp(spec.initial, spec.minimum, spec.maximum);

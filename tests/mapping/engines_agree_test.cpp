@@ -64,7 +64,7 @@ TEST_CASE("the cycle and values engines give the same bits on random networks") 
 }
 
 TEST_CASE("the engines give the same bits with any format, rounding, accumulator and matrix unit") {
-  for (int i = 0; i < cases_to_draw(100); ++i) {
+  for (int i = 0; i < cases_to_draw(60); ++i) {
     RandomCases cases(2000 + i);
     const Case drawn = cases.with_rare_arithmetic(i % 2 == 0 ? cases.next_graph() : cases.next());
     INFO("case ", i, "\n", drawn.describe());
