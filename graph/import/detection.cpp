@@ -42,8 +42,9 @@ std::string_view text_of(const FileSample& file) {
 
 bool has_top_key(const FileSample& file, Words keys) {
   const std::string lines = '\n' + std::string(text_of(file));
-  return std::ranges::any_of(
-      keys, [&](auto key) { return lines.find('\n' + std::string(key) + ':') != lines.npos; });
+  return std::ranges::any_of(keys, [&](auto key) {
+    return lines.find('\n' + std::string(key) + ':') != std::string::npos;
+  });
 }
 
 bool is_pickle(const FileSample& file) {

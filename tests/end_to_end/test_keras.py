@@ -62,11 +62,14 @@ def saved(wafersim, model, suffix):
     return f"model{suffix}"
 
 
-def check_predictions(wafersim, model, suffixes, settings=IN_FLOAT32):
-    inputs = samples_for(model, np.random.default_rng(0))
+def check_predictions(wafersim, model, suffixes, inputs, settings=IN_FLOAT32):
     write_data(wafersim, inputs)
     given = model(inputs if len(inputs) > 1 else inputs[0], training=False)
     expected = numbered("predictions", given if isinstance(given, list) else [given])
+    for values in expected.values():
+        assert np.ptp(np.asarray(values), axis=0).max() > 1e-3 * np.abs(values).max(), (
+            "the input is unseen"
+        )
     for suffix in suffixes:
         file = saved(wafersim, model, suffix)
         result = wafersim.result("run", file, "--mode", "predict", settings=settings)
@@ -81,28 +84,48 @@ def check_predictions(wafersim, model, suffixes, settings=IN_FLOAT32):
 @pytest.mark.parametrize("build", MODELS)
 def test_predictions(wafersim, k, build):
     model = build(k)
-    randomize(model, np.random.default_rng(1))
-    check_predictions(wafersim, model, [".h5", ".keras"])
+    rng = np.random.default_rng(1)
+    randomize(model, rng)
+    check_predictions(wafersim, model, [".h5", ".keras"], samples_for(model, rng))
 
 
 @pytest.mark.slow
 @both_versions
 @pytest.mark.parametrize(
     "name",
-    "ConvNeXtTiny DenseNet121 EfficientNetB0 EfficientNetV2B0 InceptionV3 MobileNet MobileNetV2 "
-    "MobileNetV3Small NASNetMobile ResNet50 ResNet50V2 VGG16 Xception".split(),
+    [
+        "ConvNeXtTiny",
+        "DenseNet121",
+        "EfficientNetB0",
+        "EfficientNetV2B0",
+        "InceptionV3",
+        "MobileNet",
+        "MobileNetV2",
+        "MobileNetV3Small",
+        "NASNetMobile",
+        "ResNet50",
+        "ResNet50V2",
+        "VGG16",
+        "Xception",
+    ],
 )
 def test_applications(wafersim, k, name):
+    k.utils.set_random_seed(0)
     shape = (75, 75, 3) if "ception" in name else (32, 32, 3)
     model = getattr(k.applications, name)(
         weights=None, input_shape=shape, classifier_activation=None
     )
-    # Fresh moving statistics would let the signal die out.
-    for layer in model.layers:
+    images = np.random.default_rng(2).uniform(0, 255, (32, *shape)).astype("float32")
+    # With fresh moving statistics the signal would die out. With exact ones, a deep random network
+    # amplifies each rounding error, so they are a little too wide.
+    norms = [layer for layer in model.layers if hasattr(layer, "moving_variance")]
+    for layer in norms:
         layer.momentum = 0.0
-    model(np.random.default_rng(2).normal(size=(16, *shape)), training=True)
+    model(images, training=True)
+    for layer in norms:
+        layer.moving_variance.assign(1.05 * layer.moving_variance)
     suffixes = [".keras"] if name == "ConvNeXtTiny" else [".h5", ".keras"]
-    check_predictions(wafersim, model, suffixes, IN_FLOAT32 | {"run.grid": None})
+    check_predictions(wafersim, model, suffixes, [images[:ROWS]], IN_FLOAT32 | {"run.grid": None})
 
 
 @both_versions

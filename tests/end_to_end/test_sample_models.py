@@ -44,3 +44,22 @@ def test_predictions_are_those_of_keras(wafersim, name, form):
         expected = given["output"][:]
         tolerance = 1e-4 * np.abs(expected).max()
         np.testing.assert_allclose(results["predictions"], expected, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize(
+    "file",
+    [
+        "keras/asl_keypoint_classifier.keras",
+        "onnx/mnist.onnx",
+        "hf/mistral-shrunk/config.json",
+        "modelzoo/r1.6.1/fc_mnist_tf_params.yaml",
+        "scalesim/sparsity_conv.csv",
+    ],
+)
+def test_a_conversion_gives_the_result_of_its_file(wafersim, file):
+    flags = ["--steps", 2, "--batch", 2, "--fidelity", "stream"]
+    policy = wafersim.result("convert", INPUTS / file, "-o", "w.yaml", "--fix", *flags)["precision"]
+    converted = wafersim.result("run", "w.yaml", "--out", "converted")
+    direct = wafersim.result("run", INPUTS / file, *flags, "--precision", policy)
+    for part in ("workload", "mode", "model", "mapping", "performance", "memory", "numerics"):
+        assert converted.get(part) == direct.get(part)

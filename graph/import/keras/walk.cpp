@@ -28,7 +28,7 @@ const KerasJson& declared_shape(const KerasLayer& layer) {
 }
 
 std::string type_of_input(const KerasLayer& layer) {
-  const std::string dtype = text_field(layer.config(), "dtype");
+  std::string dtype = text_field(layer.config(), "dtype");
   if (dtype == "string") throw Untranslatable("whose input is text");
   if (dtype == "bool" || dtype == "int64") return dtype;
   return dtype.find("int") == std::string::npos ? "" : "int32";
