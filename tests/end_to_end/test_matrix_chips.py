@@ -66,7 +66,9 @@ def test_each_chip_gives_what_it_gives_alone_in_a_folder_of_its_own(wafersim):
     assert together["runs"][1]["precision"] == "mixed_bfloat16"
     for run in together["runs"]:
         alone = wafersim.result("run", *flags, "--arch", run["arch"], "--out", "alone")
-        stored = json.loads((wafersim.folder / "out/iris" / run["arch"] / "result.json").read_text())
+        stored = json.loads(
+            (wafersim.folder / "out/iris" / run["arch"] / "result.json").read_text()
+        )
         for part in ("performance", "memory", "numerics"):
             assert run[part] == alone[part] == stored[part]
 
