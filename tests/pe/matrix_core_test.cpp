@@ -300,7 +300,7 @@ TEST_CASE("a sum along the lanes pays for crossing them, and a lookup only for i
                        .outputs = {factor({0, 2})},
                        .index_axis = 1};
   };
-  CHECK(cycles(gather(1000), v3) == doctest::Approx(100 * 4 / 2).epsilon(0.01));
+  CHECK(cycles(gather(1000), v3) == doctest::Approx(100 * 4 / 2.0).epsilon(0.01));
   CHECK(cycles(gather(1000), v3) == cycles(gather(2000), v3));
 }
 
