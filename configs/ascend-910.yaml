@@ -95,3 +95,17 @@ numerics:
 rules:
   - matrix-format-required      # published [adapter]
   - format-on-chip
+
+# The runs that were measured on silicon, and the simulator's error on them (docs/figures.md).
+# Two parameters were fitted to these two runs, so expect far more on others.
+validated:
+  tiled:
+    mode: train
+    precision: mixed_float16
+    grid: whole
+    parameters: [25_636_712, 326_597_258]
+    batch_size: [96, 256]
+    systems: [1, 1]
+    runs: 2
+    mean_error: 0.003
+    worst_error: 0.004

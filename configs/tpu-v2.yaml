@@ -17,3 +17,18 @@ hbm:
 cluster:
   dimensions: 2                 # assumed
   most_chips: 256               # published [cloud]
+
+# The runs that were measured on silicon, and the simulator's error on them (docs/figures.md).
+# The TPUs' calibrated parameters were fitted to them, so expect more on others.
+validated:
+  tiled:
+    model: a list of layers
+    mode: train
+    precision: mixed_bfloat16
+    grid: whole
+    parameters: [25_636_712, 25_636_712]
+    batch_size: [1024, 1024]
+    systems: [4, 4]
+    runs: 1
+    mean_error: 0.057
+    worst_error: 0.057

@@ -82,3 +82,17 @@ rules:
   - bfloat16-not-float16        # published [bfloat16]
   - float32-output              # assumed to be good practice
   - format-on-chip
+
+# The runs that were measured on silicon, and the simulator's error on them (docs/figures.md).
+# The TPUs' calibrated parameters were fitted to them, so expect more on others.
+validated:
+  tiled:
+    mode: train
+    precision: mixed_bfloat16
+    grid: whole
+    parameters: [25_636_712, 336_226_108]
+    batch_size: [448, 4096]
+    systems: [16, 16]
+    runs: 2
+    mean_error: 0.015
+    worst_error: 0.028

@@ -23,3 +23,18 @@ cluster:
   dimensions: 3                 # published [cloud]
   most_chips: 4096              # published [cloud]
   link_bytes_per_second: 4.7e10 # assumed: [cloud]'s bisection of 24 TB/s over 512 links
+
+# The runs that were measured on silicon, and the simulator's error on them (docs/figures.md).
+# The TPUs' calibrated parameters were fitted to them, so expect more on others.
+validated:
+  tiled:
+    model: a list of layers
+    mode: train
+    precision: mixed_bfloat16
+    grid: whole
+    parameters: [25_636_712, 25_636_712]
+    batch_size: [2048, 2048]
+    systems: [8, 8]
+    runs: 1
+    mean_error: 0.073
+    worst_error: 0.073

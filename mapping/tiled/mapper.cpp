@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <optional>
-#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
@@ -88,11 +86,14 @@ std::string reason_for(const Draft& draft, const Sharing& sharing) {
 class Mapper {
  public:
   Mapper(const Dataflow& dataflow, const Chip& chip, int cores, int chips)
-      : dataflow_(dataflow), chip_(chip), cores_(cores), chips_(chips), search_(chip) {
-    trains_ = timetable_of(dataflow).first_backward < std::ssize(dataflow.primitives);
-    recomputations_.emplace_back();
-    if (trains_)
-      recomputations_.insert(recomputations_.end(), {Stretches::short_ones, Stretches::long_ones});
+      : dataflow_(dataflow),
+        chip_(chip),
+        cores_(cores),
+        chips_(chips),
+        search_(chip),
+        trains_(timetable_of(dataflow).first_backward < std::ssize(dataflow.primitives)),
+        recomputations_{std::nullopt, Stretches::short_ones, Stretches::long_ones} {
+    if (!trains_) recomputations_.resize(1);
   }
 
   TimedProgram run() {
@@ -205,7 +206,7 @@ class Mapper {
   int cores_;
   int chips_;
   TileSearch search_;
-  bool trains_ = false;
+  bool trains_;
   std::vector<std::optional<Stretches>> recomputations_;
 };
 

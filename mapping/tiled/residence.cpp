@@ -1,7 +1,7 @@
 #include "mapping/tiled/residence.h"
 
 #include <algorithm>
-#include <utility>
+#include <optional>
 
 namespace wafersim::tiled {
 namespace {

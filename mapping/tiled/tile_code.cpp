@@ -13,9 +13,9 @@ constexpr Rect kPort{0, 1, 1, 1};
 
 /// The routes of one direction. Each stream has its own while they last, so that none holds up
 /// the main thread.
-class Lanes {
+class RoutePool {
  public:
-  Lanes(const Rect& from, const Rect& to, int64_t most) : from_(from), to_(to), most_(most) {}
+  RoutePool(const Rect& from, const Rect& to, int64_t most) : from_(from), to_(to), most_(most) {}
 
   int next(RoutineWriter& writer) {
     if (std::ssize(routes_) < most_) {
@@ -33,7 +33,7 @@ class Lanes {
   size_t taken_ = 0;
 };
 
-int64_t lanes_for_stores(const Chip& chip) {
+int64_t routes_for_stores(const Chip& chip) {
   return std::min<int64_t>(std::ssize(chip.pe.output_queue_words),
                            ceil_div(chip.fabric.colours, 3));
 }
@@ -55,8 +55,8 @@ class TileWriter {
         after_(writer_.add_phase(1)),
         loads_(kPort, kCore,
                std::min(std::ssize(chip.pe.input_queue_words),
-                        chip.fabric.colours - lanes_for_stores(chip))),
-        stores_(kCore, kPort, lanes_for_stores(chip)) {}
+                        chip.fabric.colours - routes_for_stores(chip))),
+        stores_(kCore, kPort, routes_for_stores(chip)) {}
 
   void write() && {
     const int values = static_cast<int>(fusion_.values.size());
@@ -121,10 +121,10 @@ class TileWriter {
     return assembler_.memory(id);
   }
 
-  Operand stream_of(int value, Lanes& lanes) {
+  Operand stream_of(int value, RoutePool& routes) {
     Operand stream = assembler_.memory(buffers_[value]);
     stream.kind = Operand::Kind::packed;
-    stream.id = lanes.next(writer_);
+    stream.id = routes.next(writer_);
     return stream;
   }
 
@@ -178,8 +178,8 @@ class TileWriter {
   int before_;
   int loop_;
   int after_;
-  Lanes loads_;
-  Lanes stores_;
+  RoutePool loads_;
+  RoutePool stores_;
   std::vector<int> buffers_;  ///< For each value.
   std::vector<int> sums_;     ///< For each value, the buffer that a member writes.
   int64_t next_address_ = 0;

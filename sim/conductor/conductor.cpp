@@ -103,6 +103,15 @@ void find_bottleneck(StepTiming& step, Bottleneck beyond, double in_store, doubl
   pe.idle = cycles - pe.arithmetic - pe.setup - pe.stalled;
 }
 
+/// Each batch arrives during the step before, and the slower of the two sets the pace.
+void wait_for_batches(StepTiming& step, Cycle feed) {
+  step.fill_cycles += std::min(step.cycles, feed);
+  if (feed <= step.cycles) return;
+  step.cycles = feed;
+  step.bound = {};
+  find_bottleneck(step, Bottleneck::cluster, /*in_store=*/0, static_cast<double>(feed));
+}
+
 }  // namespace
 
 StepTiming conduct(const Program& program, const Chip& chip,
@@ -136,19 +145,13 @@ StepTiming conduct(const Program& program, const Chip& chip,
   // Jobs that no routine waits for, and the zones that end a step early, must keep up too.
   const double wafer_period =
       std::max(trial.late_rate(&Milestone::at), step.zones[step.busiest_zone].bound.total());
-  const Cycle feed = whole_cycles(feed_cycles(program, chip));
-  const Cycle unfed = std::llround(std::max(wafer_period, store_work));
-  step.cycles = std::max(unfed, feed);
-  step.fill_cycles =
-      std::max<Cycle>(trial.all_done - std::ssize(trial.ends) * unfed, 0) + std::min(unfed, feed);
-  if (feed > unfed) {
-    find_bottleneck(step, Bottleneck::cluster, 0, static_cast<double>(feed));
-    return step;
-  }
+  step.cycles = std::llround(std::max(wafer_period, store_work));
+  step.fill_cycles = std::max<Cycle>(trial.all_done - std::ssize(trial.ends) * step.cycles, 0);
   const double in_store =
       store_work >= wafer_period ? store_work : trial.late_rate(&Milestone::in_store);
   find_bottleneck(step, program.has_hbm() ? Bottleneck::cluster : Bottleneck::weight_store,
                   in_store, trial.late_rate(&Milestone::in_io));
+  wait_for_batches(step, whole_cycles(feed_cycles(program, chip)));
   return step;
 }
 

@@ -62,7 +62,8 @@ double exchange_cycles(const Routine& routine, const Cluster& cluster, bool in_e
   return cycles;
 }
 
-/// Loads are asked for a turn ahead, so only the first and the last store wait for HBM's latency.
+/// Loads are asked for a turn ahead, so only the first load and the last store wait for HBM's
+/// latency.
 std::vector<BoundCycles> costs_of_kernels(const Program& program, const Chip& chip) {
   const Cluster cluster(chip, program.sharing.systems);
   std::vector<BoundCycles> costs;

@@ -18,7 +18,12 @@ def find(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "mean", "worst"), [("kernels.csv", 0.05, 0.15), ("booksim-mesh.csv", 0.02, 0.08)]
+    ("name", "mean", "worst"),
+    [
+        ("kernels.csv", 0.05, 0.15),
+        ("booksim-mesh.csv", 0.02, 0.08),
+        ("tpu-ascend-training.csv", 0.15, 0.3),
+    ],
 )
 def test_errors_are_within_bounds(wafersim, name, mean, worst):
     done = wafersim("validate", find(name), "--json", f"--tolerance={mean}")
