@@ -78,7 +78,7 @@ std::optional<Sharing> sharing_that_fits(const Draft& draft, int chips, const Ch
 std::string reason_for(const Draft& draft, const Sharing& sharing) {
   if (draft.sharding == Sharding::weights) return "a whole copy of the weights does not fit in HBM";
   if (draft.sharding == Sharding::gradients) return "all the gradients do not fit in HBM at once";
-  if (draft.recomputes) return "the activations of one sample do not fit in HBM";
+  if (draft.recomputes) return "HBM cannot keep all the activations for the backward pass";
   return sharing.micro_batches > 1 ? "the activations of all of a chip's samples do not fit in HBM"
                                    : "each chip's part of the batch fits in its HBM";
 }

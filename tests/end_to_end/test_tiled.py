@@ -70,7 +70,7 @@ def test_the_figures_are_those_of_a_chip_with_hbm(wafersim):
     ("workload", "settings", "key"),
     [
         ("llama-7b", {"model.transformer.layers": 8, "arch.hbm.bytes": 2**33}, "run.systems"),
-        ("resnet50", {"data.batch_size": 2048}, "data.batch_size"),
+        ("resnet50", {"data.batch_size": 8192}, "data.batch_size"),
         ("iris", {"arch.hbm.bytes": 1000, "arch.cluster.most_chips": 1}, "arch.hbm.bytes"),
         ("iris", {"arch.pe.sram_bytes": 16}, "arch.pe.sram_bytes"),
     ],
