@@ -1,7 +1,5 @@
 #include "graph/import/importers.h"
 
-#include <vector>
-
 #include "base/error.h"
 #include "base/files.h"
 #include "graph/import/detection.h"
@@ -14,18 +12,17 @@ struct Importer {
   Translation (*translate)(const std::filesystem::path&, const ImportOptions&);
 };
 
+/// In the order of detection.h.
+constexpr Importer kImporters[] = {
+    {is_keras, import_keras},
+    {is_onnx, import_onnx},
+    {is_hugging_face, import_hugging_face},
+    {is_model_zoo, import_model_zoo},
+    {is_scale_sim, import_scale_sim},
+};
+
 const Importer* importer_of(const FileSample& file) {
-  // In the order of detection.h.
-  static const std::vector<Importer> importers{
-      {is_keras, import_keras},
-
-      {is_onnx, import_onnx},
-
-      {is_hugging_face, import_hugging_face},
-      {is_model_zoo, import_model_zoo},
-      {is_scale_sim, import_scale_sim},
-  };
-  for (const Importer& importer : importers) {
+  for (const Importer& importer : kImporters) {
     if (importer.recognizes(file)) return &importer;
   }
   return nullptr;

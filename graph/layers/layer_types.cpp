@@ -5,12 +5,6 @@
 #include "graph/layers/sliding.h"
 
 namespace wafersim {
-
-LayerReader read_activity_regularization, read_einsum_dense, read_gaussian_dropout,
-    read_gaussian_noise, read_identity, read_normalization, read_prelu, read_repeat_vector,
-    read_rescaling, read_spatial_dropout, read_unit_normalization;
-JoinReader read_dot, read_dot_attention;
-
 namespace {
 
 template <LayerReader* read>

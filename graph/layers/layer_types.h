@@ -18,6 +18,10 @@ LayerReader read_activation_layer, read_dense, read_dropout, read_elu, read_flat
     read_leaky_relu, read_relu, read_softmax;
 LayerReader read_batch_normalization, read_group_normalization, read_permute, read_reshape,
     read_slice;
+LayerReader read_activity_regularization, read_einsum_dense, read_gaussian_dropout,
+    read_gaussian_noise, read_identity, read_normalization, read_prelu, read_repeat_vector,
+    read_rescaling, read_spatial_dropout, read_unit_normalization;
+JoinReader read_dot, read_dot_attention;
 // These take one or two spatial axes, by the shape of their input.
 LayerReader read_convolution, read_depthwise_convolution, read_separable_convolution,
     read_transposed_convolution, read_average_pooling, read_max_pooling,

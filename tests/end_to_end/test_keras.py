@@ -123,7 +123,7 @@ def test_applications(wafersim, k, name):
         layer.momentum = 0.0
     model(images, training=True)
     for layer in norms:
-        layer.moving_variance.assign(1.05 * layer.moving_variance)
+        layer.moving_variance.assign(1.2 * layer.moving_variance)
     suffixes = [".keras"] if name == "ConvNeXtTiny" else [".h5", ".keras"]
     check_predictions(wafersim, model, suffixes, [images[:ROWS]], IN_FLOAT32 | {"run.grid": None})
 

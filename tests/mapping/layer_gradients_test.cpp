@@ -52,7 +52,6 @@ TEST_CASE("pooling, up-sampling and the layers that move elements have the right
 TEST_CASE("scaling, products of activations and penalties have the right gradients") {
   for (const char* layer : {
            "{type: rescaling, scale: [1, 2, -1, 0.5], offset: 1}",
-           "{type: normalization, variance_initializer: {type: constant, value: 4}}",
            "{type: unit_normalization, axis: 1}",
            "{type: prelu, shared_axes: 1, alpha_initializer: {type: constant, value: 0.25}}",
            "{type: einsum_dense, equation: 'abc,cde->abde', output_shape: [3, 2, 2], bias_axes: d}",

@@ -26,7 +26,7 @@ class Call {
   using Names = std::initializer_list<std::string_view>;
 
   /// `given` has `args` and `kwargs`, in which each tensor is a `handle`.
-  Call(Network& network, KerasLayer& layer, KerasJson given, Surroundings around);
+  Call(Network& into, KerasLayer& called, KerasJson given, Surroundings surroundings);
 
   static KerasJson handle(Id id) { return {{"node", id}}; }
   static bool is_tensor(const KerasJson& value) { return value.contains("node"); }
