@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "graph/host_layers.h"
 #include "graph/ops/ops.h"
 
 namespace wafersim {
@@ -66,19 +67,8 @@ class ForwardBuilder {
     return model_.layers[layer].exact ? kExact : precision_.policy_of(model_.layers[layer].name);
   }
 
-  /// The host's rows can be read in any shape, so the work starts after the leading reshapes.
-  std::vector<ModelNode> with_leading_reshapes(ModelNode input) {
-    for (std::vector chain{input};;) {
-      const std::vector<int>& readers = readers_[chain.back()];
-      const bool is_output = !chain.back().is_input() && readers.back() == chain.back().number;
-      if (is_output || readers.size() > 1) return chain;
-      if (model_.layers[readers.front()].work != Layer::Work::reshapes) return chain;
-      chain.push_back(layer_node(readers.front()));
-    }
-  }
-
   void declare_input(int number) {
-    const std::vector<ModelNode> chain = with_leading_reshapes({ModelNode::Kind::input, number});
+    const std::vector<ModelNode> chain = with_host_layers(model_, number);
     const std::vector<int>& readers = readers_[chain.back()];
     const Format wanted = policy_of(readers.front()).compute;
     const bool host_rounds =

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
+
+#include "graph/host_layers.h"
 
 namespace wafersim {
 namespace {
@@ -54,6 +57,9 @@ void feed(const Workload& workload, const StepGraph& step, const Batch& batch,
     }
   };
   fill(step.inputs, batch.inputs, "inputs");
+  for (int input = 0; const TensorId id : step.inputs) {
+    values[id] = through_host_layers(workload.model, input++, std::move(values[id]));
+  }
   if (step.losses) fill(step.labels, batch.labels, "sets of labels");
   if (const auto id = step.sample_weights) {
     if (batch.rows < batch_size) refuse_short_batch_if_mixed(workload.model);

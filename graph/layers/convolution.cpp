@@ -19,21 +19,23 @@ Shape batch_of(const Value& x, Shape sample) {
   return sample;
 }
 
-/// Reads an axis at group * members + member, where the member runs along `tap`.
-Window into_groups(int64_t members, int tap) { return {.stride = members, .tap = tap}; }
+/// Gives the groups an axis of their own, before the last. A window could read them in place, but
+/// then no group could be split over PEs.
+Value in_groups(const Value& x, int64_t groups) {
+  Shape shape = x.shape;
+  shape.back() /= groups;
+  shape.insert(shape.end() - 1, groups);
+  return reshape(x, shape);
+}
 
 Value convolve_groups(const Value& x, const Value& kernel, const Sliding& sliding, int64_t groups) {
-  const int64_t channels = x.shape.back() / groups;
-  const int64_t filters = kernel.shape.back() / groups;
-  SlidingSpace space(x.shape[0], sliding, channels);
-  std::vector<int> kept{space.add(groups)};
-  std::optional<Window> of_channels;
-  std::optional<Window> of_filters;
-  if (channels > 1) of_channels = into_groups(channels, space.summed());
-  if (filters > 1) of_filters = into_groups(filters, kept.emplace_back(space.add(filters)));
+  SlidingSpace space(x.shape[0], sliding, x.shape.back() / groups);
+  const int group = space.add(groups);
+  const int filter = space.add(kernel.shape.back() / groups);
   const Value sums =
-      contract(space.samples(x, kept[0], of_channels),
-               space.kernel(kernel, {space.summed(), kept[0]}, of_filters), space.places_and(kept));
+      contract(space.samples(in_groups(x, groups), {group, space.summed()}),
+               space.kernel(in_groups(kernel, groups), {space.summed(), group, filter}),
+               space.places_and({group, filter}));
   return reshape(sums, batch_of(x, sliding.output_shape(kernel.shape.back())));
 }
 
@@ -62,8 +64,8 @@ Value convolve(const Value& x, const Value& kernel, const Sliding& sliding, int6
   if (groups > 1) return convolve_groups(x, kernel, sliding, groups);
   SlidingSpace space(x.shape[0], sliding, x.shape.back());
   const int filter = space.add(kernel.shape.back());
-  return contract(space.samples(x, space.summed()), space.kernel(kernel, {space.summed(), filter}),
-                  space.places_and({filter}));
+  return contract(space.samples(x, {space.summed()}),
+                  space.kernel(kernel, {space.summed(), filter}), space.places_and({filter}));
 }
 
 Value convolve_depthwise(const Value& x, const Value& kernel, const Sliding& sliding) {
@@ -72,7 +74,7 @@ Value convolve_depthwise(const Value& x, const Value& kernel, const Sliding& sli
   SlidingSpace space(x.shape[0], sliding, multiplier == 1 ? std::optional(1) : std::nullopt);
   std::vector<int> kept{space.add(x.shape.back())};
   const int copy = multiplier == 1 ? space.summed() : kept.emplace_back(space.add(multiplier));
-  const Value sums = contract(space.samples(x, kept[0]), space.kernel(kernel, {kept[0], copy}),
+  const Value sums = contract(space.samples(x, {kept[0]}), space.kernel(kernel, {kept[0], copy}),
                               space.places_and(kept));
   return reshape(sums, batch_of(x, sliding.output_shape(x.shape.back() * multiplier)));
 }

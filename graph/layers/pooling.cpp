@@ -36,7 +36,7 @@ Layer read_pooling(Section& arguments, const Shape& input, Pool pool) {
             const Value& x = call.input();
             SlidingSpace space(x.shape[0], sliding);
             const int channel = space.add(x.shape.back());
-            return LayerOutput{pool(space.samples(x, channel), space.places_and({channel}))};
+            return LayerOutput{pool(space.samples(x, {channel}), space.places_and({channel}))};
           }};
 }
 

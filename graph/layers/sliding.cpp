@@ -20,15 +20,6 @@ std::vector<T> joined(std::vector<T> first, const std::vector<T>& rest) {
   return first;
 }
 
-std::vector<Window> with_split(std::vector<Window> windows, std::optional<Window> split,
-                               const ops::Value& x) {
-  if (split) {
-    split->axis = x.rank() - 1;
-    windows.push_back(*split);
-  }
-  return windows;
-}
-
 struct Margins {
   int64_t before = 0;
   int64_t after = 0;
@@ -94,14 +85,12 @@ std::vector<int> SlidingSpace::places_and(const std::vector<int>& rest) const {
   return joined(places_, rest);
 }
 
-ops::Value SlidingSpace::samples(const ops::Value& x, int channel,
-                                 std::optional<Window> split) const {
-  return slide(x, shape_, places_and({channel}), with_split(windows_, split, x));
+ops::Value SlidingSpace::samples(const ops::Value& x, const std::vector<int>& channels) const {
+  return slide(x, shape_, places_and(channels), windows_);
 }
 
-ops::Value SlidingSpace::kernel(const ops::Value& weight, const std::vector<int>& rest,
-                                std::optional<Window> split) const {
-  return slide(weight, shape_, joined(taps_, rest), with_split({}, split, weight));
+ops::Value SlidingSpace::kernel(const ops::Value& weight, const std::vector<int>& rest) const {
+  return slide(weight, shape_, joined(taps_, rest), {});
 }
 
 ops::Value sum_over_taps(const ops::Value& view) {

@@ -43,11 +43,10 @@ class SlidingSpace {
 
   /// The batch, the places, and then these.
   std::vector<int> places_and(const std::vector<int>& rest) const;
-  /// A batch of samples under the windows. Its channels follow the given axis, through `split`.
-  ops::Value samples(const ops::Value& x, int channel, std::optional<Window> split = {}) const;
-  /// A tensor whose axes are the taps and then `rest`. Its last one goes through `split`.
-  ops::Value kernel(const ops::Value& weight, const std::vector<int>& rest,
-                    std::optional<Window> split = {}) const;
+  /// A batch of samples under the windows. What follows their spatial axes follows `channels`.
+  ops::Value samples(const ops::Value& x, const std::vector<int>& channels) const;
+  /// A tensor whose axes are the taps and then `rest`.
+  ops::Value kernel(const ops::Value& weight, const std::vector<int>& rest) const;
 
  private:
   Shape shape_;

@@ -58,7 +58,7 @@ Layer read_transposed_convolution(Section& arguments, const Shape& input) {
     const ops::Value& x = call.input();
     SlidingSpace space(x.shape[0], sliding, x.shape.back());
     const int filter = space.add(filters);
-    return LayerOutput{contract(space.samples(x, space.summed()),
+    return LayerOutput{contract(space.samples(x, {space.summed()}),
                                 space.kernel(call.weights[0], {filter, space.summed()}),
                                 space.places_and({filter}))};
   };

@@ -55,7 +55,7 @@ Layer read_up_sampling(Section& arguments, const Shape& input) {
             const Value& x = call.input();
             SlidingSpace space(x.shape[0], sliding);
             const int channel = space.add(x.shape.back());
-            const Value terms = space.samples(x, channel);
+            const Value terms = space.samples(x, {channel});
             const std::vector<int> kept = space.places_and({channel});
             return LayerOutput{bilinear ? interpolate(terms, space, sliding, kept)
                                         : reduce(Combine::sum, terms, kept)};

@@ -1,6 +1,7 @@
 """Small ONNX graphs predict what ONNX Runtime does, and damaged ones are refused."""
 
 import csv
+import itertools
 import resource
 from pathlib import Path
 
@@ -99,12 +100,14 @@ GRAPHS = {
     ),
     "normalization": graph(
         IMAGE,
-        "abcd",
+        "abcde",
         """a = BatchNormalization<epsilon=0.01>(x, scale, shift, mean, variance)
         y = Conv(x, w)
         b = InstanceNormalization(y, scale, shift)
         c = GroupNormalization<num_groups=2>(y, scale, shift)
-        d = LayerNormalization<axis=2>(y, plane)""",
+        d = LayerNormalization<axis=2>(y, plane)
+        computed = Abs(mean)
+        e = BatchNormalization(x, scale, shift, mean, computed)""",
         opset=21,
         w=(4, 4, 1, 1),
         scale=(4,),
@@ -353,12 +356,17 @@ def added(nodes, **weights):
 
 HUGE = ints(1 << 20, 1 << 20)
 ONE, FAR = np.array(1), np.array(1 << 33)
+SQUARES = " ".join(f"{b} = Add({a}, {a})" for a, b in itertools.pairwise("rdefghijklmnopc"))
 ABSURD = {
     "input": (graph(f"float[N,{1 << 40}] x", "y", "y = Relu(x)"), "limit"),
     "ConstantOfShape": (added("c = ConstantOfShape(s)", s=HUGE), "limit"),
     "Expand": (added("c = Expand(x, s)", s=ints(1 << 62, 1, 1 << 62)), "limit"),
     "Tile": (added("c = Tile(x, s)", s=HUGE), "limit"),
     "Range": (added("c = Range(one, far, one)", one=ONE, far=FAR), "limit"),
+    "folding": (
+        added("r = Range(one, far, one) " + SQUARES, one=ONE, far=np.array(1 << 23)),
+        "limit",
+    ),
     "negative": (added("c = ConstantOfShape(s)", s=ints(-3)), "negative"),
     "cycle": (added("c = Relu(d) d = Relu(c)"), "cycle"),
     "missing": (added("c = Relu(d)"), "nothing makes the value 'd'"),
@@ -408,3 +416,48 @@ def test_the_samples_are_timed_with_their_parameters(wafersim):
         result = wafersim.result("run", SAMPLES / row["file"], "--arch", "cs2")
         assert result["model"]["parameters"] == int(row["expected_parameters"])
         assert result["performance"]["cycles_per_step"] > 0
+
+
+def wander(random, source, name, constants):
+    """Nodes that scatter the batch among other axes, work along the rest, and gather it again."""
+    sizes = {"N": -1, "a": 2, "b": 3, "c": 4}
+    nodes, order = [], list(sizes)
+
+    def add(op, *settings):
+        names = [f"{name}_{len(nodes)}_{i}" for i in range(len(settings))]
+        constants.update(zip(names, settings, strict=True))
+        before = f"{name}_{len(nodes) - 1}" if nodes else source
+        nodes.append(f"{name}_{len(nodes)} = {op}({', '.join([before, *names])})")
+
+    for _ in range(3):
+        moves = random.permutation(4).tolist()
+        add(f"Transpose<perm={moves}>")
+        order = [order[i] for i in moves]
+        groups = np.split(order, np.flatnonzero(random.random(3) < 0.6) + 1)
+        shape = [max(-1, np.prod([sizes[letter] for letter in group])) for group in groups]
+        add("Reshape", ints(*shape))
+        axis = random.integers(len(shape))
+        if shape[axis] > 0 and random.random() < 0.5:
+            add(f"Softmax<axis={axis}>")
+        elif shape[axis] > 0:
+            add(f"Gather<axis={axis}>", random.permutation(shape[axis]))
+        add(*(("MatMul", (shape[-1], shape[-1])) if shape[-1] > 0 else ("Tanh",)))
+        add("Add", tuple(max(size, 1) for size in shape))
+        add("Reshape", ints(*(sizes[letter] for letter in order)))
+    add(f"Transpose<perm={[order.index(letter) for letter in sizes]}>")
+    return " ".join([*nodes, f"{name} = Identity({name}_{len(nodes) - 1})"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_batch_is_followed_through_any_layout(wafersim, seed):
+    random, constants = np.random.default_rng(seed), {}
+    nodes = " ".join(wander(random, "x", name, constants) for name in "pqr")
+    model = graph("float[N,2,3,4] x", "pqr", nodes, **constants)
+    result = check(wafersim, save(wafersim, model), draw_inputs(model, rows=5))
+    assert "batch of one" not in str(result)
+
+
+def test_outputs_that_repeat_each_other_or_an_input(wafersim):
+    nodes = "a = Identity(x) h = Mul(w, w) b = Add(x, h) c = Identity(b) d = Dropout(b)"
+    model = graph(TOKENS, "abcd", nodes, opset=10, w=(6,))
+    assert check(wafersim, save(wafersim, model), draw_inputs(model))["model"]["parameters"] == 6

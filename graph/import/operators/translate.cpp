@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cctype>
 #include <set>
+#include <span>
+#include <utility>
 
 #include "base/text.h"
 #include "graph/import/operators/fusion.h"
@@ -59,10 +61,9 @@ class Writer {
 
   TranslatedGraph write() && {
     std::vector<int> readers = count_readers(model_.drafts, model_.outputs);
-    const auto inputs_end = readers.begin() + std::ssize(graph_.inputs);
-    first_input_ = static_cast<int>(std::find_if(readers.begin(), inputs_end, std::identity()) -
-                                    readers.begin());
-    if (first_input_ == std::ssize(graph_.inputs)) ++readers[first_input_ = 0];
+    const auto inputs = std::span(readers).first(graph_.inputs.size());
+    if (std::ranges::count(inputs, 0) == std::ssize(inputs)) ++inputs.front();
+    previous_ = static_cast<int>(std::ranges::find_if(inputs, std::identity()) - inputs.begin());
 
     Tree& model = result_.translation.workload["model"];
     for (int layer = 0; layer < std::ssize(readers); ++layer) {
@@ -89,18 +90,17 @@ class Writer {
     Tree tree{{"name", names_[number]}, {"shape", model_.drafts[number].shape}};
     const ElementType type = graph_.inputs[number].type;
     if (type != ElementType::real) tree["dtype"] = type == ElementType::whole ? "int64" : "bool";
-    previous_ = first_input_;
     return tree;
   }
 
   Tree item(int layer) {
     Draft& draft = model_.drafts[layer];
     Tree tree{{"type", draft.type}, {"name", names_[layer]}};
-    // A formula without inputs still needs one, for the size of the batch.
-    const std::vector<int> inputs = draft.inputs.empty() ? std::vector{first_input_} : draft.inputs;
-    if (inputs != std::vector{std::exchange(previous_, layer)}) {
-      for (const int each : inputs) tree["inputs"].push_back(names_[each]);
+    // A formula without inputs takes the size of the batch from the layer before it.
+    if (!draft.inputs.empty() && draft.inputs != std::vector{previous_}) {
+      for (const int each : draft.inputs) tree["inputs"].push_back(names_[each]);
     }
+    previous_ = layer;
     for (const auto& [key, argument] : draft.arguments) {
       tree[key] = std::visit([](const auto& value) { return tree_of(value); }, argument);
     }
@@ -127,10 +127,17 @@ class Writer {
       shape = common_shape(shape, model_.drafts[draft.inputs[i]].shape);
     }
     std::map<std::string, size_t> counts;
-    for (auto& [name, array] : draft.own) {
-      const std::string stem = array.is_weight() ? "weight" : "constant";
-      name = names[name] = numbered(stem, counts[stem]++);
-      shape = common_shape(shape, array.shape());
+    for (const OwnArray& given : std::exchange(draft.own, {})) {
+      const auto is_same = [&](const OwnArray& own) {
+        return own.array.has_elements_of(given.array);
+      };
+      auto own = std::ranges::find_if(draft.own, is_same);
+      if (own == draft.own.end()) {
+        const std::string stem = given.array.is_weight() ? "weight" : "constant";
+        own = draft.own.insert(own, {numbered(stem, counts[stem]++), given.array});
+      }
+      names[given.name] = own->name;
+      shape = common_shape(shape, given.array.shape());
     }
     const auto renamed = [&](const std::string& name) {
       return Formula{.variable = names.at(name)};
@@ -156,14 +163,17 @@ class Writer {
     draft.own.erase(draft.own.begin());
   }
 
+  /// Statistics are kept apart, since training changes them by another rule.
   void keep_or_share(const OwnArray& own, Tree& tree) {
-    if (const std::optional<std::string> owner = owner_of(own.array)) {
+    const std::string prefix = tree["name"].get<std::string>() + '/';
+    const std::optional<std::string> owner = owner_of(own.array);
+    const bool is_statistic = own.name.starts_with("moving_");
+    if (owner && !owner->starts_with(prefix) && !is_statistic) {
       tree["shares"][own.name] = *owner;
       return;
     }
-    const std::string path = tree["name"].get<std::string>() + '/' + own.name;
-    result_.origins.emplace(path, own.array);
-    owners_.emplace(own.array.stored.get(), path);
+    result_.origins.emplace(prefix + own.name, own.array);
+    if (!is_statistic) owners_.emplace(own.array.stored.get(), prefix + own.name);
   }
 
   void note_uneven_counts() {
@@ -176,10 +186,9 @@ class Writer {
     for (const auto& [name, count] : surplus) {
       if (count == 0) continue;
       result_.translation.assumptions.push_back(fmt::format(
-          count > 0 ? fmt::runtime(
-                          "{} more parameters than {} has, for copies that are arranged otherwise")
-                    : fmt::runtime("{} fewer parameters than {} has, since no layer reads them"),
-          std::abs(count), in_quotes(name)));
+          "{} {} parameters than {} has, since {}", std::abs(count), count > 0 ? "more" : "fewer",
+          in_quotes(name),
+          count > 0 ? "layers use it in ways that cannot share" : "no layer reads them"));
     }
   }
 
@@ -205,8 +214,7 @@ class Writer {
   DraftModel model_;
   Namer name_;
   std::vector<std::string> names_;
-  int first_input_ = 0;
-  int previous_ = 0;
+  int previous_ = 0;  ///< What a layer reads unless it names its inputs.
   TranslatedGraph result_;
   std::multimap<const StoredArray*, std::string> owners_;
 };

@@ -23,16 +23,25 @@ Array as_given(Context& c, const Array& y) {
                  {y.extent(0), y.extent(2), y.extent(1) * y.extent(3)});
 }
 
-Array masked(Context& c, Array scores) {
+/// What is added to the scores.
+std::optional<Array> bias_of(Context& c, int64_t queries, int64_t keys) {
+  std::optional<Array> bias;
   if (c.has_input(3)) {
     const bool chooses = c.input(3).type == ElementType::truth;
-    scores = compute(c, chooses ? "where(b, a, -inf)" : "a + b", {scores, c.input(3)});
+    bias = chooses ? compute(c, "where(a, 0, -inf)", {c.input(3)}, ElementType::real) : c.input(3);
   }
-  if (!c.flag("is_causal")) return scores;
-  const int64_t keys = scores.extent(3);
-  const Array seen = tabulate(c, {scores.extent(2), keys}, ElementType::truth,
+  if (!c.flag("is_causal")) return bias;
+  const Array seen = tabulate(c, {queries, keys}, ElementType::truth,
                               [&](int64_t place) { return place % keys <= place / keys; });
-  return compute(c, "where(b, a, -inf)", {scores, seen});
+  return compute(c, "where(b, a, -inf)", {bias.value_or(number(0)), seen});
+}
+
+/// A query that sees no key gets no share of any.
+Array shares_of(Context& c, const Array& scores) {
+  const std::optional<Array> bias = bias_of(c, scores.extent(2), scores.extent(3));
+  const Array shares = softmax(c, bias ? compute(c, "a + b", {scores, *bias}) : scores, 3);
+  if (!c.has_input(3)) return shares;
+  return compute(c, "where(b > -inf, a, 0)", {shares, reduce(c, "max", bias->with_rank(4), {3})});
 }
 
 Array attention(Context& c) {
@@ -58,7 +67,7 @@ Array attention(Context& c) {
   if (const double cap = c.real("softcap", 0); cap > 0) {
     scores = compute(c, "b * tanh(a / b)", {scores, number(cap)});
   }
-  const Array shares = in_groups(softmax(c, masked(c, scores), 3));
+  const Array shares = in_groups(shares_of(c, scores));
   return as_given(c, ungrouped(contract(c, {shares, "bghts"}, {values, "bgsd"}, "bghtd")));
 }
 

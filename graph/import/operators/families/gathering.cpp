@@ -57,31 +57,35 @@ std::optional<Array> as_slice(Context& c, const Array& x, const Array& indices, 
   return slice(c, x, axis, std::llround(picks[0]), std::ssize(picks), std::llround(step));
 }
 
-Array embed(Context& c, const Array& table, const Array& indices, int axis) {
-  const int64_t entries = table.extent(axis);
-  std::vector<int> order = all_axes(table.shape());
-  std::rotate(order.begin(), order.begin() + axis, order.begin() + axis + 1);
-  const Array rows = reshape(c, table.transposed(order), {entries, table.size() / entries});
+/// The rows of a matrix, on a new last axis.
+Array embedding_layer(Context& c, const Array& rows, const Array& indices) {
+  const int last = indices.rank();
+  const Array column = reshape(c, indices, spliced(indices.shape(), last, last, {1}));
+  const auto arrangement = Arrangement::as_stored(c, {column}, {last});
+  const Array ids = arrangement.sample_of(c, column);
+  const int rank = ids.rank();
 
-  const Array column =
-      reshape(c, indices, spliced(indices.shape(), indices.rank(), indices.rank(), {1}));
-  auto arrangement = Arrangement::as_stored(c, {column}, {indices.rank()});
-  const Array sample = arrangement.sample_of(c, column);
-  const Shape ids = spliced(sample.shape(), sample.rank() - 1, sample.rank(), {});
-  Draft draft{"embedding", {store(c, reshape(c, sample, ids))}};
+  Draft draft{"embedding", {store(c, reshape(c, ids, spliced(ids.shape(), rank - 1, rank, {})))}};
   draft.shape = c.draft(draft.inputs[0]).shape;
   draft.shape.push_back(rows.extent(1));
-  draft.arguments = {{"input_dim", entries}, {"output_dim", rows.extent(1)}};
+  draft.arguments = {{"input_dim", rows.extent(0)}, {"output_dim", rows.extent(1)}};
   draft.own = {{"embeddings", rows}};
-  const Array found = reshape(c, c.emit(draft, table.type),
-                              spliced(ids, sample.rank() - 1, sample.rank() - 1, {rows.extent(1)}));
+  const Shape found = spliced(ids.shape(), rank - 1, rank, {rows.extent(1)});
+  return arrangement.seen(c, reshape(c, c.emit(draft, rows.type), found));
+}
 
-  // The entries' axes that come before the indexed one go before the indices' too.
-  const Array picked = reshape(c, arrangement.seen(c, found),
-                               spliced(table.transposed(order).shape(), 0, 1, indices.shape()));
-  order = all_axes(picked.shape());
-  std::rotate(order.begin(), order.begin() + indices.rank(), order.begin() + indices.rank() + axis);
-  return picked.transposed(order);
+/// Swaps the first `count` axes with the `others` that follow them.
+Array rotated(const Array& x, int count, int others) {
+  std::vector<int> order = all_axes(x.shape());
+  std::rotate(order.begin(), order.begin() + count, order.begin() + count + others);
+  return x.transposed(order);
+}
+
+Array embed(Context& c, const Array& table, const Array& indices, int axis) {
+  const Array entries = rotated(table, axis, 1);
+  const Array rows = reshape(c, entries, {entries.extent(0), entries.size() / entries.extent(0)});
+  const Shape shape = spliced(entries.shape(), 0, 1, indices.shape());
+  return rotated(reshape(c, embedding_layer(c, rows, indices), shape), indices.rank(), axis);
 }
 
 Array gather_layer(Context& c, const Array& x, const Array& indices, int axis) {

@@ -30,18 +30,21 @@ Array normalized(Context& c, const Array& x, int first, bool centred) {
   return reshape(c, arrangement.seen(c, c.emit(draft)), x.shape());
 }
 
-/// By the node's second and third inputs, which have `trailing` axes of one element added.
+/// An input with `trailing` axes of one element added.
+Array followed_by_ones(Context& c, size_t place, int trailing) {
+  const Array& x = c.input(place);
+  return reshape(c, x, spliced(x.shape(), x.rank(), x.rank(), Shape(trailing, 1)));
+}
+
+/// By the node's second and third inputs, along the axes that come before the `trailing` ones.
 Array scaled_and_shifted(Context& c, Array x, int trailing) {
-  for (const size_t place : {1, 2}) {
-    if (!c.has_input(place)) continue;
-    const Array& given = c.input(place);
-    const double neutral = place == 1 ? 1 : 0;
-    if (given.is_constant() && std::ranges::count(c.elements(given), neutral) == given.size())
-      continue;
-    const Shape shape = spliced(given.shape(), given.rank(), given.rank(), Shape(trailing, 1));
-    x = compute(c, place == 1 ? "a * b" : "a + b", {x, reshape(c, given, shape)});
-  }
-  return x;
+  const auto changes = [&](size_t place, double neutral) {
+    if (!c.has_input(place)) return false;
+    const Array given = c.input(place).compact();
+    return !given.is_constant() || std::ranges::count(c.elements(given), neutral) < given.size();
+  };
+  if (changes(1, 1)) x = compute(c, "a * b", {x, followed_by_ones(c, 1, trailing)});
+  return changes(2, 0) ? compute(c, "a + b", {x, followed_by_ones(c, 2, trailing)}) : x;
 }
 
 Array over_last_axes(Context& c, bool centred) {
@@ -66,6 +69,16 @@ Array group_normalization(Context& c) {
   return scaled_and_shifted(c, reshape(c, y, x.shape()), x.rank() - 2);
 }
 
+/// This is how TensorFlow's layer normalization is exported.
+Array by_computed_statistics(Context& c) {
+  const int trailing = c.input().rank() - 2;
+  const Array epsilon = number(c.real("epsilon", kUsualEpsilon));
+  const Array deviations = compute(c, "a - b", {c.input(), followed_by_ones(c, 3, trailing)});
+  const Array y =
+      compute(c, "a / sqrt(b + c)", {deviations, followed_by_ones(c, 4, trailing), epsilon});
+  return scaled_and_shifted(c, y, trailing);
+}
+
 Array batch_normalization(Context& c) {
   if (!c.flag("spatial", true)) throw Untranslatable("with statistics for each place");
   if (c.flag("training_mode")) {
@@ -73,6 +86,7 @@ Array batch_normalization(Context& c) {
   }
   const Array& x = c.input();
   const int channels = x.axis(1);
+  if (!c.input(3).is_stored() || !c.input(4).is_stored()) return by_computed_statistics(c);
   const auto arrangement = Arrangement::as_stored(c, {x}, {channels});
   Draft draft = arrangement.reader_of(c, x, "batch_normalization");
   if (const int64_t axis = arrangement.argument_for(channels); axis != -1) draft.set("axis", axis);

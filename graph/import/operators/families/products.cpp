@@ -168,15 +168,17 @@ Term einsum_of_samples(Context& c, Term a, Term b, const Letters& result) {
   return {with_batch(c, einsum_layer(c, a, b, result).array, place_in(result)), result};
 }
 
+/// Some exporters keep all their weights in Constant nodes. What multiplies ids is no such weight.
+bool is_kernel(Context& c, const Array& factor, const Array& other) {
+  if (!factor.is_constant()) return factor.is_weight();
+  return !factor.stored->name.empty() && !(other.layer && c.draft(*other.layer).exact);
+}
+
 Term product(Context& c, const Term& a, const Term& b, const Letters& result) {
   const Letters shared = among(a.letters, b.letters);
   const Letters summed = apart_from(a.letters + apart_from(b.letters, a.letters), result);
-  // Some exporters keep all their weights in Constant nodes.
-  const bool has_kernel =
-      b.array.is_weight() || (b.array.is_stored() && !b.array.stored->name.empty() &&
-                              !c.draft(a.array.layer.value_or(0)).exact);
   if (a.array.is_constant() && b.array.is_constant()) return multiply_and_sum(c, a, b, result);
-  if (has_kernel && shared == summed) return dense(c, a, b, summed);
+  if (is_kernel(c, b.array, a.array) && shared == summed) return dense(c, a, b, summed);
   if (apart_from(shared, result).empty()) return multiply_and_sum(c, a, b, result);
   return einsum_of_samples(c, a, b, result);
 }

@@ -171,6 +171,19 @@ Courses read_transposed_courses(Context& c, const Shape& taps) {
   return courses;
 }
 
+/// Cuts a full output down, and adds the bias.
+Array trimmed(Context& c, const Array& full, const Courses& courses) {
+  std::vector<Shape> added;
+  for (const Course& course : courses) added.push_back({0, std::max<int64_t>(-course.after, 0)});
+  Array y = with_bias(c, pad_image(c, full, added));
+  for (int axis = 2; const Course& course : courses) {
+    const int64_t left = full.extent(axis) - course.before - course.after;
+    require(left > 0, "its padding leaves nothing");
+    y = slice(c, y, axis++, course.before, left);
+  }
+  return y;
+}
+
 Array transposed_convolution(Context& c) {
   if (c.integer("group", 1) != 1) throw Untranslatable("with groups");
   const auto arrangement = Arrangement::channels_last(c, c.input());
@@ -182,24 +195,21 @@ Array transposed_convolution(Context& c) {
   Draft draft = arrangement.reader_of(c, c.input(), fmt::format("conv{}d_transpose", count));
   draft.set("filters", draft.shape.back() = kernel.extent(count));
   set_steps(draft, "kernel_size", courses);
-  draft.set("output_padding", int64_t{0});
+  const bool is_same = std::ranges::all_of(courses, [](const Course& course) {
+    const int64_t excess = course.reach() - course.stride;
+    return excess >= 0 && course.before == excess / 2 && course.before + course.after == excess;
+  });
+  if (is_same) draft.set("padding", std::string("same"));
+  if (!is_same) draft.set("output_padding", int64_t{0});
   draft.set("use_bias", false);
   draft.own = {{"kernel", kernel}};
-  for (int i = 0; i < count; ++i) {
-    check_shape({courses[i].extent, courses[i].stride});
-    draft.shape[i] = (courses[i].extent - 1) * courses[i].stride + courses[i].reach();
+  for (size_t i = 0; const Course& course : courses) {
+    check_shape({course.extent, course.stride});
+    draft.shape[i++] =
+        (course.extent - 1) * course.stride + (is_same ? course.stride : course.reach());
   }
-  Array y = arrangement.seen(c, c.emit(draft));
-
-  std::vector<Shape> added;
-  for (const Course& course : courses) added.push_back({0, std::max<int64_t>(-course.after, 0)});
-  y = with_bias(c, pad_image(c, y, added));
-  for (int i = 0; i < count; ++i) {
-    const int64_t left = draft.shape[i] - courses[i].before - courses[i].after;
-    require(left > 0, "its padding leaves nothing");
-    y = slice(c, y, i + 2, courses[i].before, left);
-  }
-  return y;
+  const Array y = arrangement.seen(c, c.emit(draft));
+  return is_same ? with_bias(c, y) : trimmed(c, y, courses);
 }
 
 /// Pads for one more window where a part of the axis is left over, unless it would start outside.
