@@ -21,6 +21,8 @@ using Stacks = TransformerFamily::Stacks;
 /// Of a sample and a layer. In 16 bits, with their gradients, they take half of a wafer's memory.
 constexpr int64_t kMostScoresAtOnce = int64_t{1} << 31;
 constexpr int64_t kMostQueryBlocks = 256;
+/// Of a stack, so that an absurd count is refused before its layers are made.
+constexpr int64_t kMostBlocks = 2048;
 
 constexpr std::string_view kBlocks[] = {"norm_first", "norm_last", "norm_around", "parallel",
                                         "parallel_two_norms"};
@@ -93,9 +95,9 @@ class TransformerReader {
   bool is_t5() const { return family_.stacks == Stacks::both; }
 
   void read_blocks() {
-    const int64_t layers = keys_.require("layers").integer(1, kMaxLayers);
+    const int64_t layers = keys_.require("layers").integer(1, kMostBlocks);
     (family_.stacks == Stacks::decoder ? model_.decoder_layers : model_.encoder_layers) = layers;
-    if (is_t5()) model_.decoder_layers = keys_.integer("decoder_layers", layers, 0, kMaxLayers);
+    if (is_t5()) model_.decoder_layers = keys_.integer("decoder_layers", layers, 0, kMostBlocks);
     model_.hidden = size("hidden");
     model_.block = is_t5() ? pick("block", std::span(kBlocks).first(3), family_.block)
                            : pick("block", kBlocks, family_.block);
