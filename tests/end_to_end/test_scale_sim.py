@@ -39,6 +39,7 @@ FORMS = {
     "windows": "\ufeff" + PLAIN.replace("\n", "\r\n"),
     "capitals": PLAIN.upper(),
     "titles": "My net, 2024\n\n" + PLAIN.replace("\n7", "\n,,,\nLast part,\n7"),
+    "total": PLAIN + "Total, 26, 24, 9, 8, 1208, 9, 6,",
     "no last commas": PLAIN.replace(",\n", "\n"),
     "more columns": PLAIN.replace("Strides,", "Strides,,Note").replace("4, 2,", "4, 2,,110"),
     "other order": swapped_columns(PLAIN),

@@ -127,7 +127,7 @@ TEST_CASE("a transformer that makes no sense is refused") {
       {tiny("vit, image_size: 32"), "make 5 tokens"},
       {"family: gpt2, layers: 1, hidden: 10, heads: 4, vocab: 9", "do not divide"},
       {"family: llama, layers: 1, hidden: 16777216, heads: 2, ffn: 16777216, vocab: 9", "limit"},
-      {"family: gpt2, layers: 100000, hidden: 1, heads: 1, vocab: 9", "layers are more than"},
+      {"family: gpt2, layers: 100000, hidden: 1, heads: 1, vocab: 9", "out of range"},
   };
   for (const auto& each : cases) CHECK_REFUSED(transformer(each.first, 10), each.second.c_str());
   CHECK_REFUSED(read_model(yaml("transformer: {" + tiny("gpt2") + "}\nloss: mean_squared_error")),

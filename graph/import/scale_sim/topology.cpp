@@ -57,6 +57,11 @@ size_t first_filled(const CsvRecord& record) {
          record.cells.begin();
 }
 
+bool is_total(const CsvRecord& record) {
+  const std::string name = lower_case(record.cells[first_filled(record)]);
+  return name == "total" || name == "total:" || name == "totals" || name == "grand total";
+}
+
 /// Of a row with no header above it: nothing unless it is a name and then 3 or 7 sizes.
 std::optional<TopologyColumns> columns_of_bare_row(const CsvRecord& record) {
   const size_t name = first_filled(record);
@@ -108,6 +113,10 @@ class TopologyReader {
     if (header) return refuse("both convolutions and products", record.line);
     if (record.cells[first_filled(record)].starts_with('#') && record.filled_cells() < 4) return;
     if (!columns_) return take_before_header(record);
+    if (is_total(record)) {
+      topology_.assumptions.push_back(fmt::format("line {} is a total, not a layer", record.line));
+      return;
+    }
     open_title_ = record.filled_cells() == 1 ? record.line : 0;
     if (open_title_ == 0) take_layer(record);
   }
