@@ -20,6 +20,28 @@ LARGEST_FILE = 1 << 20
 LARGEST_SEED = 1 << 16
 VALUES_DESCRIBED = 16
 NUMBER_TYPES = {"f": "f4", "i": "i8", "u": "u1", "b": "u1", "V": "V2"}
+# By suffix: a text goes to the first reader that has one of its marks in it.
+MARKS: dict[str, dict[str, tuple[bytes, ...]]] = {
+    ".yaml": {
+        "model-zoo": (b"runconfig:", b"trainer:", b"train_input:"),
+        "chip": (b"\nfabric:", b"\nbase:"),
+        "workload": (b"",),
+    },
+    ".json": {
+        "keras-config": (b'"class_name"',),
+        "hugging-face": (b'"model_type"',),
+        "result": (b'"status"',),
+    },
+    ".csv": {
+        "measurements": (b"measured.",),
+        "scale-sim": (b"layer",),
+        "loss-csv": (b"step",),
+        "data-csv": (b"",),
+    },
+    ".txt": {"data-text": (b"",)},
+    ".onnx": {"onnx": (b"",)},
+    ".bin": {"program": (b"wafersim program",)},
+}
 
 Seeds = Iterator[tuple[str, bytes]]
 
@@ -76,29 +98,7 @@ def of_events(data: bytes) -> Seeds:
 
 
 def reader_of_text(file: Path, data: bytes) -> str | None:
-    """The first reader for this suffix whose mark is in the text."""
-    marks = {
-        ".yaml": {
-            "model-zoo": (b"runconfig:", b"trainer:", b"train_input:"),
-            "chip": (b"\nfabric:", b"\nbase:"),
-            "workload": (b"",),
-        },
-        ".json": {
-            "keras-config": (b'"class_name"',),
-            "hugging-face": (b'"model_type"',),
-            "result": (b'"status"',),
-        },
-        ".csv": {
-            "measurements": (b"measured.",),
-            "scale-sim": (b"layer",),
-            "loss-csv": (b"step",),
-            "data-csv": (b"",),
-        },
-        ".txt": {"data-text": (b"",)},
-        ".onnx": {"onnx": (b"",)},
-        ".bin": {"program": (b"wafersim program",)},
-    }
-    for reader, words in marks.get(file.suffix, {}).items():
+    for reader, words in MARKS.get(file.suffix, {}).items():
         if any(word in data.lower() for word in words):
             return reader
     return None

@@ -12,8 +12,8 @@
 #include "base/csv/numbers.h"
 #include "base/csv/records.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
+#include "base/text_file.h"
 #include "graph/import/scale_sim/columns.h"
 #include "graph/import/unsupported.h"
 #include "graph/limits.h"
@@ -81,7 +81,7 @@ class TopologyReader {
   explicit TopologyReader(std::filesystem::path file) : file_(std::move(file)) {}
 
   Topology read() && {
-    const std::string bytes = read_file_unpacked(file_, kMostTopologyBytes);
+    const std::string bytes = read_text_file(file_, kMostTopologyBytes);
     const std::string_view text = as_text(bytes, file_);
     CsvRecords records(text, find_csv_layout(text).separator);
     for (CsvRecord record; records.next(record);) take(record);
