@@ -330,11 +330,15 @@ def test_the_headroom_of_flan_t5_in_float16(wafersim):
     settings = settings_for(wafersim, inputs) | {"precision.policy": "mixed_float16"}
     result = wafersim.result("diagnose", folder, settings=settings)
     found = {layer["name"]: layer.get("activations") for layer in result["layers"]}
-    for key, tolerance in [("shadow_largest", 1e-4), ("largest", 0.02)]:
-        errors = {name: abs(found[name][key] / value - 1) for name, value in expected.items()}
-        print(f"{key}: at most {max(errors.values()):.1e} from the hooks in {len(errors)} layers")
-        assert max(errors.values()) < tolerance, errors
-    tightest = max(expected, key=expected.get)
-    print(tightest, expected[tightest], found[tightest]["headroom_bits"])
-    room = np.log2(np.finfo(np.float16).max.item() / expected[tightest])
-    assert found[tightest]["headroom_bits"] == pytest.approx(room, abs=0.03)
+    limit = np.finfo(np.float16).max.item()
+    in_order = [name for name in found if name in expected]
+    assert len(in_order) == len(expected)
+    first = next(name for name in in_order if expected[name] > limit)
+    for name in in_order:
+        assert found[name]["shadow_largest"] == pytest.approx(expected[name], rel=1e-4), name
+    for name in in_order[: in_order.index(first)]:
+        assert found[name]["largest"] == pytest.approx(expected[name], rel=0.01), name
+    assert ("overflow", first) in [(x["rule"], x.get("layer")) for x in result["findings"]]
+    for name in (first, max(expected, key=expected.get)):
+        room = np.log2(limit / expected[name])
+        assert found[name]["headroom_bits"] == pytest.approx(room, abs=0.01)
