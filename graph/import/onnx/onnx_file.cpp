@@ -19,6 +19,7 @@ namespace wafersim {
 namespace {
 
 namespace fs = std::filesystem;
+using google::protobuf::UnknownField;
 using onnx::AttributeProto;
 using operators::Body;
 using operators::StoredArray;
@@ -39,8 +40,8 @@ std::vector<std::string> fields_numbered(const google::protobuf::MessageLite& me
   fields.ParseFromString(message.SerializeAsString());
   std::vector<std::string> found;
   for (int i = 0; i < fields.field_count(); ++i) {
-    const google::protobuf::UnknownField& field = fields.field(i);
-    if (field.number() == number && field.type() == field.TYPE_LENGTH_DELIMITED) {
+    const UnknownField& field = fields.field(i);
+    if (field.number() == number && field.type() == UnknownField::TYPE_LENGTH_DELIMITED) {
       found.emplace_back(field.length_delimited());
     }
   }
@@ -150,9 +151,9 @@ class ModelReader {
     }
     stored->name = name;
     stored->learned = stored->type == operators::ElementType::real && !stored->shape.empty();
-    if (stored->learned && tensor.data_type() == tensor.FLOAT16) result_.narrow_format = "float16";
-    if (stored->learned && tensor.data_type() == tensor.BFLOAT16)
-      result_.narrow_format = "bfloat16";
+    const int type = stored->learned ? tensor.data_type() : 0;
+    if (type == onnx::TensorProto::FLOAT16) result_.narrow_format = "float16";
+    if (type == onnx::TensorProto::BFLOAT16) result_.narrow_format = "bfloat16";
     body.stored.push_back(std::make_shared<const StoredArray>(*std::move(stored)));
   }
 
@@ -271,7 +272,8 @@ class ModelReader {
   }
 
   std::string kept(std::string name) {
-    spend(sizeof name + name.size());
+    constexpr size_t kEmptyName = 32;
+    spend(kEmptyName + name.size());
     return name;
   }
 

@@ -107,7 +107,7 @@ class TensorReader {
       refuse(fmt::format("has {} elements for its shape {}", elements.bytes / elements.stride,
                          shape()));
     }
-    const auto read = [tensor = tensor_, elements, decode = type_.decode](int64_t place) {
+    auto read = [tensor = tensor_, elements, decode = type_.decode](int64_t place) {
       return decode(elements.first + place * elements.stride);
     };
     return [read] { return read; };

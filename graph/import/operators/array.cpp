@@ -97,8 +97,8 @@ Array constant(const Shape& shape, std::vector<double> elements, ElementType typ
     const int64_t inner = element_count({shape.begin() + axis + 1, shape.end()});
     if (shape[axis] > 1 && drop_repeats(elements, shape[axis], inner)) kept[axis] = 1;
   }
-  const auto read = [held = std::make_shared<const std::vector<double>>(std::move(elements))](
-                        int64_t place) { return (*held)[place]; };
+  auto read = [held = std::make_shared<const std::vector<double>>(std::move(elements))](
+                  int64_t place) { return (*held)[place]; };
   const StoredArray stored{.shape = kept, .type = type, .open = [read] { return read; }};
   return Array::of(std::make_shared<const StoredArray>(stored)).expanded(shape);
 }

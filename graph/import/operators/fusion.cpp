@@ -50,7 +50,7 @@ std::optional<std::string> activation_in(const Draft& draft) {
   const Formula plain =
       formula.substituted([](const std::string&) { return Formula{.variable = "a"}; });
   if (plain == formula_of("min(max(a, 0), 6)")) return "relu6";
-  for (const std::string name :
+  for (const char* name :
        {"relu", "sigmoid", "tanh", "softplus", "silu", "gelu", "gelu_approximate"}) {
     if (formula.is(name) && formula.arguments[0].is_variable()) return name;
   }

@@ -107,8 +107,9 @@ Array gather_layer(Context& c, const Array& x, const Array& indices, int axis) {
 Array take_within_samples(Context& c, const Array& x, const Array& indices, BatchPlace place) {
   if (!indices.is_constant()) throw AcrossBatch();
   const int64_t batch = c.batch();
-  const Array inner = number(static_cast<double>(x.extent(place.axis) / (place.outer * batch)));
-  const std::vector<Array> operands{indices, inner, number(static_cast<double>(batch))};
+  const int64_t inner = x.extent(place.axis) / (place.outer * batch);
+  const std::vector<Array> operands{indices, number(static_cast<double>(inner)),
+                                    number(static_cast<double>(batch))};
   const Array samples = compute(c, "floor(a / b) - floor(a / (b * c)) * c", operands).compact();
   const Array within = compute(c, "a + (floor(a / (b * c)) - floor(a / b)) * b", operands);
 
@@ -196,7 +197,7 @@ Array scatter_by_tuples(Context& c) {
     is_set[std::llround(target)] = 1;
   }
   const Array updates = reshape(c, c.input(2), spliced(x.shape(), 0, axes, {std::ssize(targets)}));
-  const Array placed = take(c, updates, constant(indexed, sources, ElementType::whole), 0);
+  Array placed = take(c, updates, constant(indexed, sources, ElementType::whole), 0);
   if (std::ranges::count(is_set, 0) == 0) return placed;
   const Shape of_mask = spliced(Shape(x.rank(), 1), 0, axes, indexed);
   return compute(c, "where(c, a, b)", {placed, x, constant(of_mask, is_set, ElementType::truth)});
