@@ -92,7 +92,7 @@ std::string not_finite(const TensorGap::Side& side) {
 /// Those that differ or are not finite, the worst first.
 std::string table_of_tensors(std::vector<TensorGap> gaps) {
   const auto same = std::ranges::count(gaps, 0, &TensorGap::differing);
-  const std::string title =
+  std::string title =
       fmt::format("tensors: {} compared, {} the same\n", gaps.size(), format_exact(same));
   std::erase_if(gaps, [](const TensorGap& gap) {
     return gap.differing + gap.base.nans + gap.base.infinities == 0;

@@ -40,7 +40,7 @@ template <typename Number>
 std::optional<Number> number_in(std::string_view bytes) {
   if (bytes.size() != sizeof(Number)) return std::nullopt;
   Number number;
-  std::memcpy(&number, bytes.data(), sizeof number);
+  std::memcpy(&number, bytes.data(), bytes.size());
   return number;
 }
 
