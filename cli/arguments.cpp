@@ -29,6 +29,7 @@ constexpr CommandHelp kCommands[] = {
     {Command::check, "check", "Apply the chip's conversion rules, and list every finding"},
     {Command::compile, "compile", "Check and map a workload, and store its program"},
     {Command::convert, "convert", "Write a workload from another program's model file"},
+    {Command::diagnose, "diagnose", "Name a run's first numerical fault, and find its cure"},
     {Command::validate, "validate", "Simulate tables of measurements, and give the errors"},
     {Command::compare, "compare", "Set two runs, tensor files or loss logs side by side"},
     {Command::list, "list", "List the shipped workloads and chips"}};

@@ -9,7 +9,7 @@
 
 namespace wafersim {
 
-enum class Command : uint8_t { run, check, compile, convert, validate, compare, list };
+enum class Command : uint8_t { run, check, compile, diagnose, convert, validate, compare, list };
 
 /// What a command line asks for.
 struct Arguments {

@@ -11,6 +11,7 @@
 #include "cli/summary.h"
 #include "cli/validate.h"
 #include "session/commands.h"
+#include "session/diagnosis/diagnose.h"
 #include "session/several_chips.h"
 
 namespace wafersim {
@@ -42,10 +43,11 @@ Result run_with_progress(const AnyWorkload& workload, const Arguments& arguments
   const auto* of_model = std::get_if<Workload>(&workload);
   if (of_model != nullptr && !of_model->run.timing_only) defer_interrupts();
   ProgressBar bar;
-  return run_workload(workload, {.threads = arguments.threads,
-                                 .resume = arguments.resume,
-                                 .on_progress = [&](const Progress& now) { bar.show(now); },
-                                 .interrupted = interrupt_requested});
+  const auto command = arguments.command == Command::diagnose ? diagnose_workload : run_workload;
+  return command(workload, {.threads = arguments.threads,
+                            .resume = arguments.resume,
+                            .on_progress = [&](const Progress& now) { bar.show(now); },
+                            .interrupted = interrupt_requested});
 }
 
 Status answer(const Result& result, bool json) {
@@ -71,6 +73,7 @@ Status answer_for_chips(const Arguments& arguments, bool json, const WorkloadCom
 
 Status carry_out(const Arguments& arguments, bool json) {
   switch (arguments.command) {
+    case Command::diagnose:
     case Command::run:
       return answer_for_chips(arguments, json, [&](const AnyWorkload& workload) {
         return run_with_progress(workload, arguments);

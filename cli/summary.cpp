@@ -3,14 +3,17 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "base/units.h"
+#include "cli/diagnosis_report.h"
 #include "cli/tables.h"
 #include "cli/words.h"
 
 namespace wafersim {
 namespace {
 
+constexpr size_t kMostFailedCuresShown = 4;
 constexpr double kLeastShareShown = 0.005;
 /// A model that is further than this from the bound is too small for the wafer, so it says nothing.
 constexpr double kFarFromLaneBound = 30;
@@ -292,6 +295,28 @@ std::string figures(const Result& result) {
   return text + entry("files", files(result));
 }
 
+/// In place of the figures of speed and memory.
+std::string diagnosis(const Result& result) {
+  const Diagnosis& found = *result.diagnosis;
+  const std::string examined =
+      fmt::format("{} of {} beside a float32 shadow{}", found.steps_examined.size(),
+                  counted(result.performance->steps, "step"),
+                  found.first_fault() != nullptr ? "" : "; no fault did harm");
+  Lines failed;
+  for (const Cure& cure : found.cures) {
+    if (cure.worked) continue;
+    if (failed.size() == kMostFailedCuresShown) {
+      failed.emplace_back("and more, which --json lists");
+      break;
+    }
+    Lines changes;
+    for (const auto& [key, value] : cure.changes) changes.push_back(key + ": " + value);
+    failed.push_back(fmt::format("{} ({})", fmt::join(changes, ", "), cure.outcome));
+  }
+  return entry("quality", quality(*result.numerics)) + entry("numerics", numerics(result)) +
+         entry("examined", {examined}) + entry("in vain", failed) + entry("files", files(result));
+}
+
 std::string verdict(const Result& result) {
   std::string text = text_of(result.status);
   if (result.numerics && result.numerics->resumed_from_step) {
@@ -309,8 +334,11 @@ std::string verdict(const Result& result) {
 std::string summary_of(const Result& result) {
   const Result::Subject& subject = result.subject.value();
   Lines blocks{fmt::format("{} on {}: {}\n", subject.workload, subject.arch, task(result))};
-  if (std::string text = figures(result); !text.empty()) blocks.push_back(std::move(text));
-  if (result.model && result.performance) {
+  std::string text = result.diagnosis ? diagnosis(result) : figures(result);
+  if (!text.empty()) blocks.push_back(std::move(text));
+  if (result.diagnosis) {
+    std::ranges::move(diagnosis_tables(result), std::back_inserter(blocks));
+  } else if (result.model && result.performance) {
     blocks.push_back(layer_table(result));
     if (result.stages.size() > 1) blocks.push_back(stage_table(result));
   }

@@ -18,6 +18,13 @@ HWY_BEFORE_NAMESPACE();
 namespace wafersim::HWY_NAMESPACE {
 namespace {
 
+// Only the benchmark of what counting costs leaves it out.
+#ifdef WAFERSIM_UNCOUNTED
+constexpr bool kCounts = false;
+#else
+constexpr bool kCounts = true;
+#endif
+
 /// How many of the first `live` lanes are set.
 HWY_INLINE int64_t count_live(Mask mask, int64_t live) {
   return hn::CountTrue(kFloats,
@@ -64,8 +71,8 @@ struct Loop {
       const Floats exact = compute(arguments[i]...);
       const Floats result = loop.round(exact);
       hn::StoreU(result, kFloats, loop.results + i);
-      zeros = hn::Or(zeros, result - result);
-      if constexpr (!std::is_same_v<Round, NoRounding>) {
+      if constexpr (kCounts) zeros = hn::Or(zeros, result - result);
+      if constexpr (kCounts && !std::is_same_v<Round, NoRounding>) {
         const Mask vanished = hn::AndNot(exact == all(0), result == all(0));
         underflows = underflows - hn::BitCast(integers, hn::VecFromMask(kFloats, vanished));
       }
@@ -161,7 +168,7 @@ RoundingReport round_with(Format format, Round round, const float* values, float
     const Floats rounded = round(value, at);
     // Underflow is too common for a branch.
     const Mask vanished = hn::AndNot(value == all(0), rounded == all(0));
-    const bool is_sound = hn::AllTrue(kFloats, is_finite(rounded));
+    const bool is_sound = !kCounts || hn::AllTrue(kFloats, is_finite(rounded));
     hn::StoreU(HWY_LIKELY(is_sound) ? rounded : settle_faults(format, value, rounded, live, report),
                kFloats, results + at);
     return vanished;
@@ -172,7 +179,7 @@ RoundingReport round_with(Format format, Round round, const float* values, float
     underflows += static_cast<int64_t>(hn::CountTrue(kFloats, round_vector(at, kLanes)));
   }
   if (at < count) underflows += count_live(round_vector(at, count - at), count - at);
-  report.counts.underflows = underflows;
+  if constexpr (kCounts) report.counts.underflows = underflows;
   return report;
 }
 

@@ -1,6 +1,10 @@
 #include "session/data/dataset.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+
+#include "base/error.h"
 
 namespace wafersim {
 
@@ -8,6 +12,21 @@ Field Field::of(std::vector<float> values, int64_t size) {
   return {size, [values = std::move(values)](int64_t row, std::span<float> out) {
             std::copy_n(values.begin() + row * std::ssize(out), out.size(), out.begin());
           }};
+}
+
+Dataset Dataset::of(const Batch& batch) {
+  const auto field_of = [&](const std::vector<float>& values) {
+    if (batch.rows < 1 || std::ssize(values) % batch.rows != 0) {
+      throw InputError({},
+                       fmt::format("a batch of {} rows has {} values", batch.rows, values.size()),
+                       "give at least one row, and as many values for each");
+    }
+    return Field::of(values, std::ssize(values) / batch.rows);
+  };
+  Dataset dataset{batch.rows};
+  for (const auto& values : batch.inputs) dataset.inputs.push_back(field_of(values));
+  for (const auto& values : batch.labels) dataset.labels.push_back(field_of(values));
+  return dataset;
 }
 
 Batch Dataset::gather(int64_t first, int64_t count,

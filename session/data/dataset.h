@@ -30,6 +30,9 @@ struct Dataset {
   std::vector<Field> inputs;
   std::vector<Field> labels;
 
+  /// Throws InputError if the batch has no rows, or rows of uneven size.
+  static Dataset of(const Batch& batch);
+
   /// A batch of `count` rows, whose numbers are `row_at(first)` and so on.
   Batch gather(int64_t first, int64_t count, const std::function<int64_t(int64_t)>& row_at) const;
   /// The rows from `first` on, in order: `most` of them, or fewer at the end.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "session/diagnosis/json.h"
 #include "session/result/result.h"
 
 namespace wafersim {
@@ -286,6 +287,7 @@ Json json_of(const Result& result) {
   if (result.memory) json["memory"] = memory(result);
   if (result.numerics) json["numerics"] = numerics(*result.numerics);
   if (!result.layers.empty()) json["layers"] = layers(result);
+  if (result.diagnosis) add_diagnosis(result, json);
   if (!result.stages.empty()) json["stages"] = stages(result);
   if (const Json stored = files(result.files); !stored.empty()) json["files"] = stored;
   json["host"] = {{"seconds", result.host.seconds}, {"peak_rss_bytes", result.host.peak_rss_bytes}};

@@ -10,6 +10,7 @@
 #include "base/geometry.h"
 #include "graph/finding.h"
 #include "mapping/compile.h"
+#include "session/diagnosis/diagnosis.h"
 #include "session/engines.h"
 #include "session/workload/document.h"
 #include "session/workload/validated_range.h"
@@ -150,6 +151,7 @@ struct Result {
   std::optional<Standing> standing;  ///< With `performance`.
   std::optional<Delivery> delivery;
   std::optional<Numerics> numerics;
+  std::optional<Diagnosis> diagnosis;
   std::vector<Layer> layers;  ///< In the graph's order, which the figures by layer follow too.
   std::vector<Stage> stages;  ///< With the `mapping` of a pipelined model.
   Files files;

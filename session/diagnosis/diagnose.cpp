@@ -1,0 +1,107 @@
+#include "session/diagnosis/diagnose.h"
+
+#include <optional>
+#include <utility>
+
+#include "base/files.h"
+#include "session/commands.h"
+#include "session/diagnosis/cure_search.h"
+#include "session/diagnosis/examined_run.h"
+#include "session/diagnosis/wording.h"
+#include "session/result/json.h"
+#include "session/storage/model_dir.h"
+#include "session/storage/temporary_folder.h"
+
+namespace wafersim {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int64_t kMostResultBytes = int64_t{1} << 30;
+
+/// Whether a folder has files that are not those of a diagnosis.
+bool holds_a_run(const fs::path& path) {
+  const ModelDir folder(path);
+  if (!folder.checkpoints().empty()) return true;
+  if (!fs::exists(folder.result_json())) return fs::exists(folder.results_h5());
+  const Json stored = Json::parse(read_file(folder.result_json(), kMostResultBytes), nullptr,
+                                  /*allow_exceptions=*/false);
+  return !stored.contains("diagnosis");
+}
+
+const Workload& with_values(const AnyWorkload& any) {
+  const auto* workload = std::get_if<Workload>(&any);
+  if (workload == nullptr) {
+    throw InputError({}, "only a model can be diagnosed",
+                     "use `wafersim run` for a kernel or traffic");
+  }
+  if (workload->run.timing_only) {
+    throw InputError({}, "a run that is only timed has no values to diagnose",
+                     "pass --set run.timing_only=false");
+  }
+  return *workload;
+}
+
+/// The chip's rules forbid most of the precisions that are worth a diagnosis.
+void show_way_past_rules(Result& result) {
+  for (Finding& finding : result.findings) {
+    if (finding.severity != Finding::Severity::error) continue;
+    finding.fix += "; or, to diagnose the run as it is, add --set run.on_rule_error=continue";
+  }
+}
+
+/// Leaves the result's `files.results` in `scratch`.
+Result diagnose(Workload workload, const RunOptions& options, const fs::path& place,
+                const fs::path& scratch) {
+  if (workload.run.compile_dir == workload.run.model_dir) workload.run.compile_dir = place;
+  Examiner examiner({options.threads, /*tries_formats=*/true});
+  Result result = run_examined(workload, options, examiner, scratch);
+  result.files = {.program = result.files.program, .results = result.files.results};
+  if (result.status == Status::rejected) show_way_past_rules(result);
+  if (!result.diagnosis) return result;
+
+  if (const Fault* fault = result.diagnosis->first_fault()) {
+    result.diagnosis->cures = search_for_cure(workload, *fault, examiner, options);
+  }
+  report_faults(result);
+  if (options.interrupted()) result.status = Status::interrupted;
+  return result;
+}
+
+void store(Result& result, const fs::path& place) {
+  const ModelDir folder(place);
+  if (const auto results = std::exchange(result.files.results, std::nullopt)) {
+    write_file(folder.results_h5(), read_file(*results, int64_t(fs::file_size(*results))));
+    result.files.results = folder.results_h5();
+  }
+  result.files.result = folder.result_json();
+  write_file(folder.result_json(), to_json(result));
+}
+
+}  // namespace
+
+Result diagnose_workload(const AnyWorkload& any, const RunOptions& options) {
+  Result result;
+  std::optional<TemporaryFolder> scratch;
+  fs::path place;
+  attempt(result, [&] {
+    const Workload& workload = with_values(any);
+    place = workload.run.model_dir;
+    if (holds_a_run(place)) place /= "diagnosis";
+    result = diagnose(workload, options, place, scratch.emplace().path());
+    result.host = {};  // The whole attempt is about to be added.
+  });
+  if (result.diagnosis) attempt(result, [&] { store(result, place); });
+  return result;
+}
+
+Result diagnose_batch(Workload workload, const Batch& batch, const RunOptions& options) {
+  Result refusal;
+  attempt(refusal, [&] { workload.data.source = Dataset::of(batch); });
+  if (refusal.status != Status::ok) return refusal;
+  workload.data.shuffle = 0;
+  workload.eval_data.reset();
+  return diagnose_workload(std::move(workload), options);
+}
+
+}  // namespace wafersim

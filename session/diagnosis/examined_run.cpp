@@ -1,0 +1,24 @@
+#include "session/diagnosis/examined_run.h"
+
+#include <utility>
+
+#include "session/commands.h"
+#include "session/storage/model_dir.h"
+
+namespace wafersim {
+
+Result run_examined(Workload workload, RunOptions options, Examiner& examiner,
+                    const std::filesystem::path& scratch) {
+  const auto checkpoints = ModelDir(workload.run.model_dir).checkpoints();
+  if (options.resume && !checkpoints.empty()) {
+    std::filesystem::create_symlink(absolute(checkpoints.back()),
+                                    scratch / checkpoints.back().filename());
+  }
+  workload.run.model_dir = scratch;
+  options.observer = &examiner;
+  Result result = run_workload(std::move(workload), options);
+  if (result.numerics) result.diagnosis = examiner.diagnosis(result.status == Status::diverged);
+  return result;
+}
+
+}  // namespace wafersim

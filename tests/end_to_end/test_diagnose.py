@@ -1,0 +1,492 @@
+"""`diagnose` names each kind of numerical fault where it arises, and its cure gives the right value.
+
+The right values come from NumPy in float64, or from arithmetic that fits on a line.
+"""
+
+import json
+import math
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import h5py
+import numpy as np
+import pytest
+
+SATURATING = {"arch.numerics.formats.float16": {"overflow": "saturate", "nan": "zero"}}
+
+
+@dataclass
+class Case:
+    """A workload, its first fault, and what the run gives once that is cured."""
+
+    layers: list
+    data: dict
+    rule: str
+    layer: str
+    cure: dict | None
+    right: object = None
+    read: Callable | None = None
+    weights: dict = field(default_factory=dict)
+    settings: dict = field(default_factory=dict)
+    status: str = "ok"
+    step: int = 0
+    rtol: float = 2e-3
+    safe: dict = field(default_factory=lambda: {"precision.policy": "float32"})
+
+    def write(self, wafersim):
+        """Writes the files. The data's `input`, `input_1` and so on are the model's inputs."""
+        for name, datasets in {"data.h5": self.data, "weights.h5": self.weights}.items():
+            with h5py.File(wafersim.folder / name, "w") as file:
+                for path, values in datasets.items():
+                    file[path] = np.asarray(values, np.float32)
+        inputs = [
+            {"name": name, "shape": list(np.shape(values)[1:])}
+            for name, values in self.data.items()
+            if name != "label"
+        ]
+        model = {"inputs": inputs, "layers": self.layers}
+        if self.weights:
+            model["weights"] = "weights.h5"
+        data = {"hdf5": "data.h5", "batch_size": len(self.data["input"])}
+        run = {"on_rule_error": "continue", "fidelity": "stream", "model_dir": "out"}
+        return wafersim.write("case.yaml", {"model": model, "data": data, "run": run})
+
+
+def predictions(wafersim, result):
+    with h5py.File(wafersim.folder / result["files"]["results"]) as file:
+        return file["predictions"][()]
+
+
+def final_loss(_, result):
+    return result["numerics"]["final_loss"]
+
+
+def weight(path):
+    def read(wafersim, result):
+        with h5py.File(wafersim.folder / result["files"]["checkpoint"]) as file:
+            return file["weights"][path][()]
+
+    return read
+
+
+def dense(name, units=1, **arguments):
+    return {"type": "dense", "name": name, "units": units, "use_bias": False, **arguments}
+
+
+def ones(name, units=1):
+    return dense(name, units, kernel_initializer="ones")
+
+
+def training(loss="mean_absolute_error", steps=1, **settings):
+    flat = {key.replace("__", "."): value for key, value in settings.items()}
+    return {"model.loss": loss, "run.steps": steps, "optimizer": {"type": "sgd"}, **flat}
+
+
+def normalized(x, epsilon=1e-3):
+    x = np.asarray(x, float)
+    return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + epsilon)
+
+
+FLOAT16 = {"precision.policy": "float16"}
+MIXED = {"precision.policy": "mixed_float16"}
+SHARES = [[1 / (1 + math.e), math.e / (1 + math.e), 0]]
+MASKED = [
+    {"type": "add", "name": "masked", "inputs": ["input", "penalty"]},
+    {"type": "softmax", "name": "shares"},
+]
+SCORES_AND_MASK = {"input": [[1, 2, 3]], "input_1": [[0, 0, 1]]}
+ADAM = {"type": "adam", "learning_rate": 1e-3, "epsilon": 1e-8}
+LARGE_ROW = np.vstack([np.tile([1.0, 2, 3, 4], (63, 1)), [0, 400, 800, 1200]])
+IDENTITY = np.eye(2).reshape(2, 1, 2)
+
+CASES = {
+    "adam's epsilon, with a gradient of 0": Case(
+        [ones("unit")],
+        {"input": [[0]], "label": [[-1]]},
+        *("constant-flushed", "unit", MIXED, 1, weight("unit/kernel")),
+        settings=training(steps=3, optimizer=ADAM) | FLOAT16,
+        status="diverged",
+    ),
+    "adam's epsilon, with a small gradient": Case(
+        [ones("unit")],
+        {"input": [[1e-3]], "label": [[-1]]},
+        *("constant-flushed", "unit", MIXED, 0.999, weight("unit/kernel")),
+        settings=training(optimizer=ADAM) | FLOAT16,
+        status="diverged",
+        rtol=1e-6,
+    ),
+    "adam's second moment under the default epsilon": Case(
+        [ones("unit")],
+        {"input": [[1e-3]], "label": [[-1]]},
+        *("gradient-underflow", "unit", MIXED, 0.999, weight("unit/kernel")),
+        settings=training(optimizer="adam") | FLOAT16,
+        rtol=1e-5,
+    ),
+    "rmsprop's epsilon": Case(
+        [ones("unit")],
+        {"input": [[0]], "label": [[-1]]},
+        *("constant-flushed", "unit", MIXED, 1, weight("unit/kernel")),
+        settings=training(optimizer={"type": "rmsprop", "epsilon": 1e-10}) | FLOAT16,
+        status="diverged",
+    ),
+    "a mask times a kernel of -1e9": Case(
+        [dense("penalty", 3, inputs=["input_1"]), *MASKED],
+        SCORES_AND_MASK,
+        *("constant-overflow", "penalty", {"precision.layers.penalty": "float32"}, SHARES),
+        weights={"penalty/kernel": -1e9 * np.eye(3)},
+        safe={"precision.policy": "mixed_bfloat16"},
+    ),
+    "the same in weights that are kept in float16": Case(
+        [dense("penalty", 3, inputs=["input_1"]), *MASKED],
+        SCORES_AND_MASK,
+        *("constant-overflow", "penalty", {"precision.layers.penalty": "float32"}, SHARES),
+        weights={"penalty/kernel": -1e9 * np.eye(3)},
+        settings=FLOAT16,
+    ),
+    "a mask rescaled by -1e9": Case(
+        [{"type": "rescaling", "name": "penalty", "scale": -1e9, "inputs": ["input_1"]}, *MASKED],
+        SCORES_AND_MASK,
+        *("constant-overflow", "penalty", {"precision.layers.penalty": "float32"}, SHARES),
+    ),
+    "a mask times -1e9 from the data": Case(
+        [{"type": "multiply", "name": "penalty", "inputs": ["input_1", "input_2"]}, *MASKED],
+        SCORES_AND_MASK | {"input_2": [[-1e9] * 3]},
+        *("overflow", "penalty", {"precision.layers.penalty": "float32"}, SHARES),
+    ),
+    "a row that is masked all over": Case(
+        [{"type": "add", "name": "masked", "inputs": ["input", "input_1"]}, MASKED[1]],
+        {"input": [[0, 0], [0, 0]], "input_1": [[0, -1e9], [-1e9, -1e9]]},
+        "overflow",
+        "masked",
+        {"precision.layers.masked": "float32", "precision.layers.shares": "float32"},
+        [[1, 0], [0.5, 0.5]],
+    ),
+    "layer norm's epsilon": Case(
+        [ones("before", 4), {"type": "layer_normalization", "name": "norm", "epsilon": 1e-12}]
+        + [ones("after", 4)],
+        {"input": [[3]]},
+        *("constant-flushed", "norm", {"model.layers.1.epsilon": "1e-5"}, [[0] * 4]),
+        settings=FLOAT16,
+        safe=MIXED,
+    ),
+    "the same where a larger epsilon would change the answer": Case(
+        [{"type": "layer_normalization", "name": "norm", "epsilon": 1e-12}],
+        {"input": [[3, 3, 3, 3], [0, 2**-10, 0, 2**-10]]},
+        *("constant-flushed", "norm", MIXED, [[0, 0, 0, 0], [-1, 1, -1, 1]]),
+        settings=FLOAT16,
+    ),
+    "batch norm's epsilon": Case(
+        [{"type": "batch_normalization", "name": "norm", "epsilon": 1e-9}],
+        {"input": [[3], [3]], "label": [[0], [0]]},
+        *("constant-flushed", "norm", {"model.layers.0.epsilon": "1e-5"}, 0, final_loss),
+        settings=training() | FLOAT16,
+        status="diverged",
+    ),
+    "a variance that overflows in one row of many, which comes out finite": Case(
+        [{"type": "layer_normalization", "name": "norm"}],
+        {"input": LARGE_ROW},
+        *("overflow", "norm", MIXED, normalized(LARGE_ROW)),
+        settings=FLOAT16,
+    ),
+    "a gradient that underflows": Case(
+        [dense("first"), dense("second")],
+        {"input": [[1]], "label": [[-(2**-14)]]},
+        *("gradient-underflow", "second", {"precision.loss_scale": "dynamic"}),
+        right=-(2**-26),
+        read=weight("first/kernel"),
+        weights={"first/kernel": [[0]], "second/kernel": [[2**-13]]},
+        settings=training("mean_squared_error", optimizer__learning_rate=1),
+        rtol=0,
+        safe={"precision.policy": "mixed_bfloat16"},
+    ),
+    "a loss scale of 65536": Case(
+        [ones("unit")],
+        {"input": [[1]], "label": [[-1.5]]},
+        *("overflow", "loss", {"precision.loss_scale": "dynamic"}, 0.95, weight("unit/kernel")),
+        settings=training(steps=5, precision__loss_scale=65536),
+        status="diverged",
+        safe={"precision.policy": "mixed_bfloat16"},
+    ),
+    "a loss scale that a short run has no time to lower": Case(
+        [ones("unit")],
+        {"input": [[1]], "label": [[-1.5]]},
+        *("overflow", "loss", {"precision.loss_scale": "2048"}, 0.95, weight("unit/kernel")),
+        settings=training("mean_squared_error", precision__loss_scale=32768) | FLOAT16,
+        status="diverged",
+    ),
+    "updates that stall in bfloat16": Case(
+        [ones("unit")],
+        {"input": [[1]], "label": [[-1]]},
+        *("update-stalled", "unit", {"precision.policy": "mixed_bfloat16"}),
+        right=0.9,
+        read=weight("unit/kernel"),
+        settings=training(steps=1000, optimizer__learning_rate=1e-4, precision__policy="bfloat16"),
+        rtol=1e-4,
+        safe={"precision.rounding": "stochastic"},
+    ),
+    "updates that stall in float16, beside a bias that moves": Case(
+        [{"type": "dense", "name": "unit", "units": 1, "kernel_initializer": "ones"}],
+        {"input": [[1]], "label": [[-1]]},
+        *("update-stalled", "unit", MIXED, 0.99, weight("unit/kernel")),
+        settings=training(steps=100, optimizer__learning_rate=1e-4) | FLOAT16,
+        rtol=1e-4,
+    ),
+    "a learning rate that rounds to 0": Case(
+        [dense("unit", kernel_initializer="zeros")],
+        {"input": [[1]], "label": [[-1]]},
+        *("constant-flushed", "unit", MIXED, -1e-8, weight("unit/kernel")),
+        settings=training(optimizer__learning_rate=1e-8) | FLOAT16,
+    ),
+    "a weight decay that rounds to 0": Case(
+        [ones("unit")],
+        {"input": [[1]], "label": [[-1]]},
+        *("constant-flushed", "unit", MIXED, 0.99, weight("unit/kernel")),
+        settings=training(optimizer__weight_decay=1e-6) | FLOAT16,
+    ),
+    **{
+        f"a sum that stalls in {name}": Case(
+            [ones("total")],
+            {"input": np.ones((1, 4096))},
+            *("sum-stalled", "total", {"precision.accumulate": "float32"}, [[4096]]),
+            settings={
+                "precision": {"policy": f"mixed_{name}", "accumulate": name},
+                "run.grid": [1, 1],
+            },
+            rtol=0,
+            safe={"precision.accumulate": "float32"},
+        )
+        for name in ("float16", "bfloat16")
+    },
+    "the logarithm of 1 - p in a crossentropy": Case(
+        [ones("probability")],
+        {"input": [[1]], "label": [[0]]},
+        *("constant-flushed", "loss", MIXED, -math.log(2**-23), final_loss),
+        settings={"model.loss": "binary_crossentropy", "run.mode": "eval"} | FLOAT16,
+        status="diverged",
+    ),
+    "large raw inputs": Case(
+        [dense("first"), ones("second")],
+        {"input": [[1e5]]},
+        *("overflow", "first", {"precision.layers.first": "float32"}, [[100]]),
+        weights={"first/kernel": [[1e-3]], "second/kernel": [[1]]},
+    ),
+    "attention scores beyond 65504": Case(
+        [
+            {"type": "multi_head_attention", "name": "attention", "inputs": ["input", "input"]}
+            | {"num_heads": 1, "key_dim": 2, "use_bias": False}
+        ],
+        {"input": [[[400, 0], [0, 400]]]},
+        *("overflow", "attention", {"precision.layers.attention": "float32"}),
+        right=[[[400, 0], [0, 400]]],
+        weights={f"attention/{part}/kernel": IDENTITY for part in ("query", "key", "value")}
+        | {"attention/attention_output/kernel": IDENTITY.reshape(1, 2, 2)},
+    ),
+    "a mean whose sum overflows": Case(
+        [dense("gain", 64, kernel_initializer="ones")],
+        {"input": [[50]], "label": np.zeros((1, 64))},
+        *("overflow", "loss", MIXED, 2500, final_loss),
+        settings={"model.loss": "mean_squared_error", "run.mode": "eval"} | FLOAT16,
+        status="diverged",
+    ),
+    "an exponential": Case(
+        [{"type": "activation", "name": "power", "activation": "exponential"}],
+        {"input": [[12]]},
+        *("overflow", "power", {"precision.layers.power": "float32"}, [[math.exp(12)]]),
+    ),
+    "an overflow late in a long prediction": Case(
+        [ones("first", 2), ones("second")],
+        {"input": [[1]] * 2500 + [[40000]] + [[1]] * 99},
+        *("overflow", "second", {"precision.layers.second": "float32"}),
+        right=[[2]] * 2500 + [[80000]] + [[2]] * 99,
+        settings={"data.batch_size": 1},
+        step=2500,
+    ),
+    "a layer whose name needs quotes": Case(
+        [ones("it's =$1")],
+        {"input": [[40000, 40000]]},
+        *("overflow", "it's =$1", {"precision.layers": '{"it\'s =$1":"float32"}'}, [[80000]]),
+    ),
+    "an exponential that saturates": Case(
+        [{"type": "activation", "name": "power", "activation": "exponential"}],
+        {"input": [[12, 11]]},
+        *("silent-saturation", "power", {"precision.layers.power": "float32"}),
+        right=np.exp([[12, 11]]),
+        settings=SATURATING,
+    ),
+    "a gradient that saturates": Case(
+        [ones("unit")],
+        {"input": [[100]], "label": [[0]]},
+        *("silent-saturation", "unit", {"precision.loss_scale": "64"}, 0.9, weight("unit/kernel")),
+        settings=training(precision__loss_scale=1024, optimizer__learning_rate=1e-3) | SATURATING,
+    ),
+    "the root of a negative variance": Case(
+        [{"type": "batch_normalization", "name": "norm", "scale": False, "center": False}],
+        {"input": [[1]]},
+        *("invalid", "norm", None),
+        weights={"norm/moving_mean": [0], "norm/moving_variance": [-1]},
+    ),
+}
+
+
+def numerical(result, severity="error"):
+    """Conversion rules have no layer."""
+    return [f for f in result["findings"] if "layer" in f and f["severity"] == severity]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_fault_is_named_and_cured(wafersim, name):
+    case = CASES[name]
+    file = case.write(wafersim)
+    result = wafersim.result("diagnose", file, settings=case.settings, status=case.status)
+    (finding,) = numerical(result)
+    assert (finding["rule"], finding["layer"], finding["step"]) == (case.rule, case.layer, case.step)
+    if case.cure is None:
+        assert "cure" not in result["diagnosis"]
+        assert "--set" not in finding["fix"]
+        return
+
+    assert result["diagnosis"]["cure"]["set"] == case.cure
+    given = [f"--set={key}={json.dumps(value)}" for key, value in case.settings.items()]
+    printed = shlex.split(finding["fix"][finding["fix"].index("--set") :])
+    cured = wafersim.result("run", file, *given, *printed)
+    read = case.read or predictions
+    np.testing.assert_allclose(read(wafersim, cured), case.right, rtol=case.rtol)
+
+    safe = wafersim.result("diagnose", file, settings=case.settings | case.safe)
+    assert numerical(safe) == []
+
+
+def test_the_values_that_caused_a_fault(wafersim):
+    case = CASES["a mask rescaled by -1e9"]
+    result = wafersim.result("diagnose", case.write(wafersim))
+    fault = result["diagnosis"]["faults"][0]
+    assert (fault["op"], fault["exact"], fault["result"]) == ("constant", -1e9, None)
+    assert "-1e+09 is -inf in float16; then 0 * -inf is NaN" in numerical(result)[0]["message"]
+    errors = {row["policy"]: row["output_error"] for row in result["diagnosis"]["formats"]}
+    assert errors["float32"] == 0
+    assert errors["mixed_float16"] is errors["mixed_cbfloat16"] is None
+    assert 0 < errors["mixed_bfloat16"] < 2**-8
+
+
+def test_a_mask_that_is_added_overflows_without_harm(wafersim):
+    case = Case(
+        [{"type": "add", "name": "masked", "inputs": ["input", "input_1"]}, MASKED[1]],
+        {"input": [[1, 2, 3]], "input_1": [[0, 0, -1e9]]},
+        *("overflow", "masked", None),
+    )
+    result = wafersim.result("diagnose", case.write(wafersim))
+    assert numerical(result) == []
+    assert [(f["rule"], f["layer"]) for f in numerical(result, "warning")] == [("overflow", "masked")]
+    np.testing.assert_allclose(predictions(wafersim, result), SHARES, rtol=1e-3)
+
+
+def test_ranges_and_errors_are_those_of_numpy(wafersim):
+    random = np.random.default_rng(0)
+    x, first, second = (random.normal(size=s).astype("f") for s in [(8, 16), (16, 16), (16, 4)])
+    case = Case(
+        [dense("first", 16, activation="relu"), dense("second", 4)],
+        {"input": x},
+        *("", "", None),
+        weights={"first/kernel": first, "second/kernel": second},
+    )
+    file = case.write(wafersim)
+    result = wafersim.result("diagnose", file, settings={"precision.accumulate": "float32"})
+
+    def half(values):
+        return values.astype(np.float16).astype(np.float32)
+
+    def error(values, reference):
+        return pytest.approx(np.linalg.norm(values - reference) / np.linalg.norm(reference), 0.05)
+
+    sums = half(half(x) @ half(first))
+    hidden = np.maximum(sums, 0)
+    run, local = half(hidden @ half(second)), hidden @ second
+    shadow = np.maximum(x @ first, 0) @ second
+    one, two = (layer["activations"] for layer in result["layers"])
+    assert (one["largest"], one["largest_inside"]) == (hidden.max(), np.abs(sums).max())
+    assert one["headroom_bits"] == pytest.approx(np.log2(65504 / np.abs(sums).max()), abs=0.01)
+    assert one["inherited_error"] == 0
+    assert two["shadow_largest"] == pytest.approx(np.abs(shadow).max())
+    assert two["error"] == error(run, shadow)
+    assert two["inherited_error"] == error(local, shadow)
+    assert two["added_error"] == error(run, local)
+    exponents = np.floor(np.log2(hidden[hidden > 0])).astype(int)
+    assert one["exponents"] == {
+        "lowest": exponents.min(),
+        "counts": np.bincount(exponents - exponents.min()).tolist(),
+        "zeros": (hidden == 0).sum(),
+        "not_finite": 0,
+    }
+
+
+def test_a_plain_run_counts_each_kind_and_says_where_it_diverged(wafersim):
+    case = CASES["adam's epsilon, with a gradient of 0"]
+    result = wafersim.result("run", case.write(wafersim), settings=case.settings, status="diverged")
+    (finding,) = numerical(result)
+    assert (finding["layer"], finding["step"]) == ("unit", 0)
+    assert "NaN in step 1" in finding["message"]
+    unit = result["layers"][0]
+    assert (unit["weights"]["nans"], unit["gradients"]["nans"], unit["nans"]) == (2, 0, 2)
+
+
+def test_a_rate_that_is_far_too_high_is_lowered(wafersim):
+    settings = {"optimizer.learning_rate": 50, "precision.loss_scale": "none", "run.steps": 30}
+    result = wafersim.result(
+        "diagnose", "iris", "--fidelity=stream", settings=settings, status="diverged"
+    )
+    assert list(result["diagnosis"]["cure"]["set"]) == ["optimizer.learning_rate"]
+
+
+def test_steps_that_a_dynamic_scale_skips_are_no_fault(wafersim):
+    start = {f"arch.numerics.loss_scaling.{key}": 2**24 for key in ("initial", "maximum")}
+    result = wafersim.result("diagnose", "iris", "--fidelity=stream", "--steps=50", settings=start)
+    assert result["numerics"]["skipped_steps"] > 3
+    assert result["findings"] == []
+
+
+@pytest.mark.parametrize(
+    ("workload", "steps"),
+    [
+        ("iris", 1000),
+        ("tiny-gpt", 3),
+        *(
+            pytest.param(name, steps, marks=pytest.mark.slow)
+            for name, steps in [("tiny-gpt", 300), ("fashion-mnist", 1200), ("lenet", 2000)]
+        ),
+    ],
+)
+def test_a_healthy_workload_has_no_fault(wafersim, workload, steps):
+    result = wafersim.result("diagnose", workload, "--fidelity=stream", "--steps", steps)
+    assert result["findings"] == []
+    assert result["diagnosis"]["steps_examined"][-1] == steps - 1
+    for layer in result["layers"]:
+        assert layer["activations"]["error"] < 0.05
+
+
+def test_a_training_run_keeps_its_files(wafersim):
+    flags = ("iris", "--fidelity=stream", "--steps", 20)
+    trained = wafersim.result("run", *flags)
+    folder = wafersim.folder / "out/iris"
+    before = {file: file.read_bytes() for file in folder.iterdir()}
+    again = wafersim.result("diagnose", *flags)
+    assert again["numerics"] == trained["numerics"]
+    later = wafersim.result("diagnose", *flags, "--steps", 22, "--resume")
+    assert later["diagnosis"]["steps_examined"] == [20, 21]
+    assert {file: file.read_bytes() for file in folder.iterdir() if file.is_file()} == before
+    assert json.loads((folder / "diagnosis/result.json").read_text())["layers"] == later["layers"]
+
+
+def test_a_rejected_run_says_how_to_go_on(wafersim):
+    result = wafersim.result("diagnose", "iris", "--precision=float16", status="rejected")
+    assert "--set run.on_rule_error=continue" in result["findings"][0]["fix"]
+    assert "only a model" in wafersim.refusal("diagnose", "reduce")
+    assert "timed" in wafersim.refusal("diagnose", "iris", "--timing-only")
+
+
+def test_the_report(wafersim):
+    done = wafersim("diagnose", CASES["large raw inputs"].write(wafersim))
+    assert "error [overflow]: in step 0, in the forward pass of first, input holds" in done.stdout
+    assert "--set precision.layers.first=float32\n" in done.stdout
+    assert "-0.6 bits" in done.stdout
+    assert "mixed_cbfloat16" in done.stdout
