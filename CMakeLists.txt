@@ -5,6 +5,7 @@ project(wafersim VERSION 0.1.0 LANGUAGES C CXX
 option(WAFERSIM_TESTS "Build the tests" OFF)
 option(WAFERSIM_BENCHMARKS "Build the benchmarks" OFF)
 option(WAFERSIM_FUZZ "Build the fuzzer, which needs Clang" OFF)
+option(WAFERSIM_UNITY "Compile the sources of each folder as one unit" ON)
 set(WAFERSIM_SANITIZERS "" CACHE STRING "Passed to -fsanitize=, such as address,undefined")
 
 include(cmake/Compiler.cmake)

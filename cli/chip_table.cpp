@@ -46,11 +46,11 @@ std::string utilization(const Result& result) {
   return result.performance ? percent(result.performance->chip_utilization) : "";
 }
 
-std::string bottleneck(const Result& result) {
+std::string bottleneck_cell(const Result& result) {
   return std::string(result.performance ? name_of(result.performance->step.bottleneck) : "");
 }
 
-std::string memory(const Result& result) {
+std::string memory_cell(const Result& result) {
   if (!result.memory) return {};
   const MemoryUse& use = result.memory->use;
   const std::string total = format_bytes(static_cast<double>(use.total_bytes));
@@ -65,7 +65,7 @@ std::string loss(const Result& result) {
   return fmt::format("{:.4g}", *result.numerics->final_loss);
 }
 
-std::string numerics(const Result& result) {
+std::string numerics_cell(const Result& result) {
   if (!result.numerics) return {};
   const NumericCounts& counts = result.numerics->counts;
   std::vector<std::string> parts;
@@ -100,10 +100,10 @@ constexpr std::array<Column, 12> kColumns{{{"chip", chip},
                                            {"time", kernel_time},
                                            {"throughput", throughput},
                                            {"utilization", utilization},
-                                           {"bound by", bottleneck},
-                                           {"memory", memory},
+                                           {"bound by", bottleneck_cell},
+                                           {"memory", memory_cell},
                                            {"loss", loss},
-                                           {"numerics", numerics},
+                                           {"numerics", numerics_cell},
                                            {"findings", rules}}};
 
 /// Without the columns that no chip fills.

@@ -13,9 +13,9 @@
 namespace wafersim {
 namespace {
 
-constexpr size_t kMostLayersShown = 10;
+constexpr size_t kMostLayersProfiled = 10;
 
-std::string figure(double value) {
+std::string figure_or_nan(double value) {
   return std::isnan(value) ? "NaN" : fmt::format("{:.4g}", value);
 }
 
@@ -37,7 +37,7 @@ std::vector<size_t> layers_to_show(const Diagnosis& diagnosis, Quantity quantity
   std::erase_if(shown,
                 [&](size_t layer) { return diagnosis.layers[layer][quantity].error.count == 0; });
   std::ranges::stable_sort(shown, {}, headroom);
-  shown.resize(std::min(shown.size(), kMostLayersShown));
+  shown.resize(std::min(shown.size(), kMostLayersProfiled));
   std::ranges::sort(shown);
   return shown;
 }
@@ -51,13 +51,13 @@ std::string layer_table(const Result& result, Quantity quantity) {
     const Profile& profile = result.diagnosis->layers[layer][quantity];
     const NumericCounts& counts = result.layers[layer].counts[quantity];
     rows.push_back(
-        {result.layers[layer].name, figure(profile.error.reference_largest),
+        {result.layers[layer].name, figure_or_nan(profile.error.reference_largest),
          profile.headroom_bits ? fmt::format("{:.1f} bits", *profile.headroom_bits) : "-",
          error_of(profile.inherited.relative()), error_of(profile.added.relative()),
          format_count(double(counts.overflows)), format_count(double(counts.underflows)),
          format_count(double(counts.nans))});
   }
-  const bool is_cut = shown.size() == kMostLayersShown && result.layers.size() > shown.size();
+  const bool is_cut = shown.size() == kMostLayersProfiled && result.layers.size() > shown.size();
   return aligned(rows) + (is_cut ? "  (those with the least headroom; --json has all)\n" : "");
 }
 
@@ -69,7 +69,7 @@ std::string format_table(const Diagnosis& diagnosis) {
   rows[0].insert(rows[0].end(), {"overflows", "underflows", "NaNs"});
   for (const FormatTrial& trial : diagnosis.formats) {
     Cells& row = rows.emplace_back(Cells{trial.policy, error_of(trial.output_error)});
-    if (trial.loss) row.push_back(figure(*trial.loss));
+    if (trial.loss) row.push_back(figure_or_nan(*trial.loss));
     if (trial.update_error) row.push_back(error_of(*trial.update_error));
     for (const int64_t count :
          {trial.counts.overflows, trial.counts.underflows, trial.counts.nans}) {

@@ -13,6 +13,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror)
 add_compile_options(-Wno-missing-field-initializers)
 # A multiply and add that the compiler fused would make results depend on the host.
 add_compile_options(-ffp-contract=off)
+# Messages name source files from the root, wherever that is.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 
 if(WAFERSIM_SANITIZERS)
   add_compile_options(-fsanitize=${WAFERSIM_SANITIZERS} -fno-sanitize-recover=all

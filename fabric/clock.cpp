@@ -16,7 +16,6 @@ extern "C" __attribute__((weak)) int sc_main(int /*argc*/, char* /*argv*/[]) {
 }
 
 namespace wafersim {
-namespace {
 
 class PartModule : public sc_core::sc_module {
  public:
@@ -51,6 +50,8 @@ class PartModule : public sc_core::sc_module {
   std::exception_ptr& failure_;
   sc_core::sc_event due_;
 };
+
+namespace {
 
 std::mutex kernel_in_use;
 

@@ -40,7 +40,7 @@ struct Model {
   std::vector<ModelOutput> outputs;
   std::optional<std::filesystem::path> weights_file;
   WeightSource imported_weights;  ///< Of a foreign file. A `weights_file` takes their place.
-  double weight_sparsity = 0;  ///< The share of the kernels' weights that is masked.
+  double weight_sparsity = 0;     ///< The share of the kernels' weights that is masked.
   /// The share of each layer that has a mask, where they do not all have the same.
   std::map<std::string, double> layer_sparsity;
 

@@ -15,6 +15,7 @@ foreach(folder base pe fabric sim graph mapping session)
   target_link_libraries(${folder}_tests PRIVATE wafersim_${folder} test_support)
   # The tests spend their time in the libraries, so optimizing them would only slow the build.
   target_compile_options(${folder}_tests PRIVATE -O0)
+  wafersim_unite(${folder}_tests)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
   set_tests_properties(${folder} PROPERTIES TIMEOUT 900)
 endforeach()

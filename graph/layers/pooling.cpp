@@ -11,13 +11,13 @@ using ops::Value;
 /// Joins all but the `kept` axes of a view. The first of those is the batch, the last the channels.
 using Pool = Value (*)(const Value& terms, const std::vector<int>& kept);
 
-Value largest(const Value& terms, const std::vector<int>& kept) {
+Value pooled_maximum(const Value& terms, const std::vector<int>& kept) {
   return reduce(Combine::maximum, terms, kept);
 }
 
 /// As in Keras, padding does not count. A sum stays in float32 until it is divided, so that it
 /// cannot overflow.
-Value mean(const Value& terms, const std::vector<int>& kept) {
+Value pooled_mean(const Value& terms, const std::vector<int>& kept) {
   const auto inside = where_inside(terms);
   const auto shares = inside ? std::optional(1 / sum_over_taps(*inside)) : std::nullopt;
   const Value sums = reduce(Combine::sum, terms, kept, kFloat32);
@@ -52,19 +52,19 @@ Layer read_global_pooling(Section& arguments, const Shape& input, Pool pool) {
 }  // namespace
 
 Layer read_max_pooling(Section& arguments, const Shape& input) {
-  return read_pooling(arguments, input, largest);
+  return read_pooling(arguments, input, pooled_maximum);
 }
 
 Layer read_average_pooling(Section& arguments, const Shape& input) {
-  return read_pooling(arguments, input, mean);
+  return read_pooling(arguments, input, pooled_mean);
 }
 
 Layer read_global_max_pooling(Section& arguments, const Shape& input) {
-  return read_global_pooling(arguments, input, largest);
+  return read_global_pooling(arguments, input, pooled_maximum);
 }
 
 Layer read_global_average_pooling(Section& arguments, const Shape& input) {
-  return read_global_pooling(arguments, input, mean);
+  return read_global_pooling(arguments, input, pooled_mean);
 }
 
 }  // namespace wafersim

@@ -9,7 +9,7 @@
 namespace wafersim {
 namespace {
 
-constexpr int64_t kFormatVersion = 2;
+constexpr int64_t kCheckpointVersion = 2;
 
 constexpr std::pair<const char*, int64_t History::*> kStepCounts[] = {
     {"step", &History::steps},
@@ -62,10 +62,10 @@ void read_variable(const Hdf5Reader& in, const std::string& path, Variable& vari
 
 void check_belongs(const Hdf5Reader& in, const Workload& workload, int64_t rows) {
   if (const int64_t version = in.integer_attribute("/", "format_version");
-      version != kFormatVersion) {
+      version != kCheckpointVersion) {
     throw InputError({in.file()},
                      fmt::format("has format version {}, and this wafersim reads version {}",
-                                 version, kFormatVersion),
+                                 version, kCheckpointVersion),
                      "use the wafersim that wrote it");
   }
   for (const auto& [key, value] : fixed_settings(workload, rows)) {
@@ -102,7 +102,7 @@ void read_history(const Hdf5Reader& in, History& history) {
 void save_checkpoint(const std::filesystem::path& file, Session& session, DataPlace place,
                      const TableNames& names) {
   Hdf5Writer out;
-  out.integer_attribute("/", "format_version", kFormatVersion);
+  out.integer_attribute("/", "format_version", kCheckpointVersion);
   for (const auto& [key, value] : fixed_settings(session.workload(), place.rows)) {
     out.string_attribute("/", key, value);
   }

@@ -13,7 +13,7 @@
 namespace wafersim {
 namespace {
 
-constexpr int64_t kFormatVersion = 1;
+constexpr int64_t kResultsVersion = 1;
 
 void write_links(Hdf5Writer& out, const LinkCounters& links, int64_t cycles) {
   const Shape shape{links.routers.height, links.routers.width, kLinksPerRouter};
@@ -57,7 +57,7 @@ void write_rows(Hdf5Writer& out, const std::string& path, std::span<const float>
 }
 
 void save(Hdf5Writer& out, const std::filesystem::path& file) {
-  out.integer_attribute("/", "format_version", kFormatVersion);
+  out.integer_attribute("/", "format_version", kResultsVersion);
   out.save(file);
 }
 

@@ -1,4 +1,4 @@
-"""`diagnose` names each kind of numerical fault where it arises, and its cure gives the right value.
+"""`diagnose` names each numerical fault where it arises, and its cure gives the right value.
 
 The right values come from NumPy in float64, or from arithmetic that fits on a line.
 """
@@ -13,7 +13,7 @@ import h5py
 import numpy as np
 import pytest
 
-SATURATING = {"arch.numerics.formats.float16": {"overflow": "saturate", "nan": "zero"}}
+ASCEND = {"run.arch": "ascend-910"}
 
 
 @dataclass
@@ -163,8 +163,11 @@ CASES = {
         [[1, 0], [0.5, 0.5]],
     ),
     "layer norm's epsilon": Case(
-        [ones("before", 4), {"type": "layer_normalization", "name": "norm", "epsilon": 1e-12}]
-        + [ones("after", 4)],
+        [
+            ones("before", 4),
+            {"type": "layer_normalization", "name": "norm", "epsilon": 1e-12},
+            ones("after", 4),
+        ],
         {"input": [[3]]},
         *("constant-flushed", "norm", {"model.layers.1.epsilon": "1e-5"}, [[0] * 4]),
         settings=FLOAT16,
@@ -312,13 +315,24 @@ CASES = {
         {"input": [[12, 11]]},
         *("silent-saturation", "power", {"precision.layers.power": "float32"}),
         right=np.exp([[12, 11]]),
-        settings=SATURATING,
+        settings=ASCEND,
     ),
     "a gradient that saturates": Case(
         [ones("unit")],
         {"input": [[100]], "label": [[0]]},
         *("silent-saturation", "unit", {"precision.loss_scale": "64"}, 0.9, weight("unit/kernel")),
-        settings=training(precision__loss_scale=1024, optimizer__learning_rate=1e-3) | SATURATING,
+        settings=training(precision__loss_scale=1024, optimizer__learning_rate=1e-3) | ASCEND,
+        status="diverged",
+        safe={"precision.loss_scale": "none"},
+    ),
+    "a gradient that saturates with no status flag": Case(
+        [ones("unit")],
+        {"input": [[100]], "label": [[0]]},
+        *("silent-saturation", "unit", {"precision.loss_scale": "64"}, 0.9, weight("unit/kernel")),
+        settings=training(precision__loss_scale=1024, optimizer__learning_rate=1e-3)
+        | ASCEND
+        | {"arch.numerics.status_flag": False},
+        safe={"precision.loss_scale": "none"},
     ),
     "the root of a negative variance": Case(
         [{"type": "batch_normalization", "name": "norm", "scale": False, "center": False}],
@@ -340,7 +354,11 @@ def test_a_fault_is_named_and_cured(wafersim, name):
     file = case.write(wafersim)
     result = wafersim.result("diagnose", file, settings=case.settings, status=case.status)
     (finding,) = numerical(result)
-    assert (finding["rule"], finding["layer"], finding["step"]) == (case.rule, case.layer, case.step)
+    assert (finding["rule"], finding["layer"], finding["step"]) == (
+        case.rule,
+        case.layer,
+        case.step,
+    )
     if case.cure is None:
         assert "cure" not in result["diagnosis"]
         assert "--set" not in finding["fix"]
@@ -377,7 +395,9 @@ def test_a_mask_that_is_added_overflows_without_harm(wafersim):
     )
     result = wafersim.result("diagnose", case.write(wafersim))
     assert numerical(result) == []
-    assert [(f["rule"], f["layer"]) for f in numerical(result, "warning")] == [("overflow", "masked")]
+    assert [(f["rule"], f["layer"]) for f in numerical(result, "warning")] == [
+        ("overflow", "masked")
+    ]
     np.testing.assert_allclose(predictions(wafersim, result), SHARES, rtol=1e-3)
 
 

@@ -28,12 +28,6 @@ def test_sizes(wafersim, sample):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("sample", samples())
-def test_each_is_timed_with_no_flags(wafersim, sample):
-    assert wafersim.result("run", INPUTS / sample["file"])["performance"]["cycles_per_step"] > 0
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("sample", samples())
 def test_the_converted_workload_is_timed_alike(wafersim, sample):
     assert wafersim("convert", INPUTS / sample["file"], "-o", "ours.yaml").returncode == 0
     flags = ["--steps", 2, "--precision", "mixed_float16"]

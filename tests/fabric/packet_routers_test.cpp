@@ -18,26 +18,26 @@ struct Packet {
   int flits = 4;
 };
 
-struct Arrival {
+struct PacketArrival {
   Cycle cycle;
   Point node;
   int packet;
   int flit;
 };
 
-struct Outcome {
-  std::vector<Arrival> arrivals;
+struct PacketOutcome {
+  std::vector<PacketArrival> arrivals;
   int64_t hops = 0;
 
   std::vector<int> packets() const {
     std::vector<int> order;
-    for (const Arrival& arrival : arrivals) order.push_back(arrival.packet);
+    for (const PacketArrival& arrival : arrivals) order.push_back(arrival.packet);
     return order;
   }
 };
 
 /// Sends packets that all exist in cycle 0, and runs until the routers are idle.
-Outcome send(Size grid, const FabricSpec& spec, const std::vector<Packet>& packets) {
+PacketOutcome send(Size grid, const FabricSpec& spec, const std::vector<Packet>& packets) {
   std::map<int, std::deque<Flit>> queues;
   for (uint32_t number = 0; number < packets.size(); ++number) {
     const auto [from, to, flits] = packets[number];
@@ -47,7 +47,7 @@ Outcome send(Size grid, const FabricSpec& spec, const std::vector<Packet>& packe
     }
   }
   const auto routers = PacketRouters::make(grid, spec);
-  Outcome outcome;
+  PacketOutcome outcome;
   for (Cycle now = 0; now != kNever; now = routers->forward(now)) {
     for (const auto& [node, flit] : routers->receive(now)) {
       outcome.arrivals.push_back({now,
@@ -108,7 +108,7 @@ TEST_CASE("inputs take turns at an output, a whole packet at a time") {
   const Packet from_west{{0, 0}, {1, 0}, 2};
   const Packet from_east{{2, 0}, {1, 0}, 2};
   for (const char* changes : {"{virtual_channels: 1}", "{virtual_channels: 4}"}) {
-    const Outcome outcome =
+    const PacketOutcome outcome =
         send({3, 1}, mesh_with(changes).fabric, {from_west, from_west, from_east, from_east});
     CHECK(outcome.packets() == std::vector{2, 2, 0, 0, 3, 3, 1, 1});
     CHECK(outcome.arrivals.back().cycle - outcome.arrivals.front().cycle == 7);
@@ -136,11 +136,11 @@ TEST_CASE("every flit reaches its destination once, in order and by a shortest w
     std::vector<Packet> packets(pick(1, 120));
     for (Packet& packet : packets) packet = {any_node(), any_node(), pick(1, 7)};
 
-    const Outcome outcome = send(grid, spec, packets);
+    const PacketOutcome outcome = send(grid, spec, packets);
     std::vector<int> arrived(packets.size());
     std::map<std::pair<Point, Point>, int> latest;
     int64_t hops = 0;
-    for (const Arrival& arrival : outcome.arrivals) {
+    for (const PacketArrival& arrival : outcome.arrivals) {
       const auto [from, to, flits] = packets[arrival.packet];
       RC_ASSERT(arrival.node == to);
       const int expected = arrived[arrival.packet]++;

@@ -187,7 +187,8 @@ TEST_CASE("a wrong precision is refused") {
   CHECK_REFUSED(StepRecipe{.precision = "{loss_scale: 0}"}.build(), "must be positive");
   CHECK_REFUSED(StepRecipe{.precision = "{loss_scale: dynamc}"}.build(), "dynamic");
   CHECK_REFUSED(StepRecipe{.precision = "{accumulate: float8_e5m2}"}.build(), "float32");
-  CHECK_REFUSED(StepRecipe{.precision = "{rounding: stochastik}"}.build(), "did you mean 'stochastic'");
+  CHECK_REFUSED(StepRecipe{.precision = "{rounding: stochastik}"}.build(),
+                "did you mean 'stochastic'");
 }
 
 TEST_CASE("a wrong optimizer is refused") {

@@ -71,7 +71,7 @@ Program squeezed(Chip& chip, const StepGraph& step, const Case& drawn, int times
   return program;
 }
 
-void count_devices(const Program& program, std::map<std::string, int>& seen) {
+void count_tiled_devices(const Program& program, std::map<std::string, int>& seen) {
   const auto count = [&](const std::string& device, auto has_it) {
     seen[device] += std::ranges::any_of(program.code.instructions, has_it) ? 1 : 0;
   };
@@ -118,7 +118,7 @@ TEST_CASE("on chips with HBM, the engines give the same bits and nearly the same
     INFO("case ", i, "\n", drawn.describe());
     const StepGraph step = drawn.step_graph();
     const Program program = squeezed(chip, step, drawn, i % 7);
-    count_devices(program, seen);
+    count_tiled_devices(program, seen);
     check_same_bits(step, program, chip);
 
     const StepTiming cycle = time_by_cycle(program, chip);

@@ -11,6 +11,7 @@
 
 #include "pe/arithmetic.h"
 #include "pe/vector/targets.h"
+#include "tests/support/pick.h"
 
 namespace wafersim::testing {
 
@@ -34,11 +35,6 @@ void on_every_target(Check check) {
     const ForcedVectorTarget forced(target);
     check();
   }
-}
-
-/// Within a property: any number of the range, which shrinks towards the least.
-inline int pick(int least, int most) {
-  return *rc::gen::resize(100, rc::gen::inRange(least, most + 1));
 }
 
 struct Evaluated {

@@ -20,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr char kConfig[] = "config.json";
-constexpr char kFix[] =
+constexpr char kUnsupportedFix[] =
     "docs/import-configs.md lists the models and keys that can be; export any other model to ONNX";
 
 /// What follows the family's name in `architectures`, and the families that have it.
@@ -103,7 +103,7 @@ class ConfigImport {
     family_ = body_.keys["family"];
     read_head(type);
     read_common_keys();
-    report_.unsupported.refuse_any(file_, kFix);
+    report_.unsupported.refuse_any(file_, kUnsupportedFix);
 
     find_weights();
     Translation translation{
@@ -142,7 +142,7 @@ class ConfigImport {
     }
     config_.require("model_type");
     config_.refuse("model_type");
-    report_.unsupported.refuse_any(file_, kFix);
+    report_.unsupported.refuse_any(file_, kUnsupportedFix);
     throw InternalError("an unknown model_type is refused");
   }
 

@@ -13,7 +13,7 @@ namespace {
 
 using Layout = WeightPlace::Layout;
 
-constexpr char kFix[] =
+constexpr char kWeightsFix[] =
     "use the config.json that was saved with these weights, in F32, F16 or BF16; to time the model "
     "alone, copy config.json to another folder";
 
@@ -167,7 +167,7 @@ void StoredWeights::check(const Model& model, ConfigReport& report) const {
       }
     }
   }
-  faults.refuse_any(config_, kFix);
+  faults.refuse_any(config_, kWeightsFix);
   for (const auto& [name, tensor] : tensors_) {
     if (!used.contains(name) && !is_buffer(name)) report.ignored.push_back("the tensor " + name);
   }
@@ -177,7 +177,7 @@ std::vector<float> StoredWeights::operator()(const std::string& layer, const std
                                              const Shape& shape) const {
   Unsupported faults;
   const std::vector<Request> requests = requests_for(layer, weight, shape, faults);
-  faults.refuse_any(config_, kFix);
+  faults.refuse_any(config_, kWeightsFix);
   std::vector<float> values;
   values.reserve(element_count(shape));
   for (const Request& request : requests)

@@ -11,14 +11,14 @@
 namespace wafersim::keras {
 namespace {
 
-constexpr std::string_view kDamageFix = "copy or download it again";
+constexpr std::string_view kArchiveFix = "copy or download it again";
 
 }  // namespace
 
 ZipArchive::ZipArchive(std::filesystem::path file)
     : file_(std::move(file)), archive_(zip_open(file_.c_str(), ZIP_RDONLY, nullptr), zip_discard) {
   if (!archive_)
-    throw InputError({file_}, "is a zip archive that is cut off or damaged", kDamageFix);
+    throw InputError({file_}, "is a zip archive that is cut off or damaged", kArchiveFix);
 }
 
 bool ZipArchive::has(const std::string& member) const {
@@ -45,7 +45,7 @@ std::string ZipArchive::read(const std::string& member, int64_t most_bytes) cons
   char beyond = 0;
   if (!in || zip_fread(in.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
       zip_fread(in.get(), &beyond, 1) != 0) {
-    throw InputError({file_}, fmt::format("its {} is damaged or encrypted", member), kDamageFix);
+    throw InputError({file_}, fmt::format("its {} is damaged or encrypted", member), kArchiveFix);
   }
   return bytes;
 }

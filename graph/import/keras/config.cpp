@@ -10,7 +10,7 @@
 namespace wafersim::keras {
 namespace {
 
-constexpr std::string_view kFix =
+constexpr std::string_view kUnsupportedFix =
     "build the model from layers that docs/importing.md lists, or export it to ONNX; no code that "
     "a file holds is ever run";
 
@@ -51,7 +51,7 @@ Translation translate_model(KerasLayer& model, const Config& config, const Impor
   for (const Output& output : outputs) ends.push_back(output.node);
   Unsupported unsupported;
   network.finish(ends, unsupported);
-  unsupported.refuse_any(config.source, kFix);
+  unsupported.refuse_any(config.source, kUnsupportedFix);
 
   Translation translation;
   network.write(translation.workload);
@@ -76,7 +76,7 @@ Translation translate_config(const Config& config, const ImportOptions& options)
     throw InputError({config.source},
                      "wafersim cannot translate a " +
                          in_quotes(text_field(config.model, "class_name")) + ' ' + reason.what(),
-                     kFix);
+                     kUnsupportedFix);
   } catch (const KerasJson::exception&) {
     refuse_malformed(config);
   } catch (const std::out_of_range&) {

@@ -14,7 +14,7 @@
 namespace wafersim::keras {
 namespace {
 
-constexpr std::string_view kFix = "load the model in Keras, and save it again";
+constexpr std::string_view kWeightsFix = "load the model in Keras, and save it again";
 
 struct Owned {
   const KerasLayer* layer;
@@ -45,7 +45,7 @@ class Places {
     // No file is this well compressed, but one may claim a dataset that it never wrote.
     constexpr int64_t kMostValuesInAByte = 1024;
     if (file_.stored_bytes(path) < element_count(owned.weight->shape) / kMostValuesInAByte) {
-      throw InputError({file_.file()}, path + " was never written", kFix);
+      throw InputError({file_.file()}, path + " was never written", kWeightsFix);
     }
     paths_.try_emplace({owned.layer->new_name, owned.weight->name}, path);
   }
@@ -82,7 +82,7 @@ class Places {
   throw InputError({file.file()},
                    fmt::format("has {} weights for the layer {}, which needs {}", stored,
                                in_quotes(layer.name), needed),
-                   kFix);
+                   kWeightsFix);
 }
 
 /// Versions differ in underscores and in one name, and on Windows some wrote backslashes.
@@ -155,7 +155,7 @@ WeightSource archived_weights(const Hdf5Reader& file, const KerasLayer& model) {
         std::filesystem::path(group).parent_path().parent_path().filename() == "layers";
     if (!of_a_layer || needed.contains(group)) continue;
     throw InputError({file.file()}, "has weights that no layer takes, in " + in_quotes(group),
-                     kFix);
+                     kWeightsFix);
   }
   return places;
 }
