@@ -47,8 +47,8 @@ bool changes_nothing(const GraphRunner& runner) {
   TensorValues plain = runner.values, repeated = runner.values;
   repeated.resize(thrifty.tensors.size());
   const RandomKey key{.seed = 1, .step = 2};
-  const bool same_faults = ValuesEngine(runner.dataflow, 1).run(plain, key) ==
-                           ValuesEngine(thrifty, 1).run(repeated, key);
+  const bool same_faults = ValuesEngine(runner.dataflow, 1).run(plain, key).layers ==
+                           ValuesEngine(thrifty, 1).run(repeated, key).layers;
   repeated.resize(plain.size());
   return same_faults && std::ranges::equal(plain, repeated, [](const auto& a, const auto& b) {
            return identical(a, b);
