@@ -74,17 +74,17 @@ Lines mapping(const Result& result) {
   return lines;
 }
 
-std::string arithmetic(const Result::Performance& figures) {
-  return fmt::format("{}; utilization {} of the PEs used, {} of the chip",
+std::string arithmetic(const Result::Performance& figures, std::string_view pes) {
+  return fmt::format("{}; utilization {} of the {} used, {} of the chip",
                      format_rate(figures.flops_per_second, "FLOP"), percent(figures.utilization),
-                     percent(figures.chip_utilization));
+                     pes, percent(figures.chip_utilization));
 }
 
-Lines throughput(const Result::Performance& figures) {
+Lines throughput(const Result::Performance& figures, std::string_view pes) {
   return {fmt::format("{}; {} a step; {} in {}", format_rate(figures.samples_per_second, "samples"),
                       counted(figures.step.cycles, "cycle"), counted(figures.steps, "step"),
                       format_seconds(figures.seconds)),
-          arithmetic(figures)};
+          arithmetic(figures, pes)};
 }
 
 Lines sparsity(const Result& result) {
@@ -108,9 +108,9 @@ std::string time_and_hops(int64_t cycles, double seconds, int64_t hops) {
                      counted(hops, "hop"));
 }
 
-Lines kernel_time(const Result::Performance& figures) {
+Lines kernel_time(const Result::Performance& figures, std::string_view pes) {
   Lines lines{time_and_hops(figures.step.cycles, figures.seconds, figures.step.flit_hops)};
-  if (figures.flops_per_second > 0) lines.push_back(arithmetic(figures));
+  if (figures.flops_per_second > 0) lines.push_back(arithmetic(figures, pes));
   return lines;
 }
 
@@ -280,8 +280,9 @@ std::string figures(const Result& result) {
   if (result.mapping) text += entry("mapping", mapping(result));
   if (result.delivery) text += delivery(result);
   if (result.performance) {
-    text += result.model ? entry("throughput", throughput(*result.performance))
-                         : entry("time", kernel_time(*result.performance));
+    const std::string_view pes = result.mapping->execution == Execution::tiled ? "cores" : "PEs";
+    text += result.model ? entry("throughput", throughput(*result.performance, pes))
+                         : entry("time", kernel_time(*result.performance, pes));
     text += entry("bottleneck", bottleneck(result));
     if (result.stages.size() > 1) text += entry("stages", slowest_stage(*result.performance));
   }

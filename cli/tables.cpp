@@ -40,12 +40,14 @@ std::string name_of_stage(const Result& result, const Result::Stage& stage) {
                                   : first + " to " + result.layers[stage.layers.back()].name;
 }
 
+bool is_tiled(const Result& result) { return result.mapping->execution == Execution::tiled; }
+
 Cells figures_of_layer(const Result& result, size_t i) {
   const Result::Layer& layer = result.layers[i];
   const Workshare& work = result.performance->step.layers[i];
   const auto& bytes = result.memory->use.layers[i];
   Cells row{format_count(layer.parameters),
-            size_of(layer.area),
+            is_tiled(result) ? format_exact(layer.area.width) : size_of(layer.area),
             format_count(work.bound.total()),
             percent(layer.utilization),
             bound_of(work),
@@ -82,8 +84,8 @@ std::vector<AlikeLayers> group_layers(const Result& result) {
 std::string layer_table(const Result& result) {
   const std::vector<Workshare>& shares = result.performance->step.layers;
   const std::vector<AlikeLayers> groups = group_layers(result);
-  std::vector<Cells> rows{{"layer", "parameters", "PEs", "cycles", "utilization", "bound by",
-                           result.mapping->execution == Execution::tiled ? "in HBM" : "on wafer"}};
+  std::vector<Cells> rows{{"layer", "parameters", is_tiled(result) ? "cores" : "PEs", "cycles",
+                           "utilization", "bound by", is_tiled(result) ? "in HBM" : "on wafer"}};
   if (result.mapping->execution == Execution::weight_streaming) rows[0].emplace_back("in store");
 
   std::vector<double> cycles;
