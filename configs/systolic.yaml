@@ -1,4 +1,5 @@
-# No real chip: the array of SCALE-Sim, which never waits for memory and does not overlap its folds.
+# No real chip: the array of SCALE-Sim, which does not overlap its folds. Its memory and host are so
+# fast that it hardly waits for them; lower hbm.bytes_per_second to see it stall.
 # Every value is assumed, and those that are not here are the TPU v3's.
 
 base: tpu-v3
@@ -8,6 +9,7 @@ clock_hz: 1e9
 
 fabric:
   width: 1
+  link_bits: 65536
 
 pe:
   sram_bytes: 1_073_741_824
@@ -19,6 +21,15 @@ pe:
   double_buffered: false
   takes_every_product: true
   setup_cycles: 0
+  kernel_cycles: 0
+
+io:
+  bytes_per_second: 1e13
+
+hbm:
+  bytes_per_second: 1e13
+  duty: 1
+  latency_cycles: 0
 
 numerics:
   policy: mixed_bfloat16

@@ -9,8 +9,11 @@ namespace wafersim {
 namespace {
 
 /// The folds that the terms of a sum take along the rows. Each tap of a convolution is a product of
-/// its own, with its channels along the rows, and taps share a fold only if they fit whole.
-int64_t folds_of_terms(const ProductShape& shape, int rows) {
+/// its own, with its channels along the rows, and taps share a fold only if they fit whole. A plain
+/// array gets a convolution by img2col, which leaves no gaps.
+int64_t folds_of_terms(const ProductShape& shape, const MatrixUnitSpec& array) {
+  const int rows = array.rows;
+  if (array.takes_every_product) return ceil_div(shape.taps * shape.k, rows);
   if (shape.k >= rows) return shape.taps * ceil_div(shape.k, rows);
   return ceil_div(shape.taps, rows / shape.k);
 }
@@ -21,7 +24,7 @@ Folds fold(const ProductShape& shape, const MatrixUnitSpec& array) {
             shape.taps * shape.k};
   }
   const ProductShape held = array.stationary == Stationary::weights ? shape : shape.transposed();
-  return {held.batch * folds_of_terms(held, array.rows) * ceil_div(held.n, array.cols), held.m};
+  return {held.batch * folds_of_terms(held, array) * ceil_div(held.n, array.cols), held.m};
 }
 
 /// The busiest array's part. The arrays form teams that take different folds, and those of a team

@@ -90,3 +90,14 @@ def test_absurd_tables_are_refused_cheaply(wafersim, text):
 
 def test_a_table_of_data_is_no_topology(wafersim):
     assert "data.csv=" in wafersim.refusal("run", wafersim.workloads / "data" / "iris.csv")
+
+
+@pytest.mark.parametrize("dataflow", ["ws", "os", "is"])
+def test_a_plain_array_takes_little_more_than_the_formula(wafersim, dataflow):
+    """96 channels leave a quarter of each fold empty, unless the taps lie end to end."""
+    file = wafersim.write("net.csv", f"{HEADER}\nConv2, 27, 27, 5, 5, 96, 256, 1,\n")
+    m, n, k = 23 * 23, 256, 5 * 5 * 96
+    down, across, steps = {"ws": (k, n, 128 + m), "os": (m, n, k), "is": (k, m, 128 + n)}[dataflow]
+    cycles = math.ceil(down / 128) * math.ceil(across / 128) * (128 + 128 + steps - 2)
+    result = wafersim.result("run", file, "--arch=systolic", f"--set=arch.pe.dataflow={dataflow}")
+    assert cycles <= result["performance"]["cycles_per_step"] < 1.06 * cycles

@@ -63,7 +63,14 @@ def test_the_figures_are_those_of_a_chip_with_hbm(wafersim):
     assert sum(memory["by_kind"].values()) == memory["total_bytes"] < memory["hbm_capacity_bytes"]
     # Each chip has a quarter of Adam's two float32 moments.
     assert memory["by_kind"]["optimizer"] == pytest.approx(2 * result["model"]["parameters"], 0.05)
-    assert "wafer" not in wafersim(*flags).stdout.replace("wafersim", "")
+    summary = wafersim(*flags).stdout.replace("wafersim", "")
+    assert "wafer" not in summary
+    assert "PEs" not in summary
+
+
+def test_normalizations_do_not_hold_up_a_plain_array(wafersim):
+    result = wafersim.result("run", "resnet50", "--arch=systolic")
+    assert 0.4 < result["performance"]["utilization"] < 1
 
 
 @pytest.mark.parametrize(

@@ -238,6 +238,7 @@ TEST_CASE("a convolution's taps share a fold only if they fit whole, and a cube 
   CHECK(cycles(convolution(4096, 128, 9, 128), v2) == 9 * 4096 + kFillAndDrain);
   CHECK(cycles(convolution(4096, 128, 9, 65), v2) == 9 * 4096 + kFillAndDrain);
   CHECK(cycles(convolution(4096, 128, 49, 3), v2) == 2 * 4096 + kFillAndDrain);
+  CHECK(cycles(convolution(4096, 128, 9, 65), core_of("systolic")) == 5 * (4096 + kFillAndDrain));
   const PeSpec ascend = core_of("ascend-910");
   CHECK(cycles(convolution(4096, 64, 49, 3), ascend) == cycles(gemm(4096, 64, 49 * 16), ascend));
 }
@@ -264,6 +265,13 @@ TEST_CASE("the vector unit takes what a matrix unit cannot do, or does badly") {
   CHECK(cycles(depthwise, v3) == 4096 * 9 * 128 / 1024);
   CHECK(cycles(gemm(1, 1, 1), v3) < 20);
   CHECK(cycles(gemm(1, 1, 1), core_of("systolic")) == 1 + kFillAndDrain);
+}
+
+TEST_CASE("a plain array leaves sums of squares to the lanes, which do not beat its peak") {
+  const Instruction squares = contraction({4096, 128}, factor({0, 1}), factor({0, 1}), {1});
+  CHECK(cycles(squares, core_of("systolic")) == 4096 * 128 / 1024);
+  CHECK(cycles(squares, core_of("systolic", "{pe: {array_rows: 2, array_cols: 2}}")) ==
+        4096 * 128 / 4);
 }
 
 TEST_CASE("an expression stays in registers, whose rows are padded") {
