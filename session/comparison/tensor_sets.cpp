@@ -1,39 +1,59 @@
 #include "session/comparison/tensor_sets.h"
 
 #include <set>
-#include <string_view>
+#include <utility>
 
 namespace wafersim {
 namespace {
 
-constexpr std::string_view kWeights = "/weights";
-
 std::string top_group(const std::string& path) { return path.substr(0, path.find('/', 1)); }
 
-std::optional<DatasetRef> partner_of(const std::string& path, const TensorSet& base,
-                                     const TensorSet& next) {
-  const std::string alias =
-      top_group(path) == kWeights ? path.substr(kWeights.size()) : std::string(kWeights) + path;
-  if (next.files.contains(path)) return DatasetRef{next.files.at(path), path};
-  if (!next.files.contains(alias) || base.files.contains(alias)) return std::nullopt;
-  return DatasetRef{next.files.at(alias), alias};
+/// As /<layer>/<weight>. Keras writes /model_weights/<layer>/<scopes>/<layer>/<weight>:0.
+std::string as_weight(std::string path) {
+  const std::string group = top_group(path);
+  if (group == "/weights" || group == "/model_weights") path.erase(0, group.size());
+  if (path.ends_with(":0")) path.resize(path.size() - 2);
+  const std::string layer = top_group(path);
+  const size_t again = path.find(layer + '/', layer.size());
+  return again == std::string::npos ? path : path.substr(again);
+}
+
+/// NEW's path for each of BASE's that has one.
+std::map<std::string, std::string> pair_paths(const TensorSet& base, const TensorSet& next) {
+  std::map<std::string, std::string> pairs;
+  std::map<std::string, std::string> weights_in_base;
+  for (const auto& [path, file] : base.files) {
+    if (next.files.contains(path)) {
+      pairs.emplace(path, path);
+    } else {
+      weights_in_base.emplace(as_weight(path), path);
+    }
+  }
+  for (const auto& [path, file] : next.files) {
+    if (base.files.contains(path)) continue;
+    const auto same = weights_in_base.find(as_weight(path));
+    if (same != weights_in_base.end()) pairs.emplace(same->second, path);
+  }
+  return pairs;
 }
 
 }  // namespace
 
 TensorGaps compare_tensor_sets(const TensorSet& base, const TensorSet& next,
                                const std::optional<LastPlace>& unit) {
+  const std::map<std::string, std::string> pairs = pair_paths(base, next);
   TensorGaps gaps;
   std::set<std::string> partners;
   std::set<std::string> groups_in_both;
   for (const auto& [path, file] : base.files) {
     UnmatchedTensor shapes{path, file.shape(path)};
-    if (const auto partner = partner_of(path, base, next)) {
-      partners.insert(partner->path);
+    if (const auto pair = pairs.find(path); pair != pairs.end()) {
+      const DatasetRef partner{next.files.at(pair->second), pair->second};
+      partners.insert(partner.path);
       groups_in_both.insert(top_group(path));
-      shapes.next = partner->file.shape(partner->path);
+      shapes.next = partner.file.shape(partner.path);
       if (shapes.base == shapes.next) {
-        gaps.compared.push_back(compare_tensors({file, path}, *partner, unit));
+        gaps.compared.push_back(compare_tensors({file, path}, partner, unit));
         continue;
       }
     }

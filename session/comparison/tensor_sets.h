@@ -30,8 +30,8 @@ struct TensorGaps {
   std::vector<UnmatchedTensor> unmatched;
 };
 
-/// Pairs tensors by their paths. A checkpoint's /weights/<layer>/<weight> is also another file's
-/// /<layer>/<weight>.
+/// Pairs tensors by their paths, or else by the layer and the weight that they name in a checkpoint
+/// or in Keras's HDF5 files.
 TensorGaps compare_tensor_sets(const TensorSet& base, const TensorSet& next,
                                const std::optional<LastPlace>& unit);
 

@@ -1,5 +1,7 @@
 #include "session/diagnosis/fault_finder.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -29,6 +31,15 @@ double tolerance_for(const Dataflow& dataflow) {
 bool is_constant(const OpTrace& trace) {
   return function_of(trace.op()) == Function::constant ||
          (trace.role().rounds_given && trace.tensor().shape.empty());
+}
+
+bool is_given_not_finite(const OpTrace& trace) {
+  return trace.role().rounds_given && trace.deviation.reference_not_finite > 0;
+}
+
+bool has_false_zeros(const Versions& values) {
+  return !std::ranges::equal(*values.run, *values.shadow,
+                             [](float run, float shadow) { return run != 0 || shadow == 0; });
 }
 
 bool has_pole(std::optional<Function> function) {
@@ -73,6 +84,7 @@ FaultFinder::FaultFinder(const UnfusedStep& step, const StepGraph& graph, const 
     : step_(step),
       record_(record),
       skipped_(skipped),
+      is_training_(graph.predictions.empty()),
       tolerance_(tolerance_for(step.as_run)),
       results_(graph.predictions),
       conditions_(step.as_run.tensors.size()) {
@@ -86,15 +98,17 @@ void FaultFinder::add(const OpTrace& trace) {
   made.error = trace.deviation.relative();
   made.is_spoilt = trace.deviation.not_finite > 0 || trace.deviation.worst() > tolerance_;
 
-  if (left_range(trace.counts) || (trace.role().rounds_given && trace.deviation.not_finite > 0)) {
+  if (left_range(trace.counts) || is_given_not_finite(trace)) {
     made.blame = blame_for_range(trace, operands);
   } else if (is_constant(trace)) {
     made.lost_constant = check_constant(trace);
   } else if (made.error > std::max(tolerance_, 2 * operands.error)) {
     if (const FaultId own = blame_for_error(trace)) made.blame = own;
   }
+  made.zeroed_by = blame_for_zeros(trace, made);
 
-  if (made.is_spoilt && std::ranges::count(results_, trace.id()) > 0) convict(made.blame);
+  if (made.is_spoilt && std::ranges::count(results_, trace.id()) > 0)
+    check_result(trace, made.blame);
   if (trace.role().replaces != UnfusedStep::kNone && !skipped_) check_update(trace, made.blame);
 }
 
@@ -109,13 +123,18 @@ std::vector<Fault> FaultFinder::faults() && {
 }
 
 FaultFinder::Condition FaultFinder::inherited(const OpTrace& trace) const {
+  if (trace.role().rounds_given) return {.is_fed = true};
   Condition worst;
-  if (trace.role().rounds_given) return worst;
   for (const Access& input : trace.op().inputs) {
     const Condition& operand = conditions_[input.tensor];
     const bool is_near =
         step_.section_of(step_.maker[input.tensor]) == step_.section_of(trace.index);
     worst.error = std::max(worst.error, operand.error);
+    worst.is_fed |= operand.is_fed;
+    // An epsilon is there to make up for what underflows, so its loss weighs more.
+    if (operand.zeroed_by && (!worst.zeroed_by || is_flushed_constant(operand.zeroed_by))) {
+      worst.zeroed_by = operand.zeroed_by;
+    }
     if (is_near && operand.lost_constant) worst.lost_constant = operand.lost_constant;
     if (!operand.blame || !(is_near || operand.is_spoilt)) continue;
     if (!worst.blame ||
@@ -128,14 +147,22 @@ FaultFinder::Condition FaultFinder::inherited(const OpTrace& trace) const {
 }
 
 FaultFinder::FaultId FaultFinder::blame_for_range(const OpTrace& trace, const Condition& operands) {
-  const bool shadow_is_finite = trace.deviation.reference_not_finite == 0;
   FaultId cause = operands.is_spoilt ? operands.blame : std::nullopt;
-  if (operands.lost_constant && has_pole(function_of(trace.op())) && shadow_is_finite) {
-    cause = operands.lost_constant;
+  FaultId zeroed_by;
+  if (has_pole(function_of(trace.op())) && trace.deviation.reference_not_finite == 0) {
+    zeroed_by = conditions_[trace.op().inputs.back().tensor].zeroed_by;
+    if (is_flushed_constant(zeroed_by)) cause = zeroed_by;
+    if (operands.lost_constant) cause = operands.lost_constant;
   }
 
   if (!cause) {
-    cause = add_fault(trace, rule_for_range(trace), witness_of_range(trace));
+    Witness witness = witness_of_range(trace);
+    if (zeroed_by && witness.operands.back() == 0) {
+      const Fault& origin = faults_[*zeroed_by];
+      witness.text += fmt::format("; that 0 comes from {}, where {}",
+                                  step_.as_run.layers[origin.layer], origin.witness.text);
+    }
+    cause = add_fault(trace, rule_for_range(trace, operands), std::move(witness));
     if (!left_range(trace.counts)) unreported_.push_back(*cause);
   } else if (!faults_[*cause].consequence) {
     faults_[*cause].consequence = witness_of_range(trace);
@@ -146,17 +173,19 @@ FaultFinder::FaultId FaultFinder::blame_for_range(const OpTrace& trace, const Co
   return cause;
 }
 
-Rule FaultFinder::rule_for_range(const OpTrace& trace) const {
+Rule FaultFinder::rule_for_range(const OpTrace& trace, const Condition& operands) const {
   if (trace.counts.overflows == 0) {
-    return trace.counts.zeroed_nans > 0 ? Rule::silent_saturation : Rule::invalid;
+    const bool is_hidden = trace.counts.zeroed_nans > 0 ||
+                           (is_given_not_finite(trace) && trace.deviation.not_finite == 0);
+    return is_hidden ? Rule::silent_saturation : Rule::invalid;
   }
   // The loss scale is the first of the gradients, and a weight is a constant until it is trained.
   const MemoryKind kind = trace.tensor().kind;
-  const bool is_given_weight = kind == MemoryKind::weights &&
-                               function_of(trace.op()) == Function::cast &&
-                               record_.state.updates == 0;
+  const bool is_given_weight = kind == MemoryKind::weights && record_.state.updates == 0;
+  const bool rounds_constants =
+      function_of(trace.op()) == Function::cast && (is_given_weight || !operands.is_fed);
   const bool is_loss_scale = trace.role().rounds_given && kind == MemoryKind::gradients;
-  if (is_given_weight || (is_constant(trace) && !is_loss_scale)) return Rule::constant_overflow;
+  if (rounds_constants || (is_constant(trace) && !is_loss_scale)) return Rule::constant_overflow;
   return trace.counts.saturations > 0 ? Rule::silent_saturation : Rule::overflow;
 }
 
@@ -176,6 +205,16 @@ FaultFinder::FaultId FaultFinder::blame_for_error(const OpTrace& trace) {
     return std::nullopt;
   }
   return unreported_.emplace_back(add_fault(trace, rule, witness_of_error(trace)));
+}
+
+/// Such zeros may be far too few and too small to spoil a tensor, until an op divides by one.
+FaultFinder::FaultId FaultFinder::blame_for_zeros(const OpTrace& trace, const Condition& made) {
+  const FaultId earlier = is_constant(trace) ? made.lost_constant : made.zeroed_by;
+  const bool is_forward = step_.section_of(trace.index).phase == Phase::forward;
+  const bool underflows = is_forward && trace.counts.underflows > 0;
+  if (!(earlier || underflows) || !has_false_zeros(trace.result())) return std::nullopt;
+  if (earlier) return earlier;
+  return unreported_.emplace_back(add_fault(trace, Rule::underflow, witness_of_underflow(trace)));
 }
 
 FaultFinder::FaultId FaultFinder::check_constant(const OpTrace& trace) {
@@ -200,6 +239,14 @@ void FaultFinder::check_operands(const OpTrace& trace) {
   }
 }
 
+void FaultFinder::check_result(const OpTrace& trace, FaultId blame) {
+  if (!blame) return;
+  // Training makes no use of the loss's value, and one that is too small would hide its gradients.
+  const Fault& fault = faults_[*blame];
+  const bool loss_is_tiny = fault.rule == Rule::underflow && fault.layer == trace.op().layer;
+  if (!(is_training_ && loss_is_tiny)) convict(blame);
+}
+
 void FaultFinder::check_update(const OpTrace& trace, FaultId blame) {
   const Tensor& variable = trace.tensor();
   const bool can_stall = variable.format != kFloat32 && variable.dither == 0;
@@ -216,6 +263,10 @@ void FaultFinder::check_update(const OpTrace& trace, FaultId blame) {
   } else if (Deviation::of(taken, in_shadow).relative() > kMostOfIt) {
     convict(blame);
   }
+}
+
+bool FaultFinder::is_flushed_constant(FaultId fault) const {
+  return fault && faults_[*fault].rule == Rule::constant_flushed;
 }
 
 size_t FaultFinder::add_fault(const OpTrace& trace, Rule rule, Witness witness) {

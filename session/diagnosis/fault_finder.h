@@ -29,25 +29,31 @@ class FaultFinder {
   struct Condition {
     double error = 0;
     bool is_spoilt = false;  ///< Not finite, or far from the shadow.
+    bool is_fed = false;     ///< An input or a variable went into it, and not only constants.
     FaultId blame;
     FaultId lost_constant;  ///< One that went into it within its section.
+    FaultId zeroed_by;      ///< Why it has zeros where the shadow has none.
   };
 
   /// The worst of the operands' conditions.
   Condition inherited(const OpTrace& trace) const;
   FaultId blame_for_range(const OpTrace& trace, const Condition& operands);
   FaultId blame_for_error(const OpTrace& trace);
+  FaultId blame_for_zeros(const OpTrace& trace, const Condition& made);
   FaultId check_constant(const OpTrace& trace);
   void check_operands(const OpTrace& trace);
+  void check_result(const OpTrace& trace, FaultId blame);
   void check_update(const OpTrace& trace, FaultId blame);
 
-  Fault::Rule rule_for_range(const OpTrace& trace) const;
+  Fault::Rule rule_for_range(const OpTrace& trace, const Condition& operands) const;
+  bool is_flushed_constant(FaultId fault) const;
   size_t add_fault(const OpTrace& trace, Fault::Rule rule, Witness witness);
   void convict(FaultId fault);
 
   const UnfusedStep& step_;
   const StepRecord& record_;
   bool skipped_;
+  bool is_training_;
   double tolerance_;  ///< A relative error above this is more than rounding explains.
   std::vector<TensorId> results_;
   std::vector<Condition> conditions_;

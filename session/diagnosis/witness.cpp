@@ -157,6 +157,14 @@ Witness witness_of_error(const OpTrace& trace) {
                     }));
 }
 
+Witness witness_of_underflow(const OpTrace& trace) {
+  const std::vector<float>& run = *trace.result().run;
+  const std::vector<float>& exact = trace.exact();
+  return witness_at(trace, best_place(trace, [&](int64_t place) {
+                      return run[place] == 0 ? std::fmax(std::abs(exact[place]), 0.0f) : 0;
+                    }));
+}
+
 Witness witness_of_stall(const OpTrace& trace) {
   const std::vector<float>& old = *trace.values[trace.role().replaces].run;
   const std::vector<float>& next = *trace.result().run;

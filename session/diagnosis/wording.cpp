@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 
 namespace wafersim {
 namespace {
@@ -37,8 +38,18 @@ std::string shell_word(const std::string& text) {
   return quoted + '\'';
 }
 
+/// Smaller values do not help an op that has no finite result in any format.
+std::string_view general_advice(const Fault& fault) {
+  const bool is_too_large =
+      fault.rule == Fault::Rule::overflow || fault.rule == Fault::Rule::silent_saturation;
+  const Witness& witness = fault.witness;
+  const bool is_undefined = is_too_large && !std::isfinite(witness.exact) &&
+                            (std::isnan(witness.exact) || !std::isnormal(witness.operands.back()));
+  return kRuleTexts[size_t(is_undefined ? Fault::Rule::invalid : fault.rule)].advice;
+}
+
 std::string fix_for(const Fault& fault, const Diagnosis& diagnosis) {
-  const std::string_view advice = kRuleTexts[size_t(fault.rule)].advice;
+  const std::string_view advice = general_advice(fault);
   if (!fault.is_harmful)
     return fmt::format("it did no harm in the examined steps; to be safe, {}", advice);
   if (const Cure* cure = diagnosis.cure())
@@ -57,6 +68,32 @@ Finding finding_for(const Fault& fault, const Result& result) {
           .fix = fix_for(fault, *result.diagnosis),
           .layer = result.layers[fault.layer].name,
           .step = fault.step};
+}
+
+/// No op is at fault where nearly equal values cancel, but the answer is wrong all the same.
+void warn_of_lost_digits(Result& result) {
+  constexpr double kFarOff = 0.25;
+  const auto& layers = result.diagnosis->layers;
+  const auto error_of = [](const auto& layer) {
+    return layer[Quantity::activations].error.relative();
+  };
+  const auto is_far_off = [&](const auto& layer) {
+    return std::isfinite(error_of(layer)) && error_of(layer) > kFarOff;
+  };
+  const auto last = std::find_if(layers.rbegin(), layers.rend(), [](const auto& layer) {
+    return layer[Quantity::activations].error.count > 0;
+  });
+  if (last == layers.rend() || !is_far_off(*last)) return;
+
+  const auto first = std::ranges::find_if(layers, is_far_off);
+  const std::string& name = result.layers[first - layers.begin()].name;
+  result.warn(
+      "digits-lost",
+      fmt::format("the output of {} is {:.0f}% from the shadow's, though no op is at fault; "
+                  "the layer needs more digits than its values have",
+                  name, 100 * error_of(*first)),
+      "center its inputs, or give it and the layers that feed it float32 in precision.layers");
+  result.findings.back().layer = name;
 }
 
 }  // namespace
@@ -93,6 +130,7 @@ void report_faults(Result& result) {
     });
   }
   for (const Fault& fault : faults) result.findings.push_back(finding_for(fault, result));
+  if (result.diagnosis->first_fault() == nullptr) warn_of_lost_digits(result);
 }
 
 }  // namespace wafersim

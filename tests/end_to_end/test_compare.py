@@ -123,6 +123,10 @@ def test_a_run_against_what_hardware_gave(wafersim):
 
     answer = compare(wafersim, "run", store(wafersim, "w.h5", weights), "--tolerance", 0)
     assert len(answer["tensors"]) == len(weights)
+    for form in ("{0}/{0}/{1}:0", "model_weights/{0}/sequential/{0}/{1}"):
+        keras = {form.format(*path.split("/")): values for path, values in weights.items()}
+        answer = compare(wafersim, "run", store(wafersim, "k.h5", keras), "--tolerance", 0)
+        assert len(answer["tensors"]) == len(weights)
     del weights["logits/bias"]
     answer = compare(wafersim, "run", store(wafersim, "w.h5", weights), "--tolerance", 0, exits=1)
     assert regressed(answer) == ["/weights/logits/bias"]

@@ -149,6 +149,14 @@ CASES = {
         SCORES_AND_MASK,
         *("constant-overflow", "penalty", {"precision.layers.penalty": "float32"}, SHARES),
     ),
+    "a mask rescaled by a list": Case(
+        [
+            {"type": "rescaling", "name": "penalty", "scale": [-1e9] * 3, "inputs": ["input_1"]},
+            *MASKED,
+        ],
+        SCORES_AND_MASK,
+        *("constant-overflow", "penalty", {"precision.layers.penalty": "float32"}, SHARES),
+    ),
     "a mask times -1e9 from the data": Case(
         [{"type": "multiply", "name": "penalty", "inputs": ["input_1", "input_2"]}, *MASKED],
         SCORES_AND_MASK | {"input_2": [[-1e9] * 3]},
@@ -179,6 +187,15 @@ CASES = {
         *("constant-flushed", "norm", MIXED, [[0, 0, 0, 0], [-1, 1, -1, 1]]),
         settings=FLOAT16,
     ),
+    "an epsilon that is lost two layers before the division": Case(
+        [
+            {"type": "rescaling", "name": "guard", "scale": 1, "offset": 1e-12},
+            {"type": "formula", "name": "root", "formula": "sqrt(a)"},
+            {"type": "formula", "name": "ratio", "formula": "a / b", "inputs": ["input", "root"]},
+        ],
+        {"input": [[0, 4]]},
+        *("constant-flushed", "guard", {"precision.policy": "mixed_cbfloat16"}, [[0, 2]]),
+    ),
     "batch norm's epsilon": Case(
         [{"type": "batch_normalization", "name": "norm", "epsilon": 1e-9}],
         {"input": [[3], [3]], "label": [[0], [0]]},
@@ -202,6 +219,16 @@ CASES = {
         settings=training("mean_squared_error", optimizer__learning_rate=1),
         rtol=0,
         safe={"precision.policy": "mixed_bfloat16"},
+    ),
+    "a gradient that underflows, as the loss does": Case(
+        [dense("first"), dense("second")],
+        {"input": [[1]], "label": [[-(2**-14)]]},
+        *("gradient-underflow", "second", MIXED | {"precision.loss_scale": "32768"}),
+        right=-(2**-26),
+        read=weight("first/kernel"),
+        weights={"first/kernel": [[0]], "second/kernel": [[2**-13]]},
+        settings=training("mean_squared_error", optimizer__learning_rate=1) | FLOAT16,
+        rtol=0,
     ),
     "a loss scale of 65536": Case(
         [ones("unit")],
@@ -334,6 +361,12 @@ CASES = {
         | {"arch.numerics.status_flag": False},
         safe={"precision.loss_scale": "none"},
     ),
+    "a NaN in the data that the Ascend reads as 0": Case(
+        [ones("first"), ones("second")],
+        {"input": [[1, math.nan]]},
+        *("silent-saturation", "first", None),
+        settings={"run.arch": "ascend-910"},
+    ),
     "the root of a negative variance": Case(
         [{"type": "batch_normalization", "name": "norm", "scale": False, "center": False}],
         {"input": [[1]]},
@@ -362,6 +395,7 @@ def test_a_fault_is_named_and_cured(wafersim, name):
     if case.cure is None:
         assert "cure" not in result["diagnosis"]
         assert "--set" not in finding["fix"]
+        assert "NaNs" in finding["fix"]
         return
 
     assert result["diagnosis"]["cure"]["set"] == case.cure
@@ -399,6 +433,25 @@ def test_a_mask_that_is_added_overflows_without_harm(wafersim):
         ("overflow", "masked")
     ]
     np.testing.assert_allclose(predictions(wafersim, result), SHARES, rtol=1e-3)
+
+
+def test_the_logarithm_of_0_is_traced_to_an_underflow(wafersim):
+    layers = [MASKED[1], {"type": "formula", "name": "logarithm", "formula": "log(a)"}]
+    case = Case(layers, {"input": [[0, 30]]}, "overflow", "logarithm", None)
+    (finding,) = numerical(wafersim.result("diagnose", case.write(wafersim)))
+    assert (finding["rule"], finding["layer"]) == (case.rule, case.layer)
+    assert "log(0) is -inf; that 0 comes from shares, where" in finding["message"]
+
+
+def test_values_that_cancel_get_a_warning(wafersim):
+    norm = {"type": "layer_normalization", "name": "norm"}
+    case = Case([norm, dense("after")], {"input": [[3000.2, 3000.7]]}, "digits-lost", "norm", None)
+    file = case.write(wafersim)
+    result = wafersim.result("diagnose", file)
+    assert numerical(result) == []
+    assert [(f["rule"], f["layer"]) for f in numerical(result, "warning")] == [(case.rule, "norm")]
+    cured = wafersim.result("diagnose", file, settings={"precision.layers.norm": "float32"})
+    assert numerical(cured, "warning") == []
 
 
 def test_ranges_and_errors_are_those_of_numpy(wafersim):
