@@ -1,8 +1,8 @@
 #include "session/commands.h"
 
-#include <sys/resource.h>
-
 #include <chrono>
+#include <fstream>
+#include <string>
 
 #include "base/files.h"
 #include "session/advice.h"
@@ -18,6 +18,16 @@ namespace {
 
 Finding error(std::string_view rule, std::string message, std::string fix) {
   return {.rule = std::string(rule), .message = std::move(message), .fix = std::move(fix)};
+}
+
+/// getrusage would count the program that started this one too, such as a Python with TensorFlow.
+int64_t peak_rss_bytes() {
+  constexpr std::string_view kField = "VmHWM:";
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(kField)) return std::stoll(line.substr(kField.size())) * 1024;
+  }
+  return 0;
 }
 
 void record_exception(Result& result) {
@@ -152,9 +162,7 @@ void attempt(Result& result, const std::function<void()>& work) {
   }
   result.host.seconds +=
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  result.host.peak_rss_bytes = int64_t{usage.ru_maxrss} * 1024;
+  result.host.peak_rss_bytes = peak_rss_bytes();
 }
 
 }  // namespace wafersim
