@@ -63,8 +63,8 @@ class ForwardBuilder {
 
  private:
   const Policy& policy_of(int layer) const {
-    static constexpr Policy kExact;
-    return model_.layers[layer].exact ? kExact : precision_.policy_of(model_.layers[layer].name);
+    static const Policy float32;
+    return model_.layers[layer].exact ? float32 : precision_.policy_of(model_.layers[layer].name);
   }
 
   void declare_input(int number) {

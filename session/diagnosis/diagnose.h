@@ -12,7 +12,7 @@ namespace wafersim {
 /// Runs a workload beside a float32 shadow, names the first numerical fault, and looks for a cure.
 /// The status and the figures are those of the run as given. The result is stored in `model_dir`,
 /// or in its subfolder `diagnosis` if a run has left its files there.
-Result diagnose_workload(const AnyWorkload& workload, const RunOptions& options);
+Result diagnose_workload(const AnyWorkload& any, const RunOptions& options);
 
 /// The same, with the rows of one batch in place of the workload's data.
 Result diagnose_batch(Workload workload, const Batch& batch, const RunOptions& options);

@@ -31,7 +31,6 @@ class Examiner final : public StepObserver {
   explicit Examiner(Options options) : options_(options) {}
   Examiner(const Examiner&) = delete;
   Examiner& operator=(const Examiner&) = delete;
-  virtual ~Examiner() = default;
 
   void before_step(Session& session, const Batch& batch) override;
   void after_step(Session& session, const StepOutput& output) override;

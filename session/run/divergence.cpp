@@ -88,4 +88,26 @@ void check_training(Session& session, Result& result) {
   }
 }
 
+void warn_of_saturation(Session& session, Result& result) {
+  const Workload& workload = session.workload();
+  const std::vector<LayerCounts>& counts = session.history().counts;
+  const auto first = std::ranges::find_if(
+      counts, [](const LayerCounts& layer) { return left_range(layer[Quantity::activations]); });
+  if (result.status != Status::ok || first == counts.end()) return;
+  const auto layer = int(first - counts.begin());
+  const auto hides_faults = [&](const Tensor& tensor) {
+    return tensor.layer == layer && tensor.format.hides_faults();
+  };
+  if (std::ranges::none_of(session.compiled(workload.run.mode).step.graph.tensors, hides_faults)) {
+    return;
+  }
+  const std::string& name = result.layers[layer].name;
+  result.warn("saturated",
+              fmt::format("activations of {} left their format's range, which made finite but "
+                          "wrong numbers of them",
+                          name),
+              "`wafersim diagnose` finds the op, says if it does harm, and tries cures");
+  result.findings.back().layer = name;
+}
+
 }  // namespace wafersim

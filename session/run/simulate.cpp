@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "session/result/figures.h"
+#include "session/run/divergence.h"
 #include "session/run/loops.h"
 #include "session/storage/checkpoint.h"
 
@@ -104,7 +105,11 @@ void simulate(const Workload& workload, const RunOptions& options, ModelDir& fol
     case Mode::eval: evaluate(run); break;
     case Mode::predict: predict(run); break;
   }
-  if (options.observer != nullptr) options.observer->after_run(session);
+  if (options.observer != nullptr) {
+    options.observer->after_run(session);
+  } else {
+    warn_of_saturation(session, result);
+  }
   describe_performance(compiled, workload.chip, session.history().steps, result);
   describe_numerics(session, std::move(numerics), result);
 }

@@ -189,6 +189,7 @@ def test_an_ascend_saturates(wafersim, on):
     result = run(wafersim, [ONES], [[60000, 60000], [-60000, -60000], [1, 2]], on("ascend-910"))
     assert predictions(wafersim).tolist() == [[65504], [-65504], [3]]
     assert result["numerics"]["overflows"] == 2
+    assert [finding["rule"] for finding in result["findings"]] == ["saturated"]
 
 
 @pytest.mark.parametrize("flag", [True, False])

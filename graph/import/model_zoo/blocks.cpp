@@ -47,8 +47,9 @@ int64_t ZooTransformer::head_width() const {
 void ZooTransformer::read_vocabulary(const Names& size_key, int64_t usual) {
   const std::string path = params_.input.word({"vocab_file", "src_vocab_file"}, "");
   if (!model_.has(size_key) && !params_.input.has(size_key)) {
-    const auto* known = std::ranges::find_if(
-        kVocabularies, [&](const auto& entry) { return path.find(entry.first) != path.npos; });
+    const auto* known = std::ranges::find_if(kVocabularies, [&](const auto& entry) {
+      return path.find(entry.first) != std::string::npos;
+    });
     if (known != std::end(kVocabularies)) usual = known->second;
     params_.report().assume(fmt::format(
         "a vocabulary of {}, as in the Model Zoo: there is no {}, and no other file is opened",
