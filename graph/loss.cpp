@@ -110,7 +110,6 @@ struct LossType {
   Accuracy accuracy;
   Terms of_output;
   Terms of_logits = nullptr;  ///< Keras's crossentropies have this, and take `from_logits`.
-  Logits::Of logits = Logits::Of::softmax;
 };
 
 constexpr LossType kLosses[] = {
@@ -122,7 +121,7 @@ constexpr LossType kLosses[] = {
     {"sparse_categorical_crossentropy", class_numbers, Accuracy::largest, widened<sparse>,
      sparse_of_logits},
     {"binary_crossentropy", like_output, Accuracy::threshold, widened<binary>,
-     widened<binary_of_logits>, Logits::Of::sigmoid},
+     widened<binary_of_logits>},
 };
 
 }  // namespace
@@ -156,11 +155,13 @@ Loss read_loss(const Setting& setting, const Shape& output_shape) {
   if (from_logits) loss.threshold = 0;
   loss.per_sample = [&type, from_logits, where = setting](const LayerOutput& output,
                                                           const Value& labels, Format format) {
-    const bool has_logits = type.of_logits && output.logits && output.logits->of == type.logits;
+    // Keras takes the logits of a sigmoid and of a softmax alike, whichever crossentropy this is.
+    const bool has_logits = type.of_logits && output.logits;
     // The threshold for logits would judge every probability to be a yes.
     if (has_logits && from_logits && type.accuracy == Accuracy::threshold) {
-      where.refuse("the loss expects logits, but the model ends in a sigmoid",
-                   "remove from_logits, or the sigmoid");
+      const std::string last = output.logits->of == Logits::Of::sigmoid ? "sigmoid" : "softmax";
+      where.refuse("the loss expects logits, but the model ends in a " + last,
+                   "remove from_logits, or the " + last);
     }
     const Value& given = has_logits ? output.logits->value : output.value;
     const Terms terms = has_logits || from_logits ? type.of_logits : type.of_output;

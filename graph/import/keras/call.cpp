@@ -90,7 +90,7 @@ bool Call::in_inference() {
 
 Call Call::nested(KerasLayer& other, Id input) const {
   Surroundings within = around;
-  within.frozen |= !layer.trainable();
+  within.enter(layer);
   return {network, other, {{"args", {handle(input)}}}, within};
 }
 

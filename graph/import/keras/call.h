@@ -17,6 +17,9 @@ struct Surroundings {
   std::string scope;  ///< The name of the innermost nested model.
   bool frozen = false;
   bool inference = false;  ///< It was called with `training=False`.
+
+  /// In Keras 3 a layer can be unfrozen inside a frozen one, unless that is the whole model.
+  void enter(const KerasLayer& outer) { frozen |= major_version < 3 && !outer.trainable(); }
 };
 
 /// One use of a layer or an operation, and the means to translate it. It remembers which of its

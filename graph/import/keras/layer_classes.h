@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -22,13 +23,21 @@ Emitter noise, batch_normalization, training_only, leaky_relu, thresholded_relu,
 /// Gives a layer's result the mask of its inputs.
 void pass_masks_on(Call& call, Id result);
 
+/// Which versions of Keras pass a mask through a class, as its `supports_masking` says.
+enum class Mask : uint8_t { dropped, kept, kept_in_keras2, kept_in_keras3 };
+
 /// Most layers have the same arguments here as in Keras, so a row of a table says all.
 struct LayerClass {
   std::vector<std::string_view> names;
   /// A JSON map of the arguments that carry over. One that has the value given here is left out.
   std::string_view defaults = "{}";
   Emitter* emit = plain;
-  bool keeps_mask = true;
+  Mask mask = Mask::dropped;
+
+  bool keeps_mask(int major_version) const {
+    return mask == Mask::kept ||
+           mask == (major_version < 3 ? Mask::kept_in_keras2 : Mask::kept_in_keras3);
+  }
 };
 
 /// Throws Untranslatable if there is none.

@@ -107,7 +107,7 @@ Id translate_layer(Call& call) {
   if (!activated) y = activated_apart(call, y);
   y = with_activity_penalty(call, y);
   call.finish();
-  if (row.keeps_mask) pass_masks_on(call, y);
+  if (row.keeps_mask(call.around.major_version)) pass_masks_on(call, y);
   return y;
 }
 

@@ -86,7 +86,9 @@ Id time_distributed(Call& call, Tree& /*arguments*/) {
   }
   inner.name = call.layer.name;
   Call inner_call = call.nested(inner, call.input());
-  return translate_layer(inner_call);
+  const Id y = translate_layer(inner_call);
+  call.network[y].masks.clear();  // The wrapper's class decides on the mask.
+  return y;
 }
 
 /// ConvNeXt's, from keras.applications.

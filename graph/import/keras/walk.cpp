@@ -52,7 +52,9 @@ class Walker {
         inputs.push_back(add_input(input, input));
       }
     }
-    return {call_model(model, inputs, top_), batch_size_};
+    Surroundings around = top_;
+    around.frozen = !model.trainable();
+    return {call_model(model, inputs, around), batch_size_};
   }
 
  private:
@@ -96,7 +98,7 @@ class Walker {
   }
 
   KerasJson call_model(KerasLayer& model, const std::vector<Id>& inputs, Surroundings around) {
-    around.frozen |= !model.trainable();
+    around.enter(model);
     return model.kind == Kind::sequential ? call_sequential(model, inputs.at(0), around)
                                           : call_functional(model, inputs, around);
   }
