@@ -13,8 +13,12 @@ double size_of(const Shape& shape) {
 
 void refuse_above(int64_t limit, double count, std::string_view what, const Setting& where) {
   if (count <= static_cast<double>(limit)) return;
+  const bool grows_with_sample =
+      limit == kMaxSampleElements || limit == kMaxLayerFlopsPerSample || limit == kMaxStepWork;
   where.refuse(fmt::format("{:.0f} {} are more than the limit of {}", count, what, limit),
-               "make the model smaller");
+               grows_with_sample ? "make the model or its samples smaller; for text, lower "
+                                   "data.sequence_length"
+                                 : "make the model smaller");
 }
 
 }  // namespace wafersim

@@ -42,7 +42,7 @@ void check_batch_size(const Model& model, int64_t batch_size) {
     throw InputError(
         model.origin,
         fmt::format("a batch of {} is past this model's limit of {}", batch_size, largest),
-        "use a smaller data.batch_size or a smaller model");
+        "use a smaller data.batch_size, a shorter data.sequence_length or a smaller model");
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <fstream>
 #include <initializer_list>
+#include <ranges>
 #include <string_view>
 
 #include "base/text.h"
@@ -33,18 +34,31 @@ bool has_at(const FileSample& file, size_t place, std::string_view bytes) {
   return place <= file.head.size() && std::string_view(file.head).substr(place).starts_with(bytes);
 }
 
-/// Without a byte order mark, and from the first character that is not a space.
+std::string_view without_byte_order_mark(const FileSample& file) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return std::string_view(file.head).substr(file.head.starts_with(kMark) ? kMark.size() : 0);
+}
+
+/// From the first character that is not a space.
 std::string_view text_of(const FileSample& file) {
-  std::string_view text = file.head;
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  const std::string_view text = without_byte_order_mark(file);
   return text.substr(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
 }
 
+/// The top keys of YAML are those that are indented no further than the first.
 bool has_top_key(const FileSample& file, Words keys) {
-  const std::string lines = '\n' + std::string(text_of(file));
-  return std::ranges::any_of(keys, [&](auto key) {
-    return lines.find('\n' + std::string(key) + ':') != std::string::npos;
-  });
+  size_t top = std::string_view::npos;
+  for (const auto part : std::views::split(without_byte_order_mark(file), '\n')) {
+    const std::string_view line(part.begin(), part.end());
+    const size_t indent = line.find_first_not_of(' ');
+    const size_t colon = line.find(':');
+    if (colon == std::string_view::npos || line[indent] == '#' || indent > top) continue;
+    top = indent;
+    std::string key(line.substr(0, colon));
+    std::erase_if(key, [](char c) { return c == ' ' || c == '"' || c == '\''; });
+    if (std::ranges::count(keys, key) > 0) return true;
+  }
+  return false;
 }
 
 bool is_pickle(const FileSample& file) {

@@ -6,26 +6,33 @@
 #include <span>
 #include <utility>
 
-#include "base/error.h"
-
 namespace wafersim {
 
 void Unsupported::add(const std::string& what, std::string where) {
   places_[what].push_back(std::move(where));
 }
 
-void Unsupported::refuse_any(const std::filesystem::path& file, std::string_view fix) const {
+std::vector<std::string> Unsupported::lines() const {
   constexpr size_t kMostNamed = 3;
-  if (empty()) return;
-  std::string cause = "has what wafersim cannot translate:";
+  std::vector<std::string> lines;
   for (const auto& [what, places] : places_) {
     const auto named = std::span(places).first(std::min(places.size(), kMostNamed));
-    cause += fmt::format("\n    {}: {}", what, fmt::join(named, ", "));
+    lines.push_back(fmt::format("{}: {}", what, fmt::join(named, ", ")));
     if (named.size() < places.size()) {
-      cause += fmt::format(" and {} more", places.size() - named.size());
+      lines.back() += fmt::format(" and {} more", places.size() - named.size());
     }
   }
-  throw InputError({file}, cause, fix);
+  return lines;
+}
+
+InputError Unsupported::refusal(const std::filesystem::path& file, std::string_view fix) const {
+  return {{file},
+          fmt::format("has what wafersim cannot translate:\n    {}", fmt::join(lines(), "\n    ")),
+          fix};
+}
+
+void Unsupported::refuse_any(const std::filesystem::path& file, std::string_view fix) const {
+  if (!empty()) throw refusal(file, fix);
 }
 
 }  // namespace wafersim

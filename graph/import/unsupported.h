@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
+
 namespace wafersim {
 
 /// Gathers what an importer cannot translate, so that the user hears of all of it at once.
@@ -16,7 +18,10 @@ class Unsupported {
   void add(const std::string& what, std::string where);
   bool empty() const { return places_.empty(); }
 
-  /// Throws an InputError, unless nothing was added.
+  /// One for each kind of thing, with the first few places.
+  std::vector<std::string> lines() const;
+  InputError refusal(const std::filesystem::path& file, std::string_view fix) const;
+  /// Throws that, unless nothing was added.
   void refuse_any(const std::filesystem::path& file, std::string_view fix) const;
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <random>
 #include <utility>
 
 #include "base/files.h"
@@ -79,10 +80,13 @@ std::string text_of(const Conversion& conversion, const fs::path& output) {
       fmt::format("Converted from {} ({}).", from.file.filename().string(), from.kind));
   for (const std::string& assumption : from.assumptions)
     header += yaml_comment("Assumed: " + assumption);
+  const RunSettings& run = conversion.workload.run;
   std::map<std::string, std::string> remarks;
   if (std::holds_alternative<SyntheticSource>(conversion.workload.data.source)) {
     remarks["data"] = "synthetic, until `csv`, `hdf5`, `idx` or `text` names a file";
+    if (run.mode != Mode::train) remarks["run.steps"] = "remove it to go over all of your data";
   }
+  if (run.timing_only) remarks["run.timing_only"] = "remove it to read data and compute values";
   for (const AppliedFix& fix : conversion.fixes) {
     remarks[fix.key] = "for the rule " + fix.rule + (fix.before ? "; it was " + *fix.before : "");
   }
@@ -111,6 +115,25 @@ void require_free(const fs::path& file, const fs::path& source, bool force) {
   if (!force) throw InputError({file}, "is there already", "give -o another name, or pass --force");
 }
 
+/// The weights wait under a hidden name, so that a failure to write either file replaces neither.
+void write_both(const fs::path& file, std::string_view text, const fs::path& weights_file,
+                const Hdf5Writer& weights) {
+  const fs::path waiting =
+      file.parent_path() / fmt::format(".partial-{:08x}.weights.h5", std::random_device()());
+  weights.save(waiting);
+  std::error_code failure;
+  try {
+    write_file(file, text);
+  } catch (const InputError&) {
+    fs::remove(waiting, failure);
+    throw;
+  }
+  fs::rename(waiting, weights_file, failure);
+  if (!failure) return;
+  throw InputError({weights_file}, "cannot be replaced: " + failure.message(),
+                   fmt::format("move {} there", waiting.string()));
+}
+
 }  // namespace
 
 Conversion convert(WorkloadDocument document, const ConversionOptions& options) {
@@ -131,12 +154,10 @@ Conversion convert(WorkloadDocument document, const ConversionOptions& options) 
   const std::string text = text_of(conversion, options.output);
   Setting::parse(text, options.output);  // Refuses what is too large to be read again.
 
-  if (conversion.weights_file) weights_of(model).save(*conversion.weights_file);
-  try {
+  if (conversion.weights_file) {
+    write_both(options.output, text, *conversion.weights_file, weights_of(model));
+  } else {
     write_file(options.output, text);
-  } catch (const InputError&) {
-    if (conversion.weights_file) fs::remove(*conversion.weights_file);
-    throw;
   }
   return conversion;
 }

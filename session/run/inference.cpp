@@ -20,6 +20,13 @@ void run_passes(const Run& run, const std::function<void(const Batch&, const Ste
   const int64_t pass = ceil_div(run.data.data.rows, batch_size);
   Progress progress{kModeNames[size_t(workload.run.mode)], 0, workload.run.steps.value_or(pass)};
   if (!workload.data.repeat) progress.total = std::min(progress.total, pass);
+  if (progress.total < pass && !std::holds_alternative<SyntheticSource>(workload.data.source)) {
+    run.result.warn(
+        "data-left-over",
+        fmt::format("run.steps ends the run after {} of the {} rows",
+                    format_exact(progress.total * batch_size), format_exact(run.data.data.rows)),
+        "remove run.steps to go over all of them");
+  }
 
   for (; progress.done < progress.total && run.goes_on(progress); ++progress.done) {
     const Batch batch = run.data.data.slice(progress.done % pass * batch_size, batch_size);

@@ -76,6 +76,13 @@ class Start {
 };
 
 void time_only(const Workload& workload, Result& result) {
+  // Whoever passes a flag, which has no line, knows of it. A line in a file is easily overlooked.
+  const auto asked = workload.document.find("run.timing_only");
+  if (asked && asked->origin().line > 0 &&
+      !std::holds_alternative<SyntheticSource>(workload.data.source)) {
+    result.warn("data-unread", "the data is not read, since the workload has run.timing_only",
+                "remove run.timing_only to compute values");
+  }
   CompiledStep compiled(workload, workload.run.mode, /*threads=*/1);
   describe_mapping(compiled, workload.chip, result);
   describe_performance(compiled, workload.chip, workload.run.steps.value_or(1), result);

@@ -32,6 +32,12 @@ bool names_source(const std::optional<Setting>& data, std::string_view other_tha
          });
 }
 
+bool has_weights_to_train(const Layer& layer) {
+  return layer.trainable && std::ranges::any_of(layer.weights, [](const LayerWeight& weight) {
+           return weight.learned() && !weight.borrowed();
+         });
+}
+
 /// Lays a workload over a translation.
 class Merger {
  public:
@@ -49,7 +55,9 @@ class Merger {
     merged_.root = merged_.root.overlaid(own_.root.with("model.from", Setting()));
     for (const auto& [key, value] : own_.waiting) merged_.set(key, value);
     settle_weights();
-    settle_steps(settle_mode());
+    const bool trains = settle_mode();
+    if (trains && !merged_.find("optimizer")) assume("plain gradient descent as the optimizer");
+    settle_steps(trains);
     settle_data();
     return std::move(merged_);
   }
@@ -111,11 +119,23 @@ class Merger {
 
   /// Returns whether the run trains.
   bool settle_mode() {
-    if (const auto mode = merged_.find("run.mode")) return lower_case(mode->text()) == "train";
+    if (const auto mode = merged_.find("run.mode")) {
+      if (!own_value(own_, "run.mode")) assume("the mode " + mode->text());
+      return lower_case(mode->text()) == "train";
+    }
     const ModelContext context{merged_.find("data.sequence_length"), timing_only()};
-    const bool trains = read_model(Section(merged_.root).require("model"), context).has_loss();
-    assume(trains ? "training, since there is a loss" : "prediction, since there is no loss");
-    return trains;
+    const Model model = read_model(Section(merged_.root).require("model"), context);
+    if (!model.has_loss()) {
+      assume("prediction, since there is no loss");
+      return false;
+    }
+    if (std::ranges::none_of(model.layers, has_weights_to_train)) {
+      set("run.mode", "eval");
+      assume("evaluation, since there is a loss but no weight to train");
+      return false;
+    }
+    assume("training, since there is a loss");
+    return true;
   }
 
   /// Evaluation and prediction go over the user's data once.

@@ -1,6 +1,6 @@
 #include "session/workload/workload.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>
@@ -26,11 +26,16 @@ std::filesystem::path default_model_dir(std::string name) {
   return std::filesystem::path("out") / name;
 }
 
-Mode read_mode(const std::optional<Setting>& setting, const Model& model) {
+Mode read_mode(const std::optional<Setting>& setting, const Workload& workload) {
+  const Model& model = workload.model;
   if (!setting) return model.has_loss() ? Mode::train : Mode::predict;
   const auto mode = Mode(setting->choice(kModeNames));
   if (mode != Mode::predict && !model.has_loss()) {
-    setting->refuse("the model has no loss", "add `loss:` under model, or use the mode predict");
+    std::string cause = "the model has no loss";
+    if (const auto& from = workload.document.provenance) {
+      cause += fmt::format(". Its import assumed:\n    {}", fmt::join(from->assumptions, "\n    "));
+    }
+    setting->refuse(cause, "add `loss:` under model, or use the mode predict");
   }
   return mode;
 }
@@ -60,7 +65,7 @@ RunSettings read_common_run(Section& section, const std::string& name) {
 
 RunSettings read_model_run(Section& section, const Workload& workload) {
   RunSettings run = read_common_run(section, workload.name);
-  run.mode = read_mode(section.find("mode"), workload.model);
+  run.mode = read_mode(section.find("mode"), workload);
   if (const auto steps = section.find("steps")) run.steps = steps->integer(1, kMostSteps);
 
   if (const auto name = section.find("execution"))
@@ -177,9 +182,9 @@ Workload read_model_workload(Outline& outline, const Setting& model) {
   if (eval_data) workload.eval_data = read_data_settings(with_inherited_keys(*eval_data, data));
   workload.optimizer = read_optimizer(optimizer);
   workload.precision = read_precision(precision, workload.model, workload.chip.numerics);
+  workload.document = outline.document;
   workload.run = read_model_run(outline.run, workload);
   workload.validated = outline.validated;
-  workload.document = outline.document;
   return workload;
 }
 

@@ -3,6 +3,8 @@
 import io
 import json
 import pickle
+import resource
+import signal
 import zipfile
 
 import h5py
@@ -94,6 +96,43 @@ def test_prediction_goes_over_given_data_once(wafersim, model):
         file["input"] = np.ones((400, 3))
     result = wafersim.result("run", model, "--mode", "predict", settings={"data.hdf5": "data.h5"})
     assert result["performance"]["steps"] == 13
+
+
+def test_a_conversions_defaults_do_not_drop_later_data_in_silence(wafersim, model):
+    wafersim.write("rows.csv", "a,b,c\n" + "1,2,3\n" * 70)
+    bare = wafersim.write("bare.json", config())
+    for file, key, rule in [
+        (model, "steps", "data-left-over"),
+        (bare, "timing_only", "data-unread"),
+    ]:
+        flags = ["--mode", "predict", "--batch", 4, "--fix", "--force"]
+        wafersim.result("convert", file, "-o", "w.yaml", *flags)
+        lines = (wafersim.folder / "w.yaml").read_text().splitlines()
+        assert any(line.startswith(f"  {key}:") and "# remove it" in line for line in lines)
+        assert wafersim.result("run", "w.yaml")["findings"] == []
+        data = {"data.csv": "rows.csv"}
+        (warning,) = wafersim.result("run", "w.yaml", settings=data)["findings"]
+        assert warning["rule"] == rule
+        mended = data | {f"run.{key}": None, "run.steps": None}
+        assert wafersim.result("run", "w.yaml", settings=mended)["findings"] == []
+
+
+def test_a_conversion_that_fails_replaces_nothing(wafersim, model):
+    def leave_room_for_the_weights_only():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    files = [wafersim.write(name, "mine") for name in ("w.yaml", "w.weights.h5")]
+    command = ["convert", model, "-o", "w.yaml", "--force", "--set", "description=" + "x" * 60_000]
+    assert "w.yaml" in wafersim.refusal(*command, preexec_fn=leave_room_for_the_weights_only)
+    assert [file.read_text() for file in files] == ["mine", "mine"]
+    assert not list(wafersim.folder.glob(".*"))
+
+
+@pytest.mark.parametrize("key", ["class_name", "model_type"])
+def test_pythons_words_are_json_and_a_fault_is_placed(wafersim, key):
+    text = f'{{"{key}": "x", "a": [NaN, -Infinity, NaN], !'
+    assert f"at byte {len(text)}\n" in wafersim.refusal("run", wafersim.write("model.json", text))
 
 
 def test_a_fixed_conversion_passes_and_gives_the_files_result(wafersim):

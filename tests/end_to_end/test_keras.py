@@ -155,6 +155,75 @@ def test_training_follows_what_compile_was_given(wafersim, k):
             np.testing.assert_allclose(results["loss"], expected, rtol=1e-4)
 
 
+def two_dense_layers(k):
+    """Not a Sequential, of which Keras 2 does not save whether it is frozen."""
+    x = k.Input((4,))
+    return k.Model(x, k.layers.Dense(4)(k.layers.Dense(4)(x)))
+
+
+def check_training(wafersim, k, model, loss, labels):
+    """The model has one input of four numbers."""
+    inputs = np.random.default_rng(4).normal(size=(ROWS, 4)).astype("float32")
+    write_data(wafersim, [inputs], [labels])
+    model.compile(k.optimizers.SGD(0.3), loss, run_eagerly=True)
+    file = saved(wafersim, model, ".keras")
+    expected = model.fit(inputs, labels, epochs=3, shuffle=False, verbose=0).history["loss"]
+    wafersim.result("run", file, "--steps", 3, settings=IN_FLOAT32)
+    with h5py.File(wafersim.folder / "out" / "results.h5") as results:
+        np.testing.assert_allclose(results["loss"], expected, rtol=1e-4)
+
+
+@both_versions
+def test_a_layer_that_is_unfrozen_inside_a_frozen_model(wafersim, k):
+    base = two_dense_layers(k)
+    base.trainable = False
+    base.layers[-1].trainable = True
+    model = k.Sequential([k.Input((4,)), base, k.layers.Dense(ROWS)])
+    check_training(wafersim, k, model, "mse", np.eye(ROWS, dtype="float32"))
+
+
+@both_versions
+@pytest.mark.parametrize(
+    ("activation", "loss"),
+    [("sigmoid", "categorical_crossentropy"), ("softmax", "binary_crossentropy")],
+)
+def test_a_crossentropy_takes_the_logits_of_the_other_activation(wafersim, k, activation, loss):
+    model = k.Sequential([k.Input((4,)), k.layers.Dense(ROWS, activation)])
+    check_training(wafersim, k, model, loss, np.eye(ROWS, dtype="float32"))
+
+
+@both_versions
+def test_a_mask_goes_as_far_as_in_keras(wafersim, k):
+    layers = k.layers
+    between = [
+        layers.Dense(3),
+        layers.EinsumDense("abc,cd->abd", (None, 3)),
+        layers.Identity(),
+        layers.Rescaling(2.0),
+        layers.Normalization(mean=1.0, variance=2.0),
+        layers.LayerNormalization(),
+        layers.TimeDistributed(layers.Dense(3)),
+    ]
+    if k is keras:
+        between += [layers.RMSNormalization(), layers.TimeDistributed(layers.Flatten())]
+    ids = k.Input((3,), dtype="int32")
+    tokens = layers.Embedding(5, 3, mask_zero=True)(ids)
+    means = [layers.GlobalAveragePooling1D()(layer(tokens)) for layer in between]
+    inputs = np.array([[1, 0, 0], [2, 3, 0], [4, 1, 2], [3, 0, 0]], "int32")
+    check_predictions(wafersim, k.Model(ids, layers.Concatenate()(means)), [".keras"], [inputs])
+
+
+@both_versions
+def test_a_frozen_model_with_a_loss_is_evaluated(wafersim, k):
+    model = two_dense_layers(k)
+    model.trainable = False
+    model.layers[-1].trainable = True
+    model.compile("adam", "mse")
+    result = wafersim.result("run", saved(wafersim, model, ".keras"))
+    assert result["mode"] == "eval"
+    assert "no weight to train" in " ".join(result["assumptions"])
+
+
 @both_versions
 def test_policies_carry_over(wafersim, k):
     mixed = [
@@ -195,6 +264,11 @@ def test_what_only_training_needs_is_left_out_and_said(wafersim, k):
         result = wafersim.result("run", saved(wafersim, model, ".keras"), "--timing-only")
         assert result["mode"] == "predict"
         assert named in " ".join(result["assumptions"]).lower()
+    assert "huber" in wafersim.refusal("check", "model.keras", "--mode", "train").lower()
+    model.compile("nadam", "mse")
+    summary = wafersim("check", saved(wafersim, model, ".keras"), "--mode", "train").stdout
+    assert "plain gradient descent" in summary
+    assert "predict" not in summary
 
 
 @both_versions

@@ -1,5 +1,7 @@
 """The Cerebras Model Zoo's params.yaml, in both layouts."""
 
+import textwrap
+
 import pytest
 import yaml
 
@@ -202,3 +204,17 @@ def test_what_is_left_open_or_left_out_is_stated(wafersim):
 )
 def test_absurd_files_are_refused_cheaply(wafersim, text):
     assert "params.yaml" in wafersim.cheap_refusal("run", wafersim.write("params.yaml", text))
+
+
+@pytest.mark.parametrize(("indent", "quote"), [(" ", ""), ("", '"'), ("  ", "'")])
+def test_top_keys_may_be_indented_or_quoted(wafersim, indent, quote):
+    text = yaml.safe_dump(TRAINER).replace("trainer", f"{quote}trainer{quote}")
+    file = wafersim.write("params.yaml", "# note: a comment\n" + textwrap.indent(text, indent))
+    assert "Model Zoo" in wafersim("check", file).stdout
+
+
+def test_a_limit_names_the_length_that_would_meet_it(wafersim):
+    model = {**TEXT, "vocab_size": 2**17, "max_position_embeddings": 2**17}
+    file = written(wafersim, {"model": model, "train_input": {"batch_size": 1}})
+    assert "data.sequence_length" in wafersim.refusal("check", file)
+    assert "parameters" in wafersim("check", file, settings={"data.sequence_length": 8}).stdout

@@ -221,6 +221,14 @@ def test_work_across_the_batch_is_stated(wafersim):
     assert "batch of one, since with more it has Softmax across the samples" in str(result)
 
 
+def test_a_shared_initializer_is_stated(wafersim):
+    nodes = "same = Identity(w) h = MatMul(x, w) r = Relu(h) y = MatMul(r, same)"
+    model = graph("float[N,3] x", "y", nodes, w=(3, 3))
+    result = check(wafersim, save(wafersim, model), draw_inputs(model))
+    assert result["model"]["parameters"] == 9
+    assert any("share it" in line and "'w'" in line for line in result["assumptions"])
+
+
 def test_an_open_length_is_stated_or_chosen(wafersim):
     model = graph("float[N,length,2] x", "y", "y = Relu(x)")
     file = save(wafersim, model)

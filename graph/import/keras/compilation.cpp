@@ -32,8 +32,9 @@ Tree translate_loss(const KerasJson& loss, const Network::Node& output) {
   if (field(config, "reduction") == "auto" || field(config, "reduction") == "mean") {
     config.erase("reduction");
   }
-  // Keras takes the logits from before a sigmoid, whatever it is told.
-  if (config.is_object() && output.arguments.value("activation", "") == "sigmoid" &&
+  // Keras takes the logits from before a sigmoid or a softmax, whatever it is told.
+  const std::string last = output.arguments.value("activation", "");
+  if (config.is_object() && (last == "sigmoid" || last == "softmax") &&
       name == "binary_crossentropy") {
     config.erase("from_logits");
   }
@@ -43,6 +44,14 @@ Tree translate_loss(const KerasJson& loss, const Network::Node& output) {
                               "label_smoothing": 0, "reduction": "sum_over_batch_size"})");
   read_loss(setting_of(translated, {}), output.shape.value());
   return translated;
+}
+
+void note_left_out(std::string_view what, const KerasJson& object, const InputError& error,
+                   Network& network) {
+  network.note(
+      fmt::format("that the file's {} {} is left out, since it or a setting of it has no "
+                  "counterpart: {}",
+                  what, in_quotes(name_of_object(object)), error.problem()));
 }
 
 /// An item of `model.outputs` for each output. If one loss has no counterpart, none is kept.
@@ -56,8 +65,7 @@ Tree translate_outputs(const KerasJson& compiled, const std::vector<Output>& out
     try {
       if (!loss.is_null()) item["loss"] = translate_loss(loss, network[output.node]);
     } catch (const InputError& error) {
-      network.note(fmt::format("no loss, since the file's {} has no counterpart: {}",
-                               in_quotes(name_of_object(loss)), error.problem()));
+      note_left_out("loss", loss, error, network);
       return translate_outputs({}, outputs, network);
     }
     if (!loss.is_null() && !weight.is_null() && weight != 1) item["loss_weight"] = tidied(weight);
@@ -123,9 +131,7 @@ void write_optimizer(const KerasJson& given, Network& network, Tree& workload) {
     network.note("an optimizer that starts afresh");
   } catch (const InputError& error) {
     workload["run"]["mode"] = "predict";
-    network.note(
-        fmt::format("prediction and no optimizer, since the file's {} has no counterpart: {}",
-                    in_quotes(name_of_object(optimizer)), error.problem()));
+    note_left_out("optimizer", optimizer, error, network);
   }
 }
 

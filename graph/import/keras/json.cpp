@@ -13,33 +13,6 @@ namespace {
 
 constexpr std::string_view kDamageFix = "copy the file again, or save the model again in Keras";
 
-/// Where the string that opens at `start` has ended.
-size_t end_of_string(std::string_view text, size_t start) {
-  size_t at = start + 1;
-  while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
-  return at + 1;
-}
-
-/// JSON has no words for what is not finite. The depth is checked on the way.
-std::string as_strict_json(std::string_view text, const std::filesystem::path& file) {
-  std::string strict;
-  int depth = 0;
-  for (size_t at = 0; at < text.size();) {
-    const std::string_view rest = text.substr(at);
-    std::string_view piece = rest.substr(0, rest[0] == '"' ? end_of_string(rest, 0) : 1);
-    if (rest.starts_with("Infinity")) piece = "Infinity";
-    if (rest.starts_with("NaN")) piece = "NaN";
-    strict += piece == "Infinity" ? "1e308" : piece == "NaN" ? "\"NaN\"" : piece;
-    at += piece.size();
-    depth += (rest[0] == '[' || rest[0] == '{') - (rest[0] == ']' || rest[0] == '}');
-    if (depth > kMostJsonDepth) {
-      throw InputError({file}, fmt::format("its config is nested more than {} deep", depth - 1),
-                       kDamageFix);
-    }
-  }
-  return strict;
-}
-
 void unwrap(KerasJson& json, const std::filesystem::path& file) {
   if (!json.is_structured()) return;
   for (KerasJson& child : json) unwrap(child, file);
@@ -70,9 +43,7 @@ KerasJson parse_json(std::string_view text, const std::filesystem::path& file) {
     throw InputError({file}, "its config is larger than " + format_bytes(kMostJsonBytes),
                      "keep large constants in weights");
   }
-  KerasJson json =
-      KerasJson::parse(as_strict_json(text, file), nullptr, /*allow_exceptions=*/false);
-  if (json.is_discarded()) throw InputError({file}, "its config is cut off or no JSON", kDamageFix);
+  KerasJson json = parse_python_json(text, file, kDamageFix);
   unwrap(json, file);
   return json;
 }

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "graph/import/python_json.h"
 #include "graph/import/translation.h"
 
 namespace wafersim::keras {
@@ -15,7 +16,6 @@ namespace wafersim::keras {
 using KerasJson = nlohmann::json;
 
 inline constexpr int64_t kMostJsonBytes = 16 << 20;
-inline constexpr int kMostJsonDepth = 128;
 inline constexpr size_t kMostJsonKeys = 1024;
 
 /// Reads what Python's `json` writes, and gives tuples, arrays and tensors as plain lists.

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <string>
 #include <utility>
 #include <vector>
@@ -21,17 +22,25 @@ namespace {
 constexpr char kFix[] =
     "remove these keys to simulate the model without them; docs/import-configs.md lists the rest";
 
+/// What an implementation does where a file says nothing of its precision.
+enum class PrecisionHabit : uint8_t { none, bfloat16_in_pytorch, mixed_in_tensorflow };
+
 /// One of the zoo's implementations. Older files name no model, so its keys must tell.
 struct ZooModel {
   const char* title;
   Tree (*read)(ZooParams& params);
   Names names;
   Names telltale_keys;
+  PrecisionHabit habit = PrecisionHabit::none;
 };
 
 const std::vector<ZooModel>& zoo_models() {
   static const std::vector<ZooModel> models{
-      {"fc_mnist", read_zoo_mnist, "fc_mnist", {"hidden_sizes", "depth"}},
+      {"fc_mnist",
+       read_zoo_mnist,
+       "fc_mnist",
+       {"hidden_sizes", "depth"},
+       PrecisionHabit::mixed_in_tensorflow},
       {"U-Net", read_zoo_unet, "unet", "encoder_filters"},
       {"T5", read_zoo_t5, {"t5", "transformer"}, "encoder_num_hidden_layers"},
       {"ViT", read_zoo_vit, {"vision_transformer", "vit_classification"}, "patch_size"},
@@ -42,12 +51,14 @@ const std::vector<ZooModel>& zoo_models() {
       {"GPT-J",
        read_zoo_gptj,
        {"gptj", "gpt-neox", "falcon"},
-       {"residual_dropout_rate", "use_untied_layer_norm"}},
+       {"residual_dropout_rate", "use_untied_layer_norm"},
+       PrecisionHabit::bfloat16_in_pytorch},
       {"GPT",
        read_zoo_gpt2,
        {"gpt2", "gpt3", "llama", "mistral", "mixtral", "gemma2", "starcoder", "santacoder", "bloom",
         "mpt", "btlm", "jais"},
-       "num_hidden_layers"},
+       "num_hidden_layers",
+       PrecisionHabit::bfloat16_in_pytorch},
   };
   return models;
 }
@@ -87,20 +98,19 @@ class ZooImport {
     top_.harmless("description");
     top_.ignore_rest();
     report_.unsupported.refuse_any(file_, kFix);
-    return {.kind = fmt::format("Cerebras Model Zoo parameters of {}", title_),
+    return {.kind = fmt::format("Cerebras Model Zoo parameters of {}", model_->title),
             .workload = std::move(workload_),
             .assumptions = report_.stated()};
   }
 
  private:
   void read_model(ZooParams& params) {
-    const ZooModel* model = find_model(params);
-    if (model == nullptr) {
+    model_ = find_model(params);
+    if (model_ == nullptr) {
       report_.unsupported.refuse_any(file_, "docs/import-configs.md lists the models that can be");
       return;
     }
-    title_ = model->title;
-    workload_ = model->read(params);
+    workload_ = model_->read(params);
     read_zoo_data(params.input, workload_);
   }
 
@@ -156,12 +166,14 @@ class ZooImport {
     const bool is_open = !own_format && !model.has({"fp16_type", "use_bfloat16"});
     // The default went back and forth between releases, but float16 comes with a loss scale.
     const bool brain =
-        model.flag("use_bfloat16", !scales && !params.tensorflow && title_.starts_with("GPT"));
+        model.flag("use_bfloat16", !scales && !params.tensorflow &&
+                                       model_->habit == PrecisionHabit::bfloat16_in_pytorch);
     const std::string half = read_half(model, own_format ? "cbfloat16"
                                               : brain    ? "bfloat16"
                                                          : "float16");
-    // TensorFlow's fc_mnist has no key for it.
-    const bool mixed = model.flag("mixed_precision", params.tensorflow && title_ == "fc_mnist");
+    const bool mixed =
+        model.flag("mixed_precision",
+                   params.tensorflow && model_->habit == PrecisionHabit::mixed_in_tensorflow);
     set_policy(mixed ? half : "");
     if (mixed && is_open) report_.assume("that the file's mixed precision is of " + half);
     system.ignore_rest();
@@ -212,7 +224,7 @@ class ZooImport {
   void read_trainer_optimizer(ConfigKeys& init) {
     const auto given = init.find("optimizer");
     const auto schedulers = init.find("schedulers");
-    if (!given) return report_.assume("plain gradient descent, since the file has no optimizer");
+    if (!given) return;
     const auto entries = given->entries();
     if (entries.size() != 1)
       given->refuse("expected one optimizer", "write it as AdamW: {eps: 1e-8}");
@@ -255,7 +267,7 @@ class ZooImport {
   ImportOptions options_;
   ConfigReport report_;
   ConfigKeys top_;
-  std::string title_;
+  const ZooModel* model_ = nullptr;
   Tree workload_;
 };
 

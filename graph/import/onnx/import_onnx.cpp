@@ -98,10 +98,8 @@ class Importer {
     try {
       Translation translation = at_batch(2, open_batch_axis);
       if (translation.workload == at_batch(3, open_batch_axis).workload) return translation;
-    } catch (const operators::TooLarge&) {
-      throw;
-    } catch (const InputError& error) {
-      obstacle = obstacle_in(error);
+    } catch (const operators::Obstructed& error) {
+      obstacle = error.clause;
     }
     assumptions_.insert("each sample as a batch of one, since with more " + obstacle);
     return at_batch(1, open_batch_axis);
@@ -123,21 +121,11 @@ class Importer {
         translation.workload["data"]["batch_size"] = batch;
         return translation;
       }
-    } catch (const operators::TooLarge&) {
-      throw;
-    } catch (const InputError& error) {
-      obstacle = "with the first axis for a batch " + obstacle_in(error);
+    } catch (const operators::Obstructed& error) {
+      obstacle = "with the first axis for a batch " + error.clause;
     }
     assumptions_.insert("the whole of each input as one sample, since " + obstacle);
     return at_batch(1, [](const OnnxFile::Input&) { return std::optional<int>(); });
-  }
-
-  /// The problem on one line, without the file's name.
-  std::string obstacle_in(const InputError& error) const {
-    std::string text = error.problem().substr(path_.string().size() + 2);
-    const size_t list = text.find("\n    ");
-    if (list == std::string::npos) return "it fails at " + text;
-    return "it has " + text.substr(list + 5, text.find('\n', list + 1) - list - 5);
   }
 
   Translation at_batch(

@@ -48,9 +48,12 @@ class Drafter {
         if (const auto& value = value_of(name)) model.outputs.push_back(deliver(node, *value));
       });
     }
-    unsupported_.refuse_any(
-        graph_.file,
-        "export the model without them; docs/onnx.md lists the operators that wafersim knows");
+    if (!unsupported_.empty()) {
+      constexpr char kFix[] =
+          "export the model without them; docs/onnx.md lists the operators that wafersim knows";
+      throw Obstructed(unsupported_.refusal(graph_.file, kFix),
+                       "it has " + unsupported_.lines().front());
+    }
     model.drafts = std::move(progress_.drafts);
     model.assumptions = std::move(progress_.assumptions);
     return model;
@@ -163,18 +166,19 @@ class Drafter {
   }
 
   void blaming(const std::string& part, const std::function<void()>& work) const {
-    constexpr char kExportAgain[] = "export the model again, and see that another runtime takes it";
-    const auto cause = [&](const std::exception& fault) { return part + ": " + fault.what(); };
+    const auto obstructed = [&](const std::string& cause) {
+      constexpr char kFix[] = "export the model again, and see that another runtime takes it";
+      return Obstructed({{graph_.file}, cause, kFix}, "it fails at " + cause);
+    };
     try {
       work();
     } catch (const BeyondLimit& fault) {
-      throw TooLarge({graph_.file}, cause(fault),
-                     "make the model smaller, or its sequences shorter");
+      throw InputError({graph_.file}, part + ": " + fault.what(),
+                       "make the model smaller, or an open data.sequence_length shorter");
     } catch (const Malformed& fault) {
-      throw InputError({graph_.file}, cause(fault), kExportAgain);
+      throw obstructed(part + ": " + fault.what());
     } catch (const Untranslatable& fault) {
-      throw InputError({graph_.file}, part + " " + fault.what() + " is not supported",
-                       kExportAgain);
+      throw obstructed(part + " " + fault.what() + " is not supported");
     }
   }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -15,9 +16,12 @@ struct DraftModel {
   std::vector<std::string> assumptions;
 };
 
-/// A graph that is too large at any batch.
-struct TooLarge : InputError {
-  using InputError::InputError;
+/// A refusal that another choice of the batch might avoid.
+struct Obstructed : InputError {
+  Obstructed(const InputError& error, std::string why)
+      : InputError(error), clause(std::move(why)) {}
+
+  std::string clause;  ///< The first obstacle, in words that can follow "since".
 };
 
 /// Gives each node its layers. Throws one InputError that names all that it cannot translate.

@@ -81,6 +81,8 @@ class Writer {
       for (const int output : model_.outputs) model["outputs"].push_back(names_[output]);
     }
     result_.translation.assumptions = std::move(model_.assumptions);
+    note_sharing();
+    note_uneven_counts();
     result_.translation.weights = weight_source();
     return std::move(result_);
   }
@@ -170,10 +172,20 @@ class Writer {
     const bool is_statistic = own.name.starts_with("moving_");
     if (owner && !owner->starts_with(prefix) && !is_statistic) {
       tree["shares"][own.name] = *owner;
+      shared_.insert(own.array.stored->name);
       return;
     }
     result_.origins.emplace(prefix + own.name, own.array);
     if (!is_statistic) owners_.emplace(own.array.stored.get(), prefix + own.name);
+  }
+
+  void note_sharing() {
+    if (shared_.empty()) return;
+    result_.translation.assumptions.push_back(fmt::format(
+        "that layers which read one initializer share it, so it is counted and trained once, "
+        "though an exporter may have merged weights that were only equal: {}{}",
+        in_quotes(*shared_.begin()),
+        shared_.size() > 1 ? fmt::format(" and {} more", shared_.size() - 1) : ""));
   }
 
   void note_uneven_counts() {
@@ -193,7 +205,6 @@ class Writer {
   }
 
   WeightSource weight_source() {
-    note_uneven_counts();
     return [origins = std::make_shared<const std::map<std::string, Array>>(result_.origins),
             file = graph_.file](const std::string& layer, const std::string& weight,
                                 const Shape& shape) {
@@ -217,6 +228,7 @@ class Writer {
   int previous_ = 0;  ///< What a layer reads unless it names its inputs.
   TranslatedGraph result_;
   std::multimap<const StoredArray*, std::string> owners_;
+  std::set<std::string> shared_;  ///< The initializers that several layers have as a weight.
 };
 
 }  // namespace
