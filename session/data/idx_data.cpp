@@ -88,6 +88,8 @@ IdxArray read_array(const std::filesystem::path& file) {
                     array.shape, promised, data_bytes),
         "copy or download it again");
   }
+  // An empty axis would let the others be of any length.
+  if (data_bytes == 0) throw InputError({file}, "holds no data", "name a file that has rows");
   return array;
 }
 

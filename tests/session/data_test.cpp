@@ -118,6 +118,7 @@ TEST_CASE_FIXTURE(DataFiles, "damaged or unsuitable IDX files are refused") {
     CHECK_REFUSED(idx(kImage.substr(0, length), kLabel), "images: is");
   }
   CHECK_REFUSED(idx("\0\0\x08\2\xff\xff\xff\xff\xff\xff\xff\xff\0"sv, kLabel), "cut off");
+  CHECK_REFUSED(idx("\0\0\x08\3\xff\xff\xff\xff\xff\xff\xff\xff\0\0\0\0"sv, kLabel), "no data");
   CHECK_REFUSED(idx(kLabel, kImage), "the model takes [2]");
   CHECK_REFUSED(idx(kImage, "\0\0\x08\1\0\0\0\2\0\0"sv), "2 labels for 1 inputs");
   CHECK_REFUSED(idx(kImage, "\0\0\x08\1\0\0\0\1\3"sv), "row 0");
