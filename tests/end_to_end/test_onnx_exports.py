@@ -110,6 +110,7 @@ MODELS = {
 QUICK = [("resnet", 9), ("mobilenet", 14), ("unet", 11), ("encoder", 14)]
 SLOW = [(name, opset) for name in MODELS for opset in (17, 18, 23)]
 SLOW = [case for case in SLOW if case[0] != "t5" or case[1] == 17]  # torch.export fails on T5.
+SLOW.remove(("encoder", 23))  # ONNX Runtime refuses the Attention node that PyTorch writes for it.
 
 
 @pytest.mark.parametrize(
