@@ -11,7 +11,8 @@
 #include "base/error.h"
 
 // The SystemC library refers to this from a `main` of its own, which no program here uses.
-extern "C" __attribute__((weak)) int sc_main(int /*argc*/, char* /*argv*/[]) {
+extern "C" __attribute__((weak, visibility("default"))) int sc_main(int /*argc*/,
+                                                                    char* /*argv*/[]) {
   return EXIT_FAILURE;
 }
 
