@@ -26,6 +26,7 @@ struct Arguments {
   /// The workload keys that the flags set, in the order in which they were given.
   std::vector<std::pair<std::string, Setting>> settings;
   std::vector<std::string> tables;
+  std::string report_dir;  ///< Of `report`, and of `validate` if it is to store anything.
   Compare compare;
   std::optional<double> tolerance;
   int threads = 1;

@@ -72,6 +72,7 @@ struct StepTiming {
   int busiest_zone = 0;
   std::vector<Workshare> layers;
   std::vector<Workshare> zones;
+  std::vector<RoutineTiming> routines;           ///< What the conductor made all this of.
   std::shared_ptr<const StepCounters> counters;  ///< From the cycle engine only.
 
   double cycles_of(int64_t steps) const;

@@ -241,6 +241,9 @@ Json files(const Result::Files& files) {
   put(json, "results", files.results);
   put(json, "checkpoint", files.checkpoint);
   put(json, "earlier_run", files.earlier_run);
+  put(json, "plots", files.plots);
+  put(json, "report", files.report);
+  put(json, "trace", files.trace);
   return json;
 }
 

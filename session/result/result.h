@@ -3,6 +3,7 @@
 #include <array>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,6 +39,8 @@ inline constexpr std::array<std::string_view, kMemoryKinds> kMemoryKindNames{
 
 /// The rule of the finding that `Result::shortage` belongs to.
 inline constexpr std::string_view kDoesNotFitRule = "does-not-fit";
+
+struct Plots;
 
 /// What a command found: plain data, with only the parts that it reached. docs/results.md says
 /// what each figure means.
@@ -130,6 +133,9 @@ struct Result {
     std::optional<std::filesystem::path> results;
     std::optional<std::filesystem::path> checkpoint;
     std::optional<std::filesystem::path> earlier_run;
+    std::optional<std::filesystem::path> plots;
+    std::optional<std::filesystem::path> report;
+    std::optional<std::filesystem::path> trace;
   };
 
   struct Host {
@@ -154,6 +160,7 @@ struct Result {
   std::optional<Diagnosis> diagnosis;
   std::vector<Layer> layers;  ///< In the graph's order, which the figures by layer follow too.
   std::vector<Stage> stages;  ///< With the `mapping` of a pipelined model.
+  std::shared_ptr<const Plots> plots;  ///< If the run's options ask for them.
   Files files;
   Host host;
 

@@ -26,6 +26,7 @@ struct RunOptions {
   /// Once this is true the run stores its work and ends as `interrupted`.
   std::function<bool()> interrupted = [] { return false; };
   StepObserver* observer = nullptr;
+  bool plots = false;  ///< Also work out what a report draws.
 };
 
 }  // namespace wafersim

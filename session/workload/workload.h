@@ -39,6 +39,7 @@ struct RunSettings {
   MappingOptions mapping;
   std::filesystem::path model_dir;
   std::filesystem::path compile_dir;
+  std::optional<std::filesystem::path> trace;  ///< Where to write the timeline for Perfetto.
   int64_t save_checkpoints_steps = 1000;
   int64_t log_step_count_steps = 100;
   bool stop_on_rule_error = true;

@@ -127,6 +127,7 @@ StepTiming conduct(const Program& program, const Chip& chip,
                          waits[id]});
   }
   StepTiming step = add_up(program, launches);
+  step.routines.assign(routines.begin(), routines.end());
 
   const TaskGraph graph(program, chip);
   double store_work = 0;
