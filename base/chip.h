@@ -13,6 +13,7 @@ enum class RouterKind : uint8_t {
   packet,  ///< Wormhole switching in dimension order. Such a chip is a fabric and nothing else.
 };
 
+inline constexpr int kMostFabricSide = 16384;
 inline constexpr int kMostVirtualChannels = 16;
 
 /// The routers and their links: the keys under `fabric`. Latencies are in cycles. What a kind of
@@ -21,7 +22,7 @@ struct FabricSpec {
   RouterKind router = RouterKind::colour;
   int width = 0;  ///< PEs that a program may use.
   int height = 0;
-  int link_bits = 0;     ///< What a link or ramp carries in a cycle, each way.
+  int link_bits = 0;     ///< What a link or ramp carries in a cycle, each way; or a packet's flit.
   double link_duty = 0;  ///< The share of cycles in which a busy link carries anything.
   int colours = 0;
   int hop_latency = 0;   ///< From one router to the next.
@@ -136,6 +137,48 @@ struct ClusterSpec {
   double link_latency_seconds = 0;
 };
 
+/// What the parts of a chip take up: the keys under `area`. docs/energy.md has the model.
+struct AreaSpec {
+  double sram_um2_per_byte = 0;
+  double lane_um2 = 0;
+  double multiplier_um2 = 0;  ///< A dataflow PE's float32 multiplier, or a cell of a matrix unit.
+  double control_um2 = 0;     ///< The rest of a PE.
+  double link_um2_per_bit = 0;
+  double buffer_um2_per_bit = 0;
+  double fill = 1;  ///< The share of the die, less its periphery, that usable parts cover.
+  double periphery_mm2 = 0;
+};
+
+/// What events and idling cost at `volts`: the keys under `energy`. A cost `_mm` is for each
+/// millimetre of a tile's side, so it grows with the tile.
+struct EnergySpec {
+  double volts = 0;
+  double volts_at_hz = 0;    ///< The clock that this voltage sustains.
+  double volts_per_ghz = 0;  ///< What another clock adds to it, or takes from it.
+
+  double add16_pj = 0;
+  double add32_pj = 0;
+  double multiply16_pj = 0;
+  double multiply32_pj = 0;
+  double matrix16_pj = 0;  ///< A multiply-add in a matrix unit.
+  double matrix32_pj = 0;
+  double sram_pj_per_byte = 0;
+  double sram_pj_per_byte_mm = 0;
+  double hop_pj_per_bit = 0;
+  double hop_pj_per_bit_mm = 0;
+  double cache_pj_per_byte = 0;
+
+  double host_pj_per_byte = 0;
+  double store_pj_per_byte = 0;
+  double hbm_pj_per_byte = 0;
+  double cluster_pj_per_byte = 0;
+
+  double leakage_watts_per_mm2 = 0;
+  double clock_pj_per_mm2 = 0;       ///< In each cycle.
+  double port_idle_pj_per_byte = 0;  ///< For each byte that the chip's ports could carry.
+  double system_watts = 0;           ///< Pumps, fans and whatever else is always on.
+};
+
 /// A hardware description, as a file in `configs/` gives it.
 struct Chip {
   std::string name;
@@ -145,6 +188,8 @@ struct Chip {
   IoSpec io;
   HbmSpec hbm;
   ClusterSpec cluster;
+  AreaSpec area;
+  EnergySpec energy;
   NumericsSpec numerics;
   std::vector<std::string> rules;  ///< The conversion rules that bind on this chip.
 };

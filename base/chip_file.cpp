@@ -17,13 +17,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kMostSide = 16384;
 constexpr int kMostCycles = 100'000;
 constexpr int kMostUnits = 4096;
 constexpr int kMostLinkBits = 65536;
 constexpr int64_t kMostSramBytes = int64_t{1} << 30;
 constexpr int64_t kMostCount = std::numeric_limits<int64_t>::max();
 constexpr double kMostRate = 1e18;
+constexpr double kMostCoefficient = 1e9;
 
 /// The names of an enum's values, in their order. Each value may also have a second spelling.
 template <size_t kValues, size_t kSpellings = 1>
@@ -38,11 +38,12 @@ constexpr EnumNames<3, 2> kStationaryNames{
 
 void visit_fabric(auto& fabric, auto& visit) {
   visit("router", fabric.router, kRouterNames);
-  visit("width", fabric.width, 1, kMostSide);
-  visit("height", fabric.height, 1, kMostSide);
+  visit("width", fabric.width, 1, kMostFabricSide);
+  visit("height", fabric.height, 1, kMostFabricSide);
   visit("hop_latency", fabric.hop_latency, 1, 1000);
   visit("buffer_flits", fabric.buffer_flits, 1, kMostUnits);
   if (fabric.router == RouterKind::packet) {
+    visit("flit_bits", fabric.link_bits, 1, kMostLinkBits);
     visit("virtual_channels", fabric.virtual_channels, 1, kMostVirtualChannels);
     visit("injection_latency", fabric.injection_latency, 1, 1000);
     visit("ejection_latency", fabric.ejection_latency, 1, 1000);
@@ -145,12 +146,58 @@ void visit_cluster(auto& cluster, auto& visit) {
   visit("link_latency_seconds", cluster.link_latency_seconds, 0, 10);
 }
 
+void visit_area(const Chip& chip, auto& area, auto& visit) {
+  visit("link_um2_per_bit", area.link_um2_per_bit, 1e-6, kMostCoefficient);
+  visit("buffer_um2_per_bit", area.buffer_um2_per_bit, 0, kMostCoefficient);
+  visit("fill", area.fill, 0.001, 1);
+  visit("periphery_mm2", area.periphery_mm2, 0, kMostCoefficient);
+  if (chip.fabric.router == RouterKind::packet) return;
+  visit("sram_um2_per_byte", area.sram_um2_per_byte, 0, kMostCoefficient);
+  visit("lane_um2", area.lane_um2, 0, kMostCoefficient);
+  visit("multiplier_um2", area.multiplier_um2, 0, kMostCoefficient);
+  visit("control_um2", area.control_um2, 0, kMostCoefficient);
+}
+
+void visit_energy(const Chip& chip, auto& energy, auto& visit) {
+  const auto cost = [&](std::string_view key, auto& value) {
+    visit(key, value, 0, kMostCoefficient);
+  };
+  visit("volts", energy.volts, 0.1, 10);
+  visit("volts_at_hz", energy.volts_at_hz, 1e3, 1e12);
+  visit("volts_per_ghz", energy.volts_per_ghz, 0, 10);
+  cost("leakage_watts_per_mm2", energy.leakage_watts_per_mm2);
+  cost("clock_pj_per_mm2", energy.clock_pj_per_mm2);
+  cost("hop_pj_per_bit", energy.hop_pj_per_bit);
+  cost("hop_pj_per_bit_mm", energy.hop_pj_per_bit_mm);
+  if (chip.fabric.router == RouterKind::packet) return;
+  cost("add16_pj", energy.add16_pj);
+  cost("add32_pj", energy.add32_pj);
+  cost("multiply16_pj", energy.multiply16_pj);
+  cost("multiply32_pj", energy.multiply32_pj);
+  cost("sram_pj_per_byte", energy.sram_pj_per_byte);
+  cost("sram_pj_per_byte_mm", energy.sram_pj_per_byte_mm);
+  cost("host_pj_per_byte", energy.host_pj_per_byte);
+  cost("cluster_pj_per_byte", energy.cluster_pj_per_byte);
+  cost("port_idle_pj_per_byte", energy.port_idle_pj_per_byte);
+  cost("system_watts", energy.system_watts);
+  if (chip.pe.kind == PeKind::dataflow) return cost("store_pj_per_byte", energy.store_pj_per_byte);
+  cost("matrix16_pj", energy.matrix16_pj);
+  cost("matrix32_pj", energy.matrix32_pj);
+  cost("cache_pj_per_byte", energy.cache_pj_per_byte);
+  cost("hbm_pj_per_byte", energy.hbm_pj_per_byte);
+}
+
+void visit_costs(auto& chip, auto& visit) {
+  visit.group("area", [&] { visit_area(chip, chip.area, visit); });
+  visit.group("energy", [&] { visit_energy(chip, chip.energy, visit); });
+}
+
 /// Every parameter that the chip uses, with its key and its sensible values. Reading and describing
 /// both walk this.
 void visit_parameters(auto& chip, auto& visit) {
   visit("clock_hz", chip.clock_hz, 1e3, 1e12);
   visit.group("fabric", [&] { visit_fabric(chip.fabric, visit); });
-  if (chip.fabric.router == RouterKind::packet) return;
+  if (chip.fabric.router == RouterKind::packet) return visit_costs(chip, visit);
   visit.group("pe", [&] { visit_pe(chip.pe, visit); });
   const bool is_wafer = chip.pe.kind == PeKind::dataflow;
   visit.group("io", [&] {
@@ -161,6 +208,7 @@ void visit_parameters(auto& chip, auto& visit) {
     visit.group("hbm", [&] { visit_hbm(chip.hbm, visit); });
     visit.group("cluster", [&] { visit_cluster(chip.cluster, visit); });
   }
+  visit_costs(chip, visit);
   visit("numerics", chip.numerics);
   visit("rules", chip.rules, &ChipVocabulary::rules);
 }

@@ -62,6 +62,36 @@ io:
   store_layer_seconds: 5.5e-4   # calibrated on the training runs of docs/figures.md
   tree_level_seconds: 2e-6      # assumed
 
+area:
+  sram_um2_per_byte: 0.3866     # assumed
+  lane_um2: 1000                # assumed
+  multiplier_um2: 2000          # assumed
+  control_um2: 7494             # assumed
+  link_um2_per_bit: 100         # assumed
+  buffer_um2_per_bit: 1.5       # assumed
+  fill: 0.61286                 # assumed
+  periphery_mm2: 0              # assumed
+
+energy:
+  volts: 0.75                   # assumed
+  volts_at_hz: 850e6            # assumed
+  volts_per_ghz: 0.4            # assumed
+  add16_pj: 0.16                # assumed
+  add32_pj: 0.38                # assumed
+  multiply16_pj: 0.34           # assumed
+  multiply32_pj: 1.31           # assumed
+  sram_pj_per_byte: 0.3         # assumed
+  sram_pj_per_byte_mm: 2        # assumed
+  hop_pj_per_bit: 0.05          # assumed
+  hop_pj_per_bit_mm: 0.1        # assumed
+  host_pj_per_byte: 160         # assumed
+  store_pj_per_byte: 160        # assumed
+  cluster_pj_per_byte: 160      # assumed
+  leakage_watts_per_mm2: 0.1    # assumed
+  clock_pj_per_mm2: 215         # assumed
+  port_idle_pj_per_byte: 100    # assumed
+  system_watts: 3000            # assumed
+
 numerics:
   policy: mixed_float16         # published [formats]
   formats:

@@ -40,6 +40,9 @@ pe:
 io:
   bytes_per_second: 1.5e11      # published [sc24]: 1.2 Tb/s
 
+energy:
+  volts_at_hz: 750e6            # assumed
+
 # The runs that were measured on silicon, and the simulator's error on them (docs/figures.md).
 validated:
   weight_streaming:

@@ -24,6 +24,9 @@ cluster:
   most_chips: 4096              # published [cloud]
   link_bytes_per_second: 4.7e10 # assumed: [cloud]'s bisection of 24 TB/s over 512 links
 
+energy:
+  volts_at_hz: 1050e6           # assumed
+
 # The runs that were measured on silicon, and the simulator's error on them (docs/figures.md).
 # The TPUs' calibrated parameters were fitted to them, so expect more on others.
 validated:

@@ -8,10 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "base/area.h"
 #include "base/geometry.h"
 #include "graph/finding.h"
 #include "mapping/compile.h"
 #include "session/diagnosis/diagnosis.h"
+#include "session/energy/energy.h"
 #include "session/engines.h"
 #include "session/workload/document.h"
 #include "session/workload/validated_range.h"
@@ -136,6 +138,7 @@ struct Result {
     std::optional<std::filesystem::path> plots;
     std::optional<std::filesystem::path> report;
     std::optional<std::filesystem::path> trace;
+    std::optional<std::filesystem::path> vcd;
   };
 
   struct Host {
@@ -156,6 +159,8 @@ struct Result {
   std::optional<Performance> performance;
   std::optional<Standing> standing;  ///< With `performance`.
   std::optional<Delivery> delivery;
+  std::optional<ChipArea> area;  ///< Of one chip.
+  std::optional<Energy> energy;  ///< With `performance` or `delivery`.
   std::optional<Numerics> numerics;
   std::optional<Diagnosis> diagnosis;
   std::vector<Layer> layers;  ///< In the graph's order, which the figures by layer follow too.

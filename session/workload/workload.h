@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/chip.h"
+#include "fabric/clock.h"
 #include "fabric/packet/traffic.h"
 #include "graph/finding.h"
 #include "graph/mode.h"
@@ -28,6 +29,13 @@ inline constexpr std::array<std::string_view, 3> kFidelityNames{"auto", "cycle",
 
 inline constexpr int64_t kMostSystems = 192;
 
+/// The waveforms that a run is to write.
+struct VcdSettings {
+  std::filesystem::path file;
+  std::optional<Rect> tiles;  ///< If not given, a corner of those in use.
+  Cycle cycles = 0;           ///< The most that it covers.
+};
+
 /// A workload's `run`. Kernels and traffic use only the seed, the fidelity, `timing_only` and
 /// `model_dir`.
 struct RunSettings {
@@ -43,6 +51,7 @@ struct RunSettings {
   int64_t save_checkpoints_steps = 1000;
   int64_t log_step_count_steps = 100;
   bool stop_on_rule_error = true;
+  std::optional<VcdSettings> vcd;
 };
 
 /// A model's workload, whose every key has been read and checked. Its data has not been opened.
