@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/columns.h"
+#include "cli/energy_lines.h"
 #include "cli/summary.h"
 #include "cli/words.h"
 
@@ -60,6 +61,12 @@ std::string memory_cell(const Result& result) {
                      format_bytes(static_cast<double>(use.store_bytes)));
 }
 
+std::string power(const Result& result) {
+  return result.energy ? format_in_si(result.energy->watts(), "W") : "";
+}
+
+std::string energy_cell(const Result& result) { return result.energy ? energy_spent(result) : ""; }
+
 std::string loss(const Result& result) {
   if (!result.numerics || !result.numerics->final_loss) return {};
   return fmt::format("{:.4g}", *result.numerics->final_loss);
@@ -93,7 +100,7 @@ struct Column {
 };
 
 constexpr size_t kTextColumns = 2;
-constexpr std::array<Column, 12> kColumns{{{"chip", chip},
+constexpr std::array<Column, 14> kColumns{{{"chip", chip},
                                            {"status", status},
                                            {"fits", fits},
                                            {"precision", precision},
@@ -102,6 +109,8 @@ constexpr std::array<Column, 12> kColumns{{{"chip", chip},
                                            {"utilization", utilization},
                                            {"bound by", bottleneck_cell},
                                            {"memory", memory_cell},
+                                           {"power", power},
+                                           {"energy", energy_cell},
                                            {"loss", loss},
                                            {"numerics", numerics_cell},
                                            {"findings", rules}}};

@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "cli/diagnosis_report.h"
+#include "cli/energy_lines.h"
 #include "cli/tables.h"
 #include "cli/words.h"
 
@@ -287,6 +288,7 @@ std::string figures(const Result& result) {
     if (result.stages.size() > 1) text += entry("stages", slowest_stage(*result.performance));
   }
   if (result.memory) text += entry("memory", memory(result));
+  if (result.energy) text += entry("energy", energy_lines(result));
   if (result.numerics) {
     text += entry("quality", quality(*result.numerics));
     text += entry("numerics", numerics(result));

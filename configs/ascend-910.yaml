@@ -76,35 +76,35 @@ cluster:
   link_latency_seconds: 2e-6    # assumed
 
 area:
-  sram_um2_per_byte: 1          # assumed
-  lane_um2: 12000               # assumed
-  multiplier_um2: 1500          # assumed
-  control_um2: 5e6              # assumed
-  link_um2_per_bit: 200         # assumed
-  buffer_um2_per_bit: 3         # assumed
+  sram_um2_per_byte: 0.42       # assumed
+  lane_um2: 5000                # assumed
+  multiplier_um2: 630           # assumed
+  control_um2: 2e6              # assumed
+  link_um2_per_bit: 100         # assumed
+  buffer_um2_per_bit: 1.5       # assumed
   fill: 0.5                     # assumed
   periphery_mm2: 150            # assumed
 
 energy:
   volts: 0.8                    # assumed
-  volts_at_hz: 1e9              # assumed
+  volts_at_hz: 1e9              # assumed, as the clock is
   volts_per_ghz: 0.4            # assumed
   add16_pj: 0.25                # assumed
   add32_pj: 0.6                 # assumed
-  multiply16_pj: 0.6            # assumed
-  multiply32_pj: 2.2            # assumed
-  matrix16_pj: 1.2              # assumed
-  matrix32_pj: 4                # assumed
-  sram_pj_per_byte: 1           # assumed
-  sram_pj_per_byte_mm: 0.5      # assumed
-  hop_pj_per_bit: 0.05          # assumed
-  hop_pj_per_bit_mm: 0.1        # assumed
-  cache_pj_per_byte: 10         # assumed
+  multiply16_pj: 0.55           # assumed
+  multiply32_pj: 2.1            # assumed
+  matrix16_pj: 1.1              # calibrated on the 310 W of [besthub], for large products
+  matrix32_pj: 2.7              # assumed
+  sram_pj_per_byte: 0.65        # assumed
+  sram_pj_per_byte_mm: 0.35     # assumed
+  hop_pj_per_bit: 0.03          # assumed
+  hop_pj_per_bit_mm: 0.06       # assumed
+  cache_pj_per_byte: 6          # assumed
+  hbm_pj_per_byte: 32           # assumed: 4 pJ a bit
   host_pj_per_byte: 80          # assumed
-  hbm_pj_per_byte: 32           # assumed
   cluster_pj_per_byte: 80       # assumed
   leakage_watts_per_mm2: 0.05   # assumed
-  clock_pj_per_mm2: 80          # assumed
+  clock_pj_per_mm2: 100         # assumed
   port_idle_pj_per_byte: 20     # assumed
   system_watts: 15              # assumed
 

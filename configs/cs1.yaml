@@ -19,3 +19,12 @@ pe:
 
 io:
   bytes_per_second: 1.5e11      # published [tweakers]: 12 x 100 Gb/s
+
+area:
+  sram_um2_per_byte: 0.81       # assumed for 16 nm, as are the next five
+  lane_um2: 2100                # assumed
+  multiplier_um2: 4200          # assumed
+  control_um2: 15500            # assumed
+  link_um2_per_bit: 210         # assumed
+  buffer_um2_per_bit: 3.1       # assumed
+  fill: 0.61317                 # calibrated on the 46,225 mm² of [tweakers]

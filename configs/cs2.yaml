@@ -7,8 +7,11 @@
 # [fft]          arXiv:2209.15040
 # [formats]      docs.cerebras.net, "CS-1 data formats"
 # [glossary]     cerebras.net/glossary/memoryx
+# [hotchips]     The Hot Chips 34 talk, as besthub.dev retells it in "Inside Cerebras Architecture"
 # [limitations]  docs.cerebras.net, release 1.6.0, "Limitations of the CerebrasEstimator"
+# [linley]       linleygroup.com, newsletters 6062 and 6363
 # [modelzoo]     github.com/Cerebras/modelzoo, R_1.6.0, modelzoo/common/tf/optimizers/LossScale.py
+# [power]        arXiv:2204.03775, by a third party's summary
 # [pytorch]      the package cerebras_pytorch 2.10.0, cerebras/pytorch/amp/grad_scaler.py
 # [sdk]          sdk.cerebras.net: computing-with-cerebras, csl/language/dsds, csl/language/appendix
 # [spada]        github.com/spcl/spada, samples/benchmarks/plots/plot_roofline.py
@@ -63,32 +66,33 @@ io:
   tree_level_seconds: 2e-6      # assumed
 
 area:
-  sram_um2_per_byte: 0.3866     # assumed
+  sram_um2_per_byte: 0.3866     # published [hotchips]: half of a tile of 38,000
   lane_um2: 1000                # assumed
   multiplier_um2: 2000          # assumed
-  control_um2: 7494             # assumed
+  control_um2: 7494             # calibrated: the rest of that tile
   link_um2_per_bit: 100         # assumed
   buffer_um2_per_bit: 1.5       # assumed
-  fill: 0.61286                 # assumed
+  fill: 0.61285                 # calibrated on the wafer's 46,225 mm² [linley]
   periphery_mm2: 0              # assumed
 
 energy:
   volts: 0.75                   # assumed
-  volts_at_hz: 850e6            # assumed
+  volts_at_hz: 850e6            # published [trilabs]
   volts_per_ghz: 0.4            # assumed
-  add16_pj: 0.16                # assumed
-  add32_pj: 0.38                # assumed
-  multiply16_pj: 0.34           # assumed
-  multiply32_pj: 1.31           # assumed
-  sram_pj_per_byte: 0.3         # assumed
-  sram_pj_per_byte_mm: 2        # assumed
-  hop_pj_per_bit: 0.05          # assumed
-  hop_pj_per_bit_mm: 0.1        # assumed
-  host_pj_per_byte: 160         # assumed
+  add16_pj: 0.5                 # calibrated, in assumed ratios with the next seven, on the
+                                # 22.8 kW under load of [power]
+  add32_pj: 1.2                 # calibrated likewise
+  multiply16_pj: 1.1            # calibrated likewise
+  multiply32_pj: 4.2            # calibrated likewise
+  sram_pj_per_byte: 1           # calibrated likewise
+  sram_pj_per_byte_mm: 7        # calibrated likewise
+  hop_pj_per_bit: 0.17          # calibrated likewise
+  hop_pj_per_bit_mm: 0.35       # calibrated likewise
+  host_pj_per_byte: 160         # assumed: 20 pJ a bit
   store_pj_per_byte: 160        # assumed
   cluster_pj_per_byte: 160      # assumed
   leakage_watts_per_mm2: 0.1    # assumed
-  clock_pj_per_mm2: 215         # assumed
+  clock_pj_per_mm2: 215         # calibrated on the 16.1 kW at idle of [power]
   port_idle_pj_per_byte: 100    # assumed
   system_watts: 3000            # assumed
 

@@ -40,8 +40,17 @@ pe:
 io:
   bytes_per_second: 1.5e11      # published [sc24]: 1.2 Tb/s
 
+area:
+  sram_um2_per_byte: 0.33       # assumed for 5 nm, as are the next five
+  lane_um2: 650                 # assumed
+  multiplier_um2: 1300          # assumed
+  control_um2: 5000             # assumed
+  link_um2_per_bit: 70          # assumed
+  buffer_um2_per_bit: 1.1       # assumed
+  fill: 0.60482                 # calibrated on the 46,225 mm² of [sc24]
+
 energy:
-  volts_at_hz: 750e6            # assumed
+  volts_at_hz: 750e6            # published [clock]
 
 # The runs that were measured on silicon, and the simulator's error on them (docs/figures.md).
 validated:

@@ -21,16 +21,16 @@ fabric:
   credit_latency: 2       # calibrated on the throughput of [booksim] with shallow buffers
 
 area:
-  link_um2_per_bit: 100         # assumed
-  buffer_um2_per_bit: 1.5       # assumed
-  fill: 1                       # assumed
-  periphery_mm2: 0              # assumed
+  link_um2_per_bit: 100   # assumed
+  buffer_um2_per_bit: 1.5 # assumed
+  fill: 1                 # assumed: routers alone
+  periphery_mm2: 0        # assumed
 
 energy:
-  volts: 0.75                   # assumed
-  volts_at_hz: 1e9              # assumed
-  volts_per_ghz: 0.4            # assumed
-  hop_pj_per_bit: 0.05          # assumed
-  hop_pj_per_bit_mm: 0.1        # assumed
-  leakage_watts_per_mm2: 0.1    # assumed
-  clock_pj_per_mm2: 215         # assumed
+  volts: 0.75             # assumed
+  volts_at_hz: 1e9        # assumed
+  volts_per_ghz: 0.4      # assumed
+  hop_pj_per_bit: 0.17    # assumed
+  hop_pj_per_bit_mm: 0.35 # assumed
+  leakage_watts_per_mm2: 0.1 # assumed
+  clock_pj_per_mm2: 215   # assumed

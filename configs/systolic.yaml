@@ -31,6 +31,9 @@ hbm:
   duty: 1
   latency_cycles: 0
 
+energy:
+  port_idle_pj_per_byte: 0
+
 numerics:
   policy: mixed_bfloat16
   formats:

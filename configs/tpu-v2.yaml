@@ -19,7 +19,7 @@ cluster:
   most_chips: 256               # published [cloud]
 
 energy:
-  volts_at_hz: 700e6            # assumed
+  volts_at_hz: 700e6            # assumed, as the clock is
 
 # The runs that were measured on silicon, and the simulator's error on them (docs/figures.md).
 # The TPUs' calibrated parameters were fitted to them, so expect more on others.

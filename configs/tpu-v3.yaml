@@ -71,7 +71,7 @@ cluster:
 
 area:
   sram_um2_per_byte: 1          # assumed
-  lane_um2: 12000               # assumed
+  lane_um2: 12000               # assumed, with its registers
   multiplier_um2: 1500          # assumed
   control_um2: 5e6              # assumed
   link_um2_per_bit: 200         # assumed
@@ -81,24 +81,24 @@ area:
 
 energy:
   volts: 0.8                    # assumed
-  volts_at_hz: 940e6            # assumed
+  volts_at_hz: 940e6            # assumed, as the clock is
   volts_per_ghz: 0.4            # assumed
-  add16_pj: 0.25                # assumed
-  add32_pj: 0.6                 # assumed
-  multiply16_pj: 0.6            # assumed
-  multiply32_pj: 2.2            # assumed
-  matrix16_pj: 1.2              # assumed
-  matrix32_pj: 4                # assumed
-  sram_pj_per_byte: 1           # assumed
-  sram_pj_per_byte_mm: 0.5      # assumed
+  add16_pj: 0.5                 # assumed
+  add32_pj: 1.2                 # assumed
+  multiply16_pj: 1.1            # assumed
+  multiply32_pj: 4.2            # assumed
+  matrix16_pj: 1.4              # calibrated on the most power, 262 W, in [cloud]
+  matrix32_pj: 5.4              # assumed: a product and a sum in the lanes
+  sram_pj_per_byte: 1.3         # assumed
+  sram_pj_per_byte_mm: 0.7      # assumed
   hop_pj_per_bit: 0.05          # assumed
   hop_pj_per_bit_mm: 0.1        # assumed
-  cache_pj_per_byte: 10         # assumed
+  cache_pj_per_byte: 12         # assumed
+  hbm_pj_per_byte: 40           # assumed: 5 pJ a bit
   host_pj_per_byte: 80          # assumed
-  hbm_pj_per_byte: 32           # assumed
   cluster_pj_per_byte: 80       # assumed
   leakage_watts_per_mm2: 0.05   # assumed
-  clock_pj_per_mm2: 80          # assumed
+  clock_pj_per_mm2: 114         # calibrated on the least power, 123 W, in [cloud]
   port_idle_pj_per_byte: 20     # assumed
   system_watts: 15              # assumed
 

@@ -24,8 +24,30 @@ cluster:
   most_chips: 4096              # published [cloud]
   link_bytes_per_second: 4.7e10 # assumed: [cloud]'s bisection of 24 TB/s over 512 links
 
+area:
+  sram_um2_per_byte: 0.42       # assumed
+  lane_um2: 5000                # assumed
+  multiplier_um2: 630           # assumed
+  control_um2: 2e6              # assumed
+  link_um2_per_bit: 100         # assumed
+  buffer_um2_per_bit: 1.5       # assumed
+
 energy:
-  volts_at_hz: 1050e6           # assumed
+  volts_at_hz: 1050e6           # assumed, as the clock is
+  add16_pj: 0.25                # assumed
+  add32_pj: 0.6                 # assumed
+  multiply16_pj: 0.55           # assumed
+  multiply32_pj: 2.1            # assumed
+  matrix16_pj: 0.33             # calibrated on the most power, 192 W, in [cloud]
+  matrix32_pj: 2.7              # assumed
+  sram_pj_per_byte: 0.65        # assumed
+  sram_pj_per_byte_mm: 0.35     # assumed
+  hop_pj_per_bit: 0.03          # assumed
+  hop_pj_per_bit_mm: 0.06       # assumed
+  cache_pj_per_byte: 6          # assumed
+  hbm_pj_per_byte: 32           # assumed: 4 pJ a bit
+  leakage_watts_per_mm2: 0.03   # assumed
+  clock_pj_per_mm2: 54          # calibrated on the least power, 90 W, in [cloud]
 
 # The runs that were measured on silicon, and the simulator's error on them (docs/figures.md).
 # The TPUs' calibrated parameters were fitted to them, so expect more on others.

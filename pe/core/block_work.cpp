@@ -11,6 +11,13 @@ bool is_operation(const Step& step) {
   return step.function != Function::input && step.function != Function::constant;
 }
 
+Format widest_format(const Step& step, const Expression& expression) {
+  Format format = step.format;
+  for (int i = 0; i < argument_count(step.function); ++i)
+    format = wider(format, expression.steps[step.arguments[i]].format);
+  return format;
+}
+
 std::optional<int> multiply_adds_of(Function function, const PeSpec& pe) {
   switch (function) {
     case Function::multiply: return 1;
@@ -77,6 +84,26 @@ int64_t elements_issued(const Instruction& instruction, const Box& block) {
         count / elements_of(skipped_operand(instruction), block) * instruction.skipping.elements;
   }
   return ceil_div(count, terms_per_issue(instruction));
+}
+
+int64_t looked_up_elements(const Instruction& lookup, const Box& block) {
+  return elements_issued(lookup, block) / block.extent[lookup.index_axis];
+}
+
+double bytes_in_one_pass(const Instruction& instruction, const Box& block) {
+  const auto bytes_of = [&](const Operand& operand) {
+    const bool is_read_straight = operand.axes.empty() && instruction.opcode >= Opcode::copy;
+    int64_t count =
+        is_read_straight ? elements_issued(instruction, block) : elements_in_reach(operand, block);
+    if (instruction.opcode == Opcode::lookup)
+      count = std::min(count, looked_up_elements(instruction, block));
+    return operand.is_stream() ? 0 : static_cast<double>(count * operand.format.bytes());
+  };
+  const int passes = instruction.accumulates || gathers(instruction) ? 2 : 1;
+  double total = 0;
+  for (const Operand& input : instruction.inputs) total += bytes_of(input);
+  for (const Operand& output : instruction.outputs) total += passes * bytes_of(output);
+  return total;
 }
 
 }  // namespace wafersim

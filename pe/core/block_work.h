@@ -14,6 +14,9 @@ Format wider(Format a, Format b);
 /// Inputs and constants are none.
 bool is_operation(const Step& step);
 
+/// Of a step's arguments and its result.
+Format widest_format(const Step& step, const Expression& expression);
+
 /// The multiply-adds that a function takes; nothing if it needs no multiplier.
 std::optional<int> multiply_adds_of(Function function, const PeSpec& pe);
 
@@ -34,6 +37,13 @@ int64_t elements_taken(const Instruction& instruction, const Operand& operand, c
 
 /// The elements of the block that are worked on.
 int64_t elements_issued(const Instruction& instruction, const Box& block);
+
+/// The elements of the rows that a lookup's indices name.
+int64_t looked_up_elements(const Instruction& lookup, const Box& block);
+
+/// The traffic of SRAM if each operand passes once, and a sum that goes on twice. Of a lookup's
+/// table, only the rows that it names do.
+double bytes_in_one_pass(const Instruction& instruction, const Box& block);
 
 /// Whether a copy joins what it writes with what is there.
 inline bool gathers(const Instruction& transfer) {

@@ -8,15 +8,6 @@
 namespace wafersim {
 namespace {
 
-const PeModel& model_of(const PeSpec& pe) {
-  switch (pe.kind) {
-    case PeKind::systolic: return systolic_pe();
-    case PeKind::cube: return cube_pe();
-    case PeKind::dataflow: break;
-  }
-  return dataflow_pe();
-}
-
 /// The core is in order, so a step holds it until its result can be used.
 double prologue_cycles(const Instruction& instruction, const PeSpec& pe) {
   double cycles = 0;
@@ -31,6 +22,15 @@ double prologue_cycles(const Instruction& instruction, const PeSpec& pe) {
 }
 
 }  // namespace
+
+const PeModel& model_of(const PeSpec& pe) {
+  switch (pe.kind) {
+    case PeKind::systolic: return systolic_pe();
+    case PeKind::cube: return cube_pe();
+    case PeKind::dataflow: break;
+  }
+  return dataflow_pe();
+}
 
 Cost cost_of(const Code& code, const Instruction& instruction, const PeSpec& pe,
              UnitTiming timing) {

@@ -4,6 +4,12 @@
 
 namespace wafersim {
 
+/// Where one turn of an instruction runs, and what it reads and writes there.
+struct DatapathUse {
+  double sram_bytes = 0;
+  bool on_matrix_unit = false;
+};
+
 /// The timing of one kind of datapath. Set-up, streams and control are the same for all kinds, and
 /// values are those of `Datapath`. A model has no state: the chip's numbers come with each call.
 class PeModel {
@@ -14,6 +20,10 @@ class PeModel {
   virtual double datapath_cycles(const Code& code, const Instruction& instruction, const Box& block,
                                  const PeSpec& pe, UnitTiming timing) const = 0;
 
+  /// Of an instruction on the main thread.
+  virtual DatapathUse datapath_use(const Code& code, const Instruction& instruction,
+                                   const Box& block, const PeSpec& pe) const = 0;
+
   /// Multiply-adds a cycle. No instruction on these formats is faster.
   virtual double peak_products(Format a, Format b, Format sums, const PeSpec& pe) const = 0;
 };
@@ -22,5 +32,7 @@ class PeModel {
 const PeModel& dataflow_pe();
 const PeModel& systolic_pe();
 const PeModel& cube_pe();
+
+const PeModel& model_of(const PeSpec& pe);
 
 }  // namespace wafersim

@@ -14,6 +14,11 @@ struct Fractals {
   int64_t k = 1;
 };
 
+struct CubeWork {
+  double cycles = std::numeric_limits<double>::infinity();
+  int64_t bytes_of_each = 0;  ///< What one product moves between the buffers and SRAM.
+};
+
 /// How long products take on one cube, whose three buffers each have their own path to SRAM. A tile
 /// takes half of each buffer, so that the next one's factors come in and the last one's results go
 /// out while the cube works.
@@ -26,32 +31,33 @@ class CubeTime {
         result_bytes_(int64_t{cube.rows} * cube.cols * kFloat32.bytes()) {}
 
   /// With the best tile of results whose sides are powers of two, or the whole side.
-  double cycles(int64_t products, const Fractals& whole) const {
+  CubeWork work(int64_t products, const Fractals& whole) const {
     const int64_t most_m = std::min(whole.m, cube_.operand_buffer_bytes / 2 / left_bytes_);
     const int64_t most_n = std::min(whole.n, cube_.operand_buffer_bytes / 2 / right_bytes_);
     const int64_t most_results = cube_.result_buffer_bytes / 2 / result_bytes_;
-    double best = std::numeric_limits<double>::infinity();
+    CubeWork best;
     for (int64_t m = 1; m < 2 * most_m; m *= 2) {
       for (int64_t n = 1; n < 2 * most_n; n *= 2) {
         const Fractals tile{std::min(m, most_m), std::min(n, most_n)};
         if (tile.m * tile.n > most_results) break;
-        best = std::min(best, cycles(products, whole, tile));
+        best = std::ranges::min(best, work(products, whole, tile), {}, &CubeWork::cycles);
       }
     }
-    return std::ceil(best);
+    return best;
   }
 
  private:
   /// The busiest of the cube and its paths, between the first factors and the last results.
-  double cycles(int64_t products, const Fractals& whole, const Fractals& tile) const {
+  CubeWork work(int64_t products, const Fractals& whole, const Fractals& tile) const {
     const auto [m, n, k] = whole;
     const int64_t lefts = m * k * passes(tile.m * k * left_bytes_, ceil_div(n, tile.n));
     // Tiles go along n first, so the right factor stays only if all of it fits.
     const int64_t rights = k * n * passes(k * n * right_bytes_, ceil_div(m, tile.m));
     const double busiest = std::max({static_cast<double>(m * n * k), moving(lefts * left_bytes_),
                                      moving(rights * right_bytes_), moving(m * n * result_bytes_)});
-    return moving(std::max(tile.m * left_bytes_, tile.n * right_bytes_)) +
-           static_cast<double>(products) * busiest + moving(tile.m * tile.n * result_bytes_);
+    return {moving(std::max(tile.m * left_bytes_, tile.n * right_bytes_)) +
+                static_cast<double>(products) * busiest + moving(tile.m * tile.n * result_bytes_),
+            lefts * left_bytes_ + rights * right_bytes_ + m * n * result_bytes_};
   }
 
   /// A factor comes in again for each tile that uses it, unless it can stay.
@@ -70,16 +76,28 @@ class CubeTime {
   int64_t result_bytes_;
 };
 
+/// Several cubes take different products, or else different rows.
+int64_t cubes_per_product(const ProductShape& shape, const MatrixUnitSpec& cubes) {
+  return std::max<int64_t>(cubes.count / shape.batch, 1);
+}
+
+CubeWork work_of_a_cube(const ProductShape& shape, const MatrixUnitSpec& cubes) {
+  // img2col lays the taps side by side along k, each with its channels padded.
+  const Fractals whole{ceil_div(ceil_div(shape.m, cubes.rows), cubes_per_product(shape, cubes)),
+                       ceil_div(shape.n, cubes.cols), shape.taps * ceil_div(shape.k, cubes.depth)};
+  return CubeTime(cubes, shape.operand_bytes).work(ceil_div(shape.batch, cubes.count), whole);
+}
+
 /// An Ascend's core. A cube takes one pair of fractals in each cycle, so there is nothing to step.
 class CubePe final : public MatrixCore {
   double matrix_cycles(const ProductShape& shape, const MatrixUnitSpec& cubes,
                        UnitTiming /*timing*/) const override {
-    // img2col lays the taps side by side along k, each with its channels padded.
-    Fractals whole{ceil_div(shape.m, cubes.rows), ceil_div(shape.n, cubes.cols),
-                   shape.taps * ceil_div(shape.k, cubes.depth)};
-    // Several cubes take different products, or else different rows.
-    whole.m = ceil_div(whole.m, std::max<int64_t>(cubes.count / shape.batch, 1));
-    return CubeTime(cubes, shape.operand_bytes).cycles(ceil_div(shape.batch, cubes.count), whole);
+    return std::ceil(work_of_a_cube(shape, cubes).cycles);
+  }
+
+  double matrix_bytes(const ProductShape& shape, const MatrixUnitSpec& cubes) const override {
+    return static_cast<double>(shape.batch * cubes_per_product(shape, cubes) *
+                               work_of_a_cube(shape, cubes).bytes_of_each);
   }
 };
 

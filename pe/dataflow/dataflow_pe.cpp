@@ -76,6 +76,20 @@ class DatapathTime {
     return transfer();
   }
 
+  /// Of an instruction on the main thread.
+  double sram_bytes() const {
+    switch (instruction_.opcode) {
+      case Opcode::contract:
+      case Opcode::reduce: return bytes_of_sums();
+      case Opcode::map: return bytes_of_expression();
+      case Opcode::lookup: return bytes_in_one_pass(instruction_, block_);
+      case Opcode::copy:
+      case Opcode::join:
+      case Opcode::insert: break;
+    }
+    return bytes_of_transfer();
+  }
+
  private:
   // Elements a cycle.
   double adds(Format format) const { return adds_per_cycle(format, pe_); }
@@ -109,15 +123,44 @@ class DatapathTime {
   }
 
   /// The PE's small cache holds what is used again, so each operand passes the SRAM once.
-  double sums(double width) const {
+  double bytes_of_sums() const {
     const Operand& output = instruction_.outputs[0];
-    const double results = taken(output);
-    double bytes = results * output.format.bytes();
+    double bytes = taken(output) * output.format.bytes();
     if (instruction_.accumulates) bytes = 2 * touched(bytes, output);
     for (const Operand& input : instruction_.inputs)
       bytes += input.is_stream() ? 0 : touched(bytes_of(input), input);
-    const double terms = elements_ / results;
-    return std::max(operation(width, bytes, vector_pair(terms_of(instruction_), block_)),
+    return bytes;
+  }
+
+  double bytes_of_transfer() const {
+    const int passes = 1 + joins_per_element(instruction_);
+    return elements_ * (instruction_.inputs[0].format.bytes() +
+                        passes * instruction_.outputs[0].format.bytes());
+  }
+
+  /// Each step of an expression works from memory to memory.
+  double bytes_of(const Step& step) const {
+    const std::array<const Operand*, 3> inputs = inputs_of(step, instruction_);
+    double bytes = elements_ * step.format.bytes();
+    for (int i = 0; i < argument_count(step.function); ++i) {
+      const Step& argument = instruction_.expression.steps[step.arguments[i]];
+      if (inputs[i] != nullptr) bytes += bytes_of(*inputs[i]);
+      if (is_operation(argument)) bytes += elements_ * argument.format.bytes();
+    }
+    return bytes;
+  }
+
+  double bytes_of_expression() const {
+    double bytes = 0;
+    for (const Step& step : instruction_.expression.steps) {
+      if (is_operation(step)) bytes += bytes_of(step);
+    }
+    return bytes;
+  }
+
+  double sums(double width) const {
+    const double terms = elements_ / taken(instruction_.outputs[0]);
+    return std::max(operation(width, bytes_of_sums(), vector_pair(terms_of(instruction_), block_)),
                     terms * pe_.dependent_cycles);
   }
 
@@ -147,26 +190,18 @@ class DatapathTime {
     if (instruction_.in_background()) return additions * elements_ / joins();
     const Format from = instruction_.inputs[0].format;
     const Format to = instruction_.outputs[0].format;
-    const double bytes = elements_ * (from.bytes() + (1 + additions) * to.bytes());
+    const double bytes = bytes_of_transfer();
     if (additions > 0) return operation(joins(), bytes, std::nullopt);
     return operation(from == to ? adds(to) : compares(wider(from, to)), bytes, std::nullopt);
   }
 
   double expression() const {
-    const std::vector<Step>& steps = instruction_.expression.steps;
     double cycles = 0;
-    for (const Step& step : steps) {
+    for (const Step& step : instruction_.expression.steps) {
       if (!is_operation(step)) continue;
-      const std::array<const Operand*, 3> inputs = inputs_of(step, instruction_);
-      Format format = step.format;
-      double bytes = elements_ * step.format.bytes();
-      for (int i = 0; i < argument_count(step.function); ++i) {
-        const Step& argument = steps[step.arguments[i]];
-        format = wider(format, argument.format);
-        if (inputs[i] != nullptr) bytes += bytes_of(*inputs[i]);
-        if (is_operation(argument)) bytes += elements_ * argument.format.bytes();
-      }
-      cycles += operation(width_of(step.function, format), bytes, vector_pair(inputs, block_));
+      const double width = width_of(step.function, widest_format(step, instruction_.expression));
+      cycles +=
+          operation(width, bytes_of(step), vector_pair(inputs_of(step, instruction_), block_));
     }
     return cycles;
   }
@@ -198,6 +233,11 @@ class DataflowPe final : public PeModel {
   double datapath_cycles(const Code& code, const Instruction& instruction, const Box& block,
                          const PeSpec& pe, UnitTiming /*timing*/) const override {
     return DatapathTime(code, instruction, block, pe).cycles();
+  }
+
+  DatapathUse datapath_use(const Code& code, const Instruction& instruction, const Box& block,
+                           const PeSpec& pe) const override {
+    return {DatapathTime(code, instruction, block, pe).sram_bytes()};
   }
 
   double peak_products(Format a, Format b, Format sums, const PeSpec& pe) const override {

@@ -16,6 +16,8 @@ struct ProductShape {
 
   bool operator==(const ProductShape&) const = default;
 
+  int64_t results() const { return batch * m * n; }
+
   /// The same product with its factors exchanged.
   ProductShape transposed() const { return {batch, n, m, k, taps, operand_bytes}; }
 };

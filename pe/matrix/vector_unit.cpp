@@ -68,7 +68,8 @@ class VectorTime {
              static_cast<double>(elements_ * lanes_of(kFloat32, pe_)) / register_lanes(pe_) /
              pe_.vector.alus;
     }
-    return std::ceil(std::max(operation_cycles(), bytes() / pe_.sram_bytes_per_cycle));
+    const double bytes = bytes_in_one_pass(instruction_, block_);
+    return std::ceil(std::max(operation_cycles(), bytes / pe_.sram_bytes_per_cycle));
   }
 
  private:
@@ -111,26 +112,21 @@ class VectorTime {
   }
 
   double expression() const {
-    const std::vector<Step>& steps = instruction_.expression.steps;
     const int64_t row = row_of(instruction_.outputs[0], instruction_, block_).elements;
     double operations = 0;
-    for (const Step& step : steps) {
+    for (const Step& step : instruction_.expression.steps) {
       if (!is_operation(step)) continue;
-      Format format = step.format;
-      for (int i = 0; i < argument_count(step.function); ++i)
-        format = wider(format, steps[step.arguments[i]].format);
+      const Format format = widest_format(step, instruction_.expression);
       operations +=
           multiply_adds_of(step.function, pe_).value_or(1) * registers(elements_, row, format);
     }
     return operations / pe_.vector.alus;
   }
 
-  int64_t looked_up_elements() const { return elements_ / block_.extent[instruction_.index_axis]; }
-
   /// The scalar unit loads each index, while the lanes copy or add the row of the one before.
   double lookup() const {
     const int64_t indices = elements_of(instruction_.inputs[0], block_);
-    const int64_t row = ceil_div(looked_up_elements(), indices);
+    const int64_t row = ceil_div(looked_up_elements(instruction_, block_), indices);
     const double row_cycles = registers(row, row, kFloat32) / pe_.vector.alus;
     return static_cast<double>(indices) * std::max<double>(row_cycles, pe_.issue_cycles);
   }
@@ -140,25 +136,6 @@ class VectorTime {
     return std::max(joins_per_element(instruction_), 1) * registers(elements_, elements_, format) /
            pe_.vector.alus;
   }
-
-  /// Each operand passes the SRAM once, and a sum that goes on twice. Of a lookup's table, only the
-  /// rows that it names do.
-  double bytes() const {
-    const auto bytes_of = [&](const Operand& operand) {
-      int64_t count = operand.axes.empty() && joins_or_copies()
-                          ? elements_
-                          : elements_in_reach(operand, block_);
-      if (instruction_.opcode == Opcode::lookup) count = std::min(count, looked_up_elements());
-      return operand.is_stream() ? 0 : static_cast<double>(count * operand.format.bytes());
-    };
-    const int passes = instruction_.accumulates || gathers(instruction_) ? 2 : 1;
-    double total = 0;
-    for (const Operand& input : instruction_.inputs) total += bytes_of(input);
-    for (const Operand& output : instruction_.outputs) total += passes * bytes_of(output);
-    return total;
-  }
-
-  bool joins_or_copies() const { return instruction_.opcode >= Opcode::copy; }
 
   const Instruction& instruction_;
   const Box& block_;

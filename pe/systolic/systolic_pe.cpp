@@ -58,6 +58,19 @@ class SystolicPe final : public MatrixCore {
     return static_cast<double>(timing == UnitTiming::stepped ? stepped_cycles(folds, arrays)
                                                              : count_cycles(folds, arrays));
   }
+
+  /// What stays in the cells passes once, and what flows through them once for each fold that it
+  /// meets. A sum that leaves the array unfinished is written, and read again.
+  double matrix_bytes(const ProductShape& shape, const MatrixUnitSpec& arrays) const override {
+    const ProductShape held = arrays.stationary == Stationary::inputs ? shape.transposed() : shape;
+    const bool holds_sums = arrays.stationary == Stationary::outputs;
+    const int64_t lefts = held.m * ceil_div(held.n, arrays.cols);
+    const int64_t rights = held.n * (holds_sums ? ceil_div(held.m, arrays.rows) : 1);
+    const int64_t passes_of_sums = holds_sums ? 1 : 2 * folds_of_terms(held, arrays) - 1;
+    const int64_t factors = held.batch * held.taps * held.k * (lefts + rights);
+    return static_cast<double>(factors * held.operand_bytes +
+                               passes_of_sums * held.results() * kFloat32.bytes());
+  }
 };
 
 }  // namespace

@@ -5,7 +5,9 @@
 #include <cmath>
 #include <set>
 
+#include "base/area.h"
 #include "pe/core/cost.h"
+#include "session/energy/describe.h"
 #include "session/result/products.h"
 
 namespace wafersim {
@@ -38,6 +40,7 @@ std::vector<Result::Stage> stages_of(const Program& program) {
 void describe_workload(const Workload& workload, Result& result) {
   const Model& model = workload.model;
   result.subject = {workload.name, workload.chip.name, workload.run.fidelity};
+  result.area = area_of(workload.chip);
   result.provenance = workload.document.provenance;
   result.model = {.mode = workload.run.mode,
                   .policy = std::string(workload.precision.policy.name),
@@ -57,6 +60,7 @@ void describe_workload(const Workload& workload, Result& result) {
 
 void describe_workload(const KernelWorkload& workload, Result& result) {
   result.subject = {workload.name, workload.chip.name, workload.run.fidelity};
+  result.area = area_of(workload.chip);
   result.kernel = workload.kernel;
 }
 
@@ -115,6 +119,7 @@ void describe_performance(Engines& engines, const Chip& chip, double flops, int6
 void describe_performance(CompiledStep& compiled, const Chip& chip, int64_t steps, Result& result) {
   const Products products = count_products(compiled.program(), chip.pe);
   describe_performance(compiled.engines, chip, products.flops, steps, result);
+  describe_energy(compiled.program(), chip, result);
   const Result::Mapping& mapping = *result.mapping;
   Result::Performance& figures = *result.performance;
   const auto step_cycles = double(figures.step.cycles);

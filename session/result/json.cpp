@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "session/diagnosis/json.h"
+#include "session/energy/json.h"
 #include "session/result/result.h"
 
 namespace wafersim {
@@ -244,6 +245,7 @@ Json files(const Result::Files& files) {
   put(json, "plots", files.plots);
   put(json, "report", files.report);
   put(json, "trace", files.trace);
+  put(json, "vcd", files.vcd);
   return json;
 }
 
@@ -290,6 +292,7 @@ Json json_of(const Result& result) {
   if (result.memory) json["memory"] = memory(result);
   if (result.numerics) json["numerics"] = numerics(*result.numerics);
   if (!result.layers.empty()) json["layers"] = layers(result);
+  add_energy_and_area(result, json);
   if (result.diagnosis) add_diagnosis(result, json);
   if (!result.stages.empty()) json["stages"] = stages(result);
   if (const Json stored = files(result.files); !stored.empty()) json["files"] = stored;

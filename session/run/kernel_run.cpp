@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "session/energy/describe.h"
 #include "session/result/figures.h"
 #include "session/storage/results_file.h"
 
@@ -30,6 +31,7 @@ void run_kernel(const KernelWorkload& workload, int threads, const ModelDir& fol
     ensure(wrong == 0, fmt::format("{} elements of the kernel's result are wrong", wrong));
   }
   describe_performance(engines, chip, kernel.flops(), /*steps=*/1, result);
+  describe_energy(program, chip, result);
   if (with_values) {
     result.performance->engines.values = "cycle";
     result.performance->engines.matches_arithmetic = true;

@@ -1,5 +1,6 @@
 #include "session/run/traffic_run.h"
 
+#include "session/energy/describe.h"
 #include "session/storage/results_file.h"
 
 namespace wafersim {
@@ -10,6 +11,7 @@ void run_traffic(const TrafficWorkload& workload, int threads, const ModelDir& f
   save_counters(folder.results_h5(), figures);
   result.files.results = folder.results_h5();
   result.delivery = {figures, double(figures.cycles) / workload.chip.clock_hz};
+  describe_energy(workload, result);
   if (figures.mean_packet_latency) return;
   result.warn("no-latency",
               "the fabric is saturated, or no packet was sent, so there is no mean latency",

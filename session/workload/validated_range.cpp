@@ -18,6 +18,8 @@ constexpr std::array kSpans{"parameters", "batch_size", "sequence_length", "syst
                             "width",      "height",     "elements",        "count"};
 
 std::string timing_of(Chip chip) {
+  chip.area = {};
+  chip.energy = {};
   chip.numerics = {};
   chip.rules.clear();
   return describe(chip);

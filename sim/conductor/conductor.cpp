@@ -76,7 +76,7 @@ StepTiming add_up(const Program& program, std::span<const RoutineTiming> launche
       pes[zone].setup += launch.busiest_pe.setup * times;
       pes[zone].stalled += launch.busiest_pe.stalled * times;
     }
-    step.flit_hops += launch.flit_hops * routine.repeats.area() * program.shares_of(sweep);
+    step.flit_hops += launch.flit_hops * routine.repeats.area() * launches_of(sweep, program);
   });
   step.busiest_layer = busiest_of(step.layers);
   step.busiest_zone = busiest_of(step.zones);

@@ -121,17 +121,38 @@ std::vector<Cycle> first_waits(const Program& program, const Chip& chip) {
   return waits;
 }
 
+int64_t launches_of(const Sweep& sweep, const Program& program) {
+  if (!program.has_hbm()) return program.shares_of(sweep);
+  return program.micro_batches_of(sweep) * program.sharing.replicas();
+}
+
+int tree_nodes(int systems) {
+  const auto above = static_cast<int>(ceil_div(systems, kTreeFanOut));
+  return systems == 1 ? 0 : above + tree_nodes(above);
+}
+
+double store_bytes_of(const Primitive& primitive, const Dataflow& dataflow) {
+  double bytes = 0;
+  for (const auto* operands : {&primitive.inputs, &primitive.outputs}) {
+    for (const Access& access : *operands)
+      bytes += static_cast<double>(dataflow.tensors[access.tensor].bytes());
+  }
+  return bytes;
+}
+
+double fed_bytes(const Tensor& tensor, int systems) {
+  int64_t bytes = tensor.bytes();
+  if (tensor.batched) bytes = bytes / tensor.shape[0] * ceil_div(tensor.shape[0], systems);
+  return static_cast<double>(bytes);
+}
+
 double feed_cycles(const Program& program, const Chip& chip) {
   if (!program.has_hbm()) return 0;
-  const Sharing& sharing = program.sharing;
   double in = 0;
   double out = 0;
   for (const Tensor& tensor : program.dataflow.tensors) {
-    int64_t bytes = tensor.bytes();
-    if (tensor.batched)
-      bytes = bytes / tensor.shape[0] * ceil_div(tensor.shape[0], sharing.systems);
-    if (tensor.lifetime == Lifetime::input) in += static_cast<double>(bytes);
-    if (tensor.lifetime == Lifetime::output) out += static_cast<double>(bytes);
+    if (tensor.lifetime == Lifetime::input) in += fed_bytes(tensor, program.sharing.systems);
+    if (tensor.lifetime == Lifetime::output) out += fed_bytes(tensor, program.sharing.systems);
   }
   return std::ceil(std::max(in, out) / chip.io.bytes_per_second * chip.clock_hz);
 }

@@ -6,6 +6,8 @@
 #include <ranges>
 #include <utility>
 
+#include "sim/conductor/launch_cost.h"
+
 namespace wafersim {
 namespace {
 
@@ -32,16 +34,11 @@ class TaskLister {
   }
 
  private:
-  /// The store's memory is what limits it: each operand passes once to or from its processors.
   void add_primitive(const Primitive& primitive) {
     Uses uses;
-    double bytes = 0;
-    const auto pass = [&](const Access& access, std::vector<int>& items) {
-      items.push_back(access.tensor);
-      bytes += static_cast<double>(program_.dataflow.tensors[access.tensor].bytes());
-    };
-    for (const Access& input : primitive.inputs) pass(input, uses.reads);
-    for (const Access& output : primitive.outputs) pass(output, uses.writes);
+    for (const Access& input : primitive.inputs) uses.reads.push_back(input.tensor);
+    for (const Access& output : primitive.outputs) uses.writes.push_back(output.tensor);
+    const double bytes = store_bytes_of(primitive, program_.dataflow);
     add_job(std::move(uses), bytes / chip_.io.store_bytes_per_second);
   }
 

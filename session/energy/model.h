@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+#include "base/chip.h"
+#include "session/energy/energy.h"
+#include "sim/events/events.h"
+
+namespace wafersim {
+
+/// What one of each event costs on this chip, with its tile's size and at its clock.
+PerEvent joules_per_event(const Chip& chip);
+
+/// What one part of the work did, such as a layer.
+struct Consumer {
+  PerEvent events;
+  double occupancy = 1;  ///< Idle energy is shared out in proportion to this.
+};
+
+/// Of so many chips that do all this in so many cycles.
+Energy energy_of(std::span<const Consumer> consumers, const Chip& chip, int chips, double cycles);
+
+}  // namespace wafersim
