@@ -4,6 +4,7 @@ project(wafersim VERSION 0.1.0 LANGUAGES C CXX
 
 option(WAFERSIM_TESTS "Build the tests" OFF)
 option(WAFERSIM_BENCHMARKS "Build the benchmarks" OFF)
+option(WAFERSIM_PYTHON "Build the Python extension" OFF)
 option(WAFERSIM_FUZZ "Build the fuzzer, which needs Clang" OFF)
 option(WAFERSIM_UNITY "Compile the sources of each folder as one unit" ON)
 set(WAFERSIM_SANITIZERS "" CACHE STRING "Passed to -fsanitize=, such as address,undefined")
@@ -18,6 +19,9 @@ foreach(folder base pe fabric sim graph mapping session cli)
 endforeach()
 include(cmake/Install.cmake)
 
+if(WAFERSIM_PYTHON)
+  add_subdirectory(python)
+endif()
 if(WAFERSIM_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/nearest.h"
 #include "base/text.h"
@@ -14,10 +15,16 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kExtension = ".yaml";
 
+std::optional<fs::path>& given_prefix() {
+  static std::optional<fs::path> prefix;
+  return prefix;
+}
+
 fs::path folder_of(Shipped kind) {
   const fs::path name = kind == Shipped::chip ? "configs" : "workloads";
   std::error_code absent;
-  const fs::path prefix = fs::read_symlink("/proc/self/exe", absent).parent_path().parent_path();
+  const fs::path executable = fs::read_symlink("/proc/self/exe", absent);
+  const fs::path prefix = given_prefix().value_or(executable.parent_path().parent_path());
   const fs::path installed = prefix / "share" / "wafersim" / name;
   for (const fs::path& folder : {installed, WAFERSIM_SOURCE_DIR / name}) {
     if (fs::is_directory(folder, absent)) return folder;
@@ -27,6 +34,8 @@ fs::path folder_of(Shipped kind) {
 }
 
 }  // namespace
+
+void set_install_prefix(const fs::path& prefix) { given_prefix() = prefix; }
 
 std::vector<std::string> shipped_names(Shipped kind) {
   std::vector<std::string> names;

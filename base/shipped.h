@@ -24,4 +24,7 @@ std::filesystem::path shipped_file(Shipped kind, std::string_view name);
 std::filesystem::path shipped_or_own_file(Shipped kind, std::string_view name,
                                           const std::filesystem::path& file, const Origin& origin);
 
+/// The folder that holds `share/wafersim`, if that is not the one above the executable's.
+void set_install_prefix(const std::filesystem::path& prefix);
+
 }  // namespace wafersim

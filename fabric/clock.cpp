@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/interruption.h"
 
 // The SystemC library refers to this from a `main` of its own, which no program here uses.
 extern "C" __attribute__((weak, visibility("default"))) int sc_main(int /*argc*/,
@@ -40,6 +41,7 @@ class PartModule : public sc_core::sc_module {
     if (failure_) return;
     // The kernel would turn an exception into an sc_report, and lose its type.
     try {
+      InterruptionScope::poll();
       const Cycle next = part_.tick(now());
       if (next != kNever) wake(next);
     } catch (...) {

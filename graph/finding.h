@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
+
 namespace wafersim {
 
 /// A rule that a workload breaks.
@@ -17,6 +19,7 @@ struct Finding {
   std::string fix;
   std::optional<std::string> layer;
   std::optional<int64_t> step;
+  std::optional<Origin> origin;  ///< In a script.
 };
 
 constexpr std::string_view name_of(Finding::Severity severity) {

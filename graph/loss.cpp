@@ -29,6 +29,11 @@ Value squared_errors(const Value& output, const Value& labels) {
 
 Value absolute_errors(const Value& output, const Value& labels) { return abs(output - labels); }
 
+/// Its gradient is the labels, so a caller that computes a loss itself can hand that in.
+Value weighted_sum(const Value& output, const Value& labels) {
+  return reduce(Combine::sum, output * labels, {0});
+}
+
 /// Keeps a probability from 0 and 1 by Keras's epsilon.
 Value clip(const Value& probability) {
   constexpr double kEpsilon = 1e-7;
@@ -116,6 +121,7 @@ constexpr LossType kLosses[] = {
     {"softmax_cross_entropy", class_numbers, Accuracy::largest, sparse_of_logits},
     {"mean_squared_error", like_output, Accuracy::none, widened<squared_errors>},
     {"mean_absolute_error", like_output, Accuracy::none, widened<absolute_errors>},
+    {"weighted_sum", like_output, Accuracy::none, widened<weighted_sum>},
     {"categorical_crossentropy", like_output, Accuracy::largest, widened<categorical>,
      widened<categorical_of_logits>},
     {"sparse_categorical_crossentropy", class_numbers, Accuracy::largest, widened<sparse>,

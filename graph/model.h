@@ -29,6 +29,7 @@ struct ModelOutput {
   int layer = 0;
   std::optional<Loss> loss;
   double loss_weight = 1;
+  bool fetch = false;  ///< Even a step of training sends it to the host.
 };
 
 /// A network without its values. It knows nothing of batch, precision or chip. ModelBuilder makes

@@ -34,9 +34,10 @@ ModelNode ModelBuilder::add(std::string name, Layer layer, std::vector<ModelNode
   return node;
 }
 
-void ModelBuilder::add_output(ModelNode layer, std::optional<Loss> loss, double loss_weight) {
+void ModelBuilder::add_output(ModelNode layer, std::optional<Loss> loss, double loss_weight,
+                              bool fetch) {
   if (layer.is_input()) where_.refuse("an input cannot be an output", "name a layer");
-  model_.outputs.push_back({layer.number, std::move(loss), loss_weight});
+  model_.outputs.push_back({layer.number, std::move(loss), loss_weight, fetch});
 }
 
 std::optional<ModelNode> ModelBuilder::find(std::string_view name) const {

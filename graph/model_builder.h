@@ -28,7 +28,8 @@ class ModelBuilder {
   ModelNode add_input(ModelInput input);
   /// `layer` must have been made for the shapes of these inputs.
   ModelNode add(std::string name, Layer layer, std::vector<ModelNode> inputs);
-  void add_output(ModelNode layer, std::optional<Loss> loss = {}, double loss_weight = 1);
+  void add_output(ModelNode layer, std::optional<Loss> loss = {}, double loss_weight = 1,
+                  bool fetch = false);
 
   /// The model so far.
   const Model& model() const { return model_; }

@@ -38,9 +38,10 @@ std::vector<Setting> input_settings(Section& model) {
 }
 
 void add_output(ModelBuilder& builder, ModelNode node, const std::optional<Setting>& loss,
-                double weight = 1) {
-  builder.add_output(
-      node, loss ? std::optional(read_loss(*loss, builder.shape_of(node))) : std::nullopt, weight);
+                double weight = 1, bool fetch = false) {
+  builder.add_output(node,
+                     loss ? std::optional(read_loss(*loss, builder.shape_of(node))) : std::nullopt,
+                     weight, fetch);
 }
 
 /// Reads a layer's name, or a map with `layer`.
@@ -52,10 +53,11 @@ void read_output(const Setting& setting, const std::optional<Setting>& usual_los
   const ModelNode node = layers.find(output.require("layer"));
   const auto own_loss = output.find("loss");
   const auto weight = output.find("loss_weight");
+  const bool fetch = output.boolean("fetch", false);
   output.finish();
   if (weight && !own_loss && !usual_loss) weight->refuse("this output has no loss", "add `loss:`");
   add_output(builder, node, own_loss ? own_loss : usual_loss,
-             weight ? weight->number(0, kLargestFloat) : 1);
+             weight ? weight->number(0, kLargestFloat) : 1, fetch);
 }
 
 Model read_network(Section& section) {

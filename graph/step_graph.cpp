@@ -76,7 +76,7 @@ class StepBuilder {
   StepGraph build(const Optimizer& optimizer) && {
     const ForwardPass forward =
         append_forward_pass(model_, precision_, mode_, batch_size_, builder_, step_);
-    if (mode_ != Mode::train) give_predictions(forward);
+    give_predictions(forward);
     if (mode_ != Mode::predict) step_.losses = builder_.output("losses", losses(forward));
     if (mode_ == Mode::train)
       append_update(backward(forward), optimizer, builder_, scalars_, step_);
@@ -96,6 +96,7 @@ class StepBuilder {
 
   void give_predictions(const ForwardPass& forward) {
     for (size_t i = 0; i < model_.outputs.size(); ++i) {
+      if (mode_ == Mode::train && !model_.outputs[i].fetch) continue;
       builder_.enter(model_.outputs[i].layer);
       step_.predictions.push_back(
           builder_.output(numbered("predictions", i), forward.outputs[i].value));
@@ -107,7 +108,7 @@ class StepBuilder {
     builder_.enter(loss_layer());
     std::optional<Value> total;
     for (size_t i = 0; i < model_.outputs.size(); ++i) {
-      const auto& [layer, loss, weight] = model_.outputs[i];
+      const auto& [layer, loss, weight, fetch] = model_.outputs[i];
       if (!loss) continue;
       const Value labels =
           batched_input(numbered("labels", step_.labels.size()), loss->label_shape,
@@ -144,10 +145,12 @@ class StepBuilder {
     for (const WeightInUse& weight : forward.weights) {
       if (weight.latest.id != weight.master.id) {
         changes.states.push_back({weight.layer, weight.master, weight.latest});
+        step_.variables[weight.variable].is_statistic = true;
       }
       // As in Keras, a weight that leads to no loss stays as it is.
       if (const auto gradient = weight.trained ? *next++ : std::nullopt) {
         builder_.set_mask(*gradient, weight.master.tensor().mask);
+        step_.variables[weight.variable].gradient = stored(*gradient).id;
         changes.gradients.push_back(
             {weight.layer, weight.variable, weight.master, *gradient, weight.regularizer});
       }

@@ -20,6 +20,8 @@ struct StepGraph {
     std::string weight;  ///< Keras's name, such as `kernel`.
     std::string slot;    ///< Empty for the weight itself, else its optimizer state of this name.
     Initializer initializer;
+    std::optional<TensorId> gradient;  ///< Of a weight that is trained, times the loss scale.
+    bool is_statistic = false;         ///< Training moves it without a gradient.
   };
   struct Scalar {
     TensorId tensor = 0;
@@ -37,7 +39,7 @@ struct StepGraph {
 
   std::vector<TensorId> layer_outputs;  ///< For each layer. The step may have no use for some.
   std::optional<TensorId> losses;       ///< In train and eval: one for each sample, unscaled.
-  std::vector<TensorId> predictions;    ///< In eval and predict: for each output.
+  std::vector<TensorId> predictions;    ///< For each output; in train, those that are fetched.
   /// In train with loss scaling: 1 if a gradient was not finite, and then no variable has changed.
   std::optional<TensorId> overflow;
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/files.h"
+#include "base/interruption.h"
 #include "session/advice.h"
 #include "session/result/figures.h"
 #include "session/result/standing.h"
@@ -48,6 +49,8 @@ void record_exception(Result& result) {
     Finding finding = error(kDoesNotFitRule, misfit.what(), misfit.shortage().fix);
     if (!misfit.shortage().layer.empty()) finding.layer = misfit.shortage().layer;
     result.fail(Status::does_not_fit, std::move(finding));
+  } catch (const Interrupted&) {
+    result.status = Status::interrupted;
   } catch (const Deadlock& deadlock) {
     result.fail(Status::deadlock, error("deadlock", deadlock.what(),
                                         "try another run.execution or run.grid, or deeper queues"));

@@ -40,8 +40,12 @@ StepCounts Engines::run(TensorValues& values, RandomKey key) {
 }
 
 StepCounts Engines::run_untimed(TensorValues& values, RandomKey key) {
-  if (!values_engine_) values_engine_ = std::make_unique<ValuesEngine>(program_.dataflow, threads_);
-  return values_engine_->run(values, key);
+  return values_engine().run(values, key);
+}
+
+StepCounts Engines::run_part(std::span<const int> primitives, TensorValues& values, RandomKey key) {
+  steps_ = std::max(steps_, cycle_steps_ + 1);  // So the report names the values engine.
+  return values_engine().run_part(primitives, values, key);
 }
 
 void Engines::run_on_cycle_engine(TensorValues& values, RandomKey key) {
@@ -61,6 +65,11 @@ EngineReport Engines::report() const {
     report.stream_error = double(stream_timing_->cycles) / double(cycle_timing_->cycles) - 1;
   }
   return report;
+}
+
+ValuesEngine& Engines::values_engine() {
+  if (!values_engine_) values_engine_ = std::make_unique<ValuesEngine>(program_.dataflow, threads_);
+  return *values_engine_;
 }
 
 int64_t Engines::steps_for_cycle_engine() {

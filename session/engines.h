@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -34,7 +35,9 @@ class Engines {
   StepCounts run(TensorValues& values, RandomKey key);
   /// The same, but on the values engine whatever the fidelity, and left out of the report.
   StepCounts run_untimed(TensorValues& values, RandomKey key);
-  /// The same, but on the cycle engine alone, for a caller that checks the values itself.
+  /// Some of a step's primitives, as ValuesEngine::run_part runs them.
+  StepCounts run_part(std::span<const int> primitives, TensorValues& values, RandomKey key);
+  /// A step, but on the cycle engine alone, for a caller that checks the values itself.
   void run_on_cycle_engine(TensorValues& values, RandomKey key);
 
   /// Whether the fidelity has any use for that engine.
@@ -48,6 +51,7 @@ class Engines {
   EngineReport report() const;
 
  private:
+  ValuesEngine& values_engine();
   int64_t steps_for_cycle_engine();
   const StepTiming& stream_timing();
   void compare_bits(const TensorValues& by_cycle, const TensorValues& by_values) const;

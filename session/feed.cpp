@@ -27,6 +27,18 @@ void pad_into(std::vector<float>& out, const Tensor& tensor, std::span<const flo
   }
 }
 
+void fill_batched(const StepGraph& step, const std::vector<TensorId>& ids,
+                  const std::vector<std::vector<float>>& given, int64_t rows, const char* what,
+                  TensorValues& values) {
+  if (given.size() != ids.size()) {
+    throw InputError({}, fmt::format("a batch has {} {}", given.size(), what),
+                     fmt::format("give the {} that the model takes", ids.size()));
+  }
+  for (size_t i = 0; i < ids.size(); ++i) {
+    pad_into(values[ids[i]], step.graph.tensors[ids[i]], given[i], rows);
+  }
+}
+
 }  // namespace
 
 void refuse_short_batch_if_mixed(const Model& model) {
@@ -40,35 +52,41 @@ void refuse_short_batch_if_mixed(const Model& model) {
   }
 }
 
-void feed(const Workload& workload, const StepGraph& step, const Batch& batch,
-          const StepState& state, TensorValues& values) {
+void feed_inputs(const Workload& workload, const StepGraph& step, const Batch& batch,
+                 TensorValues& values) {
   const int64_t batch_size = workload.data.batch_size;
   if (batch.rows < 1 || batch.rows > batch_size) {
     throw InputError({}, fmt::format("a batch has {} rows", batch.rows),
                      fmt::format("give from 1 to {}, the batch size", batch_size));
   }
-  const auto fill = [&](const std::vector<TensorId>& ids, const auto& given, const char* what) {
-    if (given.size() != ids.size()) {
-      throw InputError({}, fmt::format("a batch has {} {}", given.size(), what),
-                       fmt::format("give the {} that the model takes", ids.size()));
-    }
-    for (size_t i = 0; i < ids.size(); ++i) {
-      pad_into(values[ids[i]], step.graph.tensors[ids[i]], given[i], batch.rows);
-    }
-  };
-  fill(step.inputs, batch.inputs, "inputs");
+  if (step.sample_weights && batch.rows < batch_size) refuse_short_batch_if_mixed(workload.model);
+  fill_batched(step, step.inputs, batch.inputs, batch.rows, "inputs", values);
   for (int input = 0; const TensorId id : step.inputs) {
     values[id] = through_host_layers(workload.model, input++, std::move(values[id]));
   }
-  if (step.losses) fill(step.labels, batch.labels, "sets of labels");
+}
+
+void feed_labels(const StepGraph& step, const Batch& batch, double loss_factor,
+                 TensorValues& values) {
+  if (!step.losses) return;
+  fill_batched(step, step.labels, batch.labels, batch.rows, "sets of labels", values);
   if (const auto id = step.sample_weights) {
-    if (batch.rows < batch_size) refuse_short_batch_if_mixed(workload.model);
-    values[*id].assign(batch.rows, 1 / float(batch.rows));
-    values[*id].resize(batch_size);
+    values[*id].assign(batch.rows, float(loss_factor) / float(batch.rows));
+    values[*id].resize(step.graph.tensors[*id].shape.front());
   }
+}
+
+void feed_scalars(const StepGraph& step, const StepState& state, TensorValues& values) {
   for (const StepGraph::Scalar& scalar : step.scalars) {
     values[scalar.tensor] = {float(scalar.value(state))};
   }
+}
+
+void feed(const Workload& workload, const StepGraph& step, const Batch& batch,
+          const StepState& state, TensorValues& values) {
+  feed_inputs(workload, step, batch, values);
+  feed_labels(step, batch, /*loss_factor=*/1, values);
+  feed_scalars(step, state, values);
 }
 
 }  // namespace wafersim

@@ -89,6 +89,18 @@ void note_onset(const StepOutput& output, History& history) {
                    !output.skipped && std::ranges::any_of(output.counts.layers, in_update)};
 }
 
+std::vector<float> unpadded(const std::vector<float>& all, const Batch& batch,
+                            const Workload& workload) {
+  const int64_t row_size = std::ssize(all) / workload.data.batch_size;
+  return {all.begin(), all.begin() + batch.rows * row_size};
+}
+
+void read_losses(const StepGraph& step, const TensorValues& values, const Batch& batch,
+                 const Workload& workload, StepOutput& output) {
+  if (step.losses) output.losses = unpadded(values[*step.losses], batch, workload);
+  if (step.overflow) output.skipped = values[*step.overflow].front() != 0;
+}
+
 }  // namespace
 
 double StepOutput::mean_loss() const {
@@ -105,7 +117,14 @@ Session::Session(Workload workload, int threads, StepObserver* observer)
 
 StepOutput Session::step(Mode mode, const Batch& batch) {
   if (observer_ != nullptr) observer_->before_step(*this, batch);
+  if (mode == Mode::train) unfinished_.reset();
   StepOutput output = execute(mode, batch, &Engines::run);
+  record(mode, output);
+  if (observer_ != nullptr) observer_->after_step(*this, output);
+  return output;
+}
+
+void Session::record(Mode mode, StepOutput& output) {
   if (history_.steps == 0) count_given_weights(variables_, compiled(mode).step, output.counts);
   note_onset(output, history_);
   ++history_.steps;
@@ -119,7 +138,65 @@ StepOutput Session::step(Mode mode, const Batch& batch) {
       history_.counts[layer][quantity] += output.counts.layers[layer][quantity];
     }
   }
-  if (observer_ != nullptr) observer_->after_step(*this, output);
+}
+
+StepOutput Session::forward(const Batch& batch, std::optional<int64_t> draw) {
+  auto& [compiled, values] = with_values(Mode::train);
+  const StepGraph& step = compiled->step;
+  if (!split_) split_.emplace(*compiled, workload_.model);
+  unfinished_.reset();
+  feed_inputs(workload_, step, batch, values);
+  unfinished_ = {.rows = batch.rows,
+                 .key = draw ? RandomKey{workload_.run.seed, *draw} : random_key()};
+  run_part(SplitStep::Part::forward);
+
+  StepOutput output{.counts = unfinished_->output.counts};
+  for (const ModelOutput& each : workload_.model.outputs) {
+    output.predictions.push_back(
+        unpadded(values[step.layer_outputs[each.layer]], batch, workload_));
+  }
+  return output;
+}
+
+StepOutput Session::backward(const Batch& batch, double factor) {
+  if (!unfinished_ || unfinished_->last != SplitStep::Part::forward ||
+      unfinished_->rows != batch.rows) {
+    throw InputError({}, "there is no forward pass of these rows to go back through",
+                     "call forward once before each backward");
+  }
+  auto& [compiled, values] = with_values(Mode::train);
+  feed_labels(compiled->step, batch, factor, values);
+  run_part(SplitStep::Part::backward);
+  read_losses(compiled->step, values, batch, workload_, unfinished_->output);
+  return unfinished_->output;
+}
+
+std::span<const float> Session::gradient(size_t variable) {
+  const auto& [compiled, values] = with_values(Mode::train);
+  const std::optional<TensorId> id = compiled->step.variables.at(variable).gradient;
+  return id ? std::span(values[*id]) : std::span<const float>();
+}
+
+StepOutput Session::update() { return finish_with(SplitStep::Part::update); }
+
+StepOutput Session::update_statistics() { return finish_with(SplitStep::Part::statistics); }
+
+void Session::run_part(SplitStep::Part part) {
+  auto& [compiled, values] = with_values(Mode::train);
+  feed_scalars(compiled->step, step_state(), values);
+  const Loan loan(variables_, compiled->step, values);
+  unfinished_->output.counts += split_->run(part, values, unfinished_->key);
+  unfinished_->last = part;
+}
+
+StepOutput Session::finish_with(SplitStep::Part part) {
+  if (!unfinished_ || unfinished_->last != SplitStep::Part::backward) {
+    throw InputError({}, "there are no gradients to update the weights with",
+                     "call forward and backward before each update");
+  }
+  run_part(part);
+  StepOutput output = std::exchange(unfinished_, std::nullopt)->output;
+  record(Mode::train, output);
   return output;
 }
 
@@ -154,9 +231,10 @@ Session::Stage& Session::with_values(Mode mode) {
 }
 
 StepState Session::step_state() const {
-  return {.learning_rate = workload_.optimizer.learning_rate(history_.updates),
-          .updates = history_.updates,
-          .loss_scale = loss_scaler_.scale()};
+  return {
+      .learning_rate = learning_rate_.value_or(workload_.optimizer.learning_rate(history_.updates)),
+      .updates = history_.updates,
+      .loss_scale = loss_scaler_.scale()};
 }
 
 RandomKey Session::random_key() const {
@@ -171,14 +249,10 @@ StepOutput Session::execute(Mode mode, const Batch& batch, EngineCall call) {
   const Loan loan(variables_, step, stage.values);
   StepOutput output{.counts = (stage.compiled->engines.*call)(stage.values, random_key())};
 
-  const auto unpadded = [&](TensorId id) {
-    const std::vector<float>& all = stage.values[id];
-    const int64_t row_size = std::ssize(all) / workload_.data.batch_size;
-    return std::vector(all.begin(), all.begin() + batch.rows * row_size);
-  };
-  if (step.losses) output.losses = unpadded(*step.losses);
-  for (const TensorId id : step.predictions) output.predictions.push_back(unpadded(id));
-  if (step.overflow) output.skipped = stage.values[*step.overflow].front() != 0;
+  read_losses(step, stage.values, batch, workload_, output);
+  for (const TensorId id : step.predictions) {
+    output.predictions.push_back(unpadded(stage.values[id], batch, workload_));
+  }
   return output;
 }
 

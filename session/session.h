@@ -10,6 +10,7 @@
 #include "session/data/dataset.h"
 #include "session/feed.h"
 #include "session/loss_scaler.h"
+#include "session/split_step.h"
 #include "session/step_observer.h"
 #include "session/variables.h"
 #include "session/workload/workload.h"
@@ -19,7 +20,7 @@ namespace wafersim {
 /// What one step gave, without its padding. Parts that its mode lacks are empty.
 struct StepOutput {
   std::vector<float> losses;  ///< One for each row, unscaled, and before any update.
-  std::vector<std::vector<float>> predictions;  ///< For each output of the model.
+  std::vector<std::vector<float>> predictions;  ///< As in StepGraph.
   bool skipped = false;                         ///< A gradient overflowed, so no variable changed.
   StepCounts counts;
 
@@ -61,6 +62,22 @@ class Session {
   StepOutput predict(const Batch& batch) { return step(Mode::predict, batch); }
   StepOutput step(Mode mode, const Batch& batch);
 
+  // A step of training in three parts, which no observer sees.
+
+  /// Gives every output of the model, and needs no labels. Until an update it may be called again,
+  /// and `draw` says which step's random numbers it takes.
+  StepOutput forward(const Batch& batch, std::optional<int64_t> draw = std::nullopt);
+  /// Takes the labels of that batch, and finds the gradients of `factor` times the loss.
+  StepOutput backward(const Batch& batch, double factor = 1);
+  /// Of one of `variables()`, times the loss scale. Empty if it has none.
+  std::span<const float> gradient(size_t variable);
+  StepOutput update();
+  /// In place of that, for a caller that updates the weights itself: only statistics move.
+  StepOutput update_statistics();
+
+  /// Takes the place of the optimizer's schedule from now on.
+  void set_learning_rate(double rate) { learning_rate_ = rate; }
+
   /// Evaluates on the side: on the values engine, and without a trace in the history.
   StepOutput score(const Batch& batch);
 
@@ -85,7 +102,18 @@ class Session {
     TensorValues values;  ///< Kept from step to step for its memory, without the variables.
   };
 
+  /// A step that has had only some of its parts.
+  struct Unfinished {
+    SplitStep::Part last;
+    int64_t rows = 0;
+    RandomKey key;
+    StepOutput output;
+  };
+
   Stage& with_values(Mode mode);
+  void run_part(SplitStep::Part part);
+  StepOutput finish_with(SplitStep::Part part);
+  void record(Mode mode, StepOutput& output);
   StepOutput execute(Mode mode, const Batch& batch, EngineCall call);
 
   const Workload workload_;
@@ -95,6 +123,9 @@ class Session {
   std::vector<Variable> variables_;
   LossScaler loss_scaler_;
   History history_;
+  std::optional<double> learning_rate_;
+  std::optional<SplitStep> split_;
+  std::optional<Unfinished> unfinished_;
 };
 
 }  // namespace wafersim

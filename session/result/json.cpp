@@ -67,6 +67,9 @@ Json findings(const Result& result) {
               {"fix", finding.fix}};
     put(json, "layer", finding.layer);
     put(json, "step", finding.step);
+    if (const auto& origin = finding.origin) {
+      json.update({{"file", origin->source}, {"line", origin->line}});
+    }
     if (finding.rule == kDoesNotFitRule && result.shortage->needed_bytes > 0) {
       json["needed_bytes"] = result.shortage->needed_bytes;
       json["available_bytes"] = result.shortage->available_bytes;

@@ -62,7 +62,7 @@ void train(const Run& run, int64_t position) {
     refuse_short_batch_if_mixed(workload.model);
   }
   if (!run.options.resume) result.files.earlier_run = run.folder.set_aside_earlier_run();
-  TrainingLog log(session, run.folder);
+  TrainingLog log(session, run.folder, history.steps);
   const auto save = [&] {
     log.flush();
     // A diverged run leaves its last sound checkpoint as the newest, to resume from with a cure.

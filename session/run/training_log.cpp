@@ -11,9 +11,9 @@ double seconds_since_1970() {
 
 }  // namespace
 
-TrainingLog::TrainingLog(Session& session, const ModelDir& folder)
+TrainingLog::TrainingLog(Session& session, const ModelDir& folder, int64_t first_step)
     : session_(session), folder_(folder) {
-  folder.remove_events_from(session.history().steps);
+  folder.remove_events_from(first_step);
 }
 
 void TrainingLog::add_step(double loss_scale) {

@@ -14,8 +14,8 @@ namespace wafersim {
 /// whole or absent, and a TensorBoard that is watching would not see one that was replaced.
 class TrainingLog {
  public:
-  /// Removes the events of the steps that the session has yet to take.
-  TrainingLog(Session& session, const ModelDir& folder);
+  /// Removes any events from `first_step` on.
+  TrainingLog(Session& session, const ModelDir& folder, int64_t first_step);
 
   /// Notes the step that the session has just taken with this loss scale.
   void add_step(double loss_scale);

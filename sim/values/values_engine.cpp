@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 
 #include "base/error.h"
 #include "sim/status_flag.h"
@@ -63,6 +64,21 @@ struct ValuesEngine::State {
         operations(source.primitives.size()),
         tensors(source.tensors.size()) {}
 
+  void round_if_input(TensorId id, TensorValues& values, StepCounts& counts) {
+    const Tensor& tensor = dataflow.tensors[id];
+    if (tensor.lifetime != Lifetime::input) return;
+    counts.add(tensor.layer, tensor.kind, round_input(pool, tensor.format, values.at(id)));
+  }
+
+  void run_and_count(size_t index, TensorValues& values, const Temporaries* own, RandomKey key,
+                     StepCounts& counts) {
+    const Primitive& primitive = dataflow.primitives[index];
+    set_status_flag(dataflow, primitive, counts.first.has_value(), values);
+    const NumericCounts faults = run(index, values, own, key);
+    if (primitive.is_repeat) return;
+    counts.add(primitive.layer, dataflow.tensors[primitive.outputs.back().tensor].kind, faults);
+  }
+
   /// Runs a primitive on `values`, except for the tensors that `own` has memory for.
   NumericCounts run(size_t index, TensorValues& values, const Temporaries* own, RandomKey key) {
     const Primitive& primitive = dataflow.primitives[index];
@@ -118,18 +134,25 @@ StepCounts ValuesEngine::run(TensorValues& values, RandomKey key) {
   if (!state_->temporaries) state_->temporaries.emplace(dataflow);
 
   StepCounts counts{std::vector<LayerCounts>(dataflow.layers.size())};
-  for (size_t id = 0; id < dataflow.tensors.size(); ++id) {
-    const Tensor& tensor = dataflow.tensors[id];
-    if (tensor.lifetime != Lifetime::input) continue;
-    counts.add(tensor.layer, tensor.kind, round_input(state_->pool, tensor.format, values.at(id)));
+  for (TensorId id = 0; id < std::ssize(dataflow.tensors); ++id) {
+    state_->round_if_input(id, values, counts);
   }
   for (size_t index = 0; index < dataflow.primitives.size(); ++index) {
-    const Primitive& primitive = dataflow.primitives[index];
-    set_status_flag(dataflow, primitive, counts.first.has_value(), values);
-    const NumericCounts faults = state_->run(index, values, &*state_->temporaries, key);
-    if (primitive.is_repeat) continue;
-    counts.add(primitive.layer, dataflow.tensors[primitive.outputs.back().tensor].kind, faults);
+    state_->run_and_count(index, values, &*state_->temporaries, key, counts);
   }
+  return counts;
+}
+
+StepCounts ValuesEngine::run_part(std::span<const int> primitives, TensorValues& values,
+                                  RandomKey key) {
+  const Dataflow& dataflow = state_->dataflow;
+  StepCounts counts{std::vector<LayerCounts>(dataflow.layers.size())};
+  std::set<TensorId> read;
+  for (const int index : primitives) {
+    for (const Access& input : dataflow.primitives[index].inputs) read.insert(input.tensor);
+  }
+  for (const TensorId id : read) state_->round_if_input(id, values, counts);
+  for (const int index : primitives) state_->run_and_count(index, values, nullptr, key, counts);
   return counts;
 }
 

@@ -23,7 +23,11 @@ class ValuesEngine {
   /// new variables.
   StepCounts run(TensorValues& values, RandomKey key);
 
-  /// Runs the primitives with these numbers alone, and leaves all that they write in `values`.
+  /// The same for some of the primitives. All that they write is left in `values`, for a later
+  /// part.
+  StepCounts run_part(std::span<const int> primitives, TensorValues& values, RandomKey key);
+
+  /// Likewise, but it neither rounds inputs nor counts faults.
   void run_only(std::span<const int> primitives, TensorValues& values, RandomKey key);
 
   /// Runs a primitive with a single output on the caller's memory, which has a pointer for each of

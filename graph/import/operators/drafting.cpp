@@ -45,7 +45,7 @@ class Drafter {
     });
     for (const std::string& name : graph_.body->outputs) {
       attempt({.op = "an output", .name = name}, [&](const Node& node) {
-        if (const auto& value = value_of(name)) model.outputs.push_back(deliver(node, *value));
+        if (const auto& value = value_of(name)) deliver(node, *value, model);
       });
     }
     if (!unsupported_.empty()) {
@@ -77,8 +77,8 @@ class Drafter {
     values_[input.name] = with_batch(c, reshape(c, c.emit(draft, input.type), sample), place);
   }
 
-  /// A layer that gives a sample of this output, in the graph's own order of axes.
-  int deliver(const Node& node, const Array& value) {
+  /// Adds a layer that gives a sample of this output, in the graph's own order of axes.
+  void deliver(const Node& node, const Array& value, DraftModel& model) {
     Context c(progress_, node);
     std::optional<BatchPlace> place = value.view.batch_place();
     const bool has_batch = graph_.inputs.front().batch_axis.has_value();
@@ -90,10 +90,15 @@ class Drafter {
     if (place && sample.extent(place->axis) == 1) {
       sample.view.axes.erase(sample.view.axes.begin() + place->axis);
     }
-    const int layer = store(c, sample);
-    if (c.draft(layer).type != kInputDraft) return layer;
-    const Shape shape = c.draft(layer).shape;
-    return *c.emit({"reshape", {layer}, shape, {{"target_shape", shape}}}).layer;
+    int layer = store(c, sample);
+    if (c.draft(layer).type == kInputDraft) {
+      const Shape shape = c.draft(layer).shape;
+      layer = *c.emit({"reshape", {layer}, shape, {{"target_shape", shape}}}).layer;
+    }
+    model.outputs.push_back(layer);
+    const Shape whole = value.shape();
+    model.before_batch.push_back(
+        place ? element_count({whole.begin(), whole.begin() + place->axis}) * place->outer : 0);
   }
 
   void run(const Body& body) {

@@ -14,6 +14,7 @@ struct DraftModel {
   Drafts drafts;
   std::vector<int> outputs;
   std::vector<std::string> assumptions;
+  std::vector<int64_t> before_batch;  ///< For each output, as in TranslatedOutput.
 };
 
 /// A refusal that another choice of the batch might avoid.

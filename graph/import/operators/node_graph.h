@@ -35,6 +35,9 @@ struct StoredArray {
   ElementType type = ElementType::real;
   bool learned = false;  ///< A weight. Arithmetic on constants alone is done in the translation.
   std::function<Reader()> open;  ///< Called only when elements are needed.
+  bool frozen = false;           ///< A weight that training leaves as it is.
+  double l1 = 0;                 ///< These two regularize a weight, as Keras's `L1L2` does.
+  double l2 = 0;
 };
 
 struct Body;
@@ -50,6 +53,8 @@ struct Node {
   std::vector<std::string> outputs;
   std::map<std::string, Attribute, std::less<>> attributes;
   int opset = kNewestOpset;
+  bool wide = false;   ///< It computes in float32 under every policy.
+  std::string origin;  ///< For errors, such as `train.py:12`.
 };
 
 /// A whole graph, or a branch, which also sees the values around it.

@@ -72,6 +72,7 @@ class Writer {
       if (readers[layer] > 0) {
         names_[layer] = name_(draft);
         model[is_input ? "inputs" : "layers"].push_back(is_input ? input(layer) : item(layer));
+        if (is_input) result_.inputs.push_back(layer);
       } else if (is_input) {
         model_.assumptions.push_back(
             fmt::format("no input {}, since no output depends on it", in_quotes(draft.name)));
@@ -79,6 +80,9 @@ class Writer {
     }
     if (model_.outputs != std::vector{previous_}) {
       for (const int output : model_.outputs) model["outputs"].push_back(names_[output]);
+    }
+    for (size_t i = 0; i < model_.outputs.size(); ++i) {
+      result_.outputs.push_back({names_[model_.outputs[i]], model_.before_batch[i]});
     }
     result_.translation.assumptions = std::move(model_.assumptions);
     note_sharing();

@@ -1,0 +1,30 @@
+#include "base/shipped.h"
+#include "python/bindings/bindings.h"
+#include "session/commands.h"
+
+namespace wafersim {
+namespace {
+
+/// Raises what wafersim/errors.py has for the status that a command would end with.
+void raise_in_python(const std::exception_ptr& thrown, void*) {
+  Result failure;
+  attempt(failure, [&] { std::rethrow_exception(thrown); });
+  if (failure.status == Status::interrupted) return PyErr_SetNone(PyExc_KeyboardInterrupt);
+  const nb::object error = nb::module_::import_("wafersim.errors").attr("error_of")(failure);
+  PyErr_SetObject(error.type().ptr(), error.ptr());
+}
+
+}  // namespace
+}  // namespace wafersim
+
+NB_MODULE(_core, module) {
+  using namespace wafersim;
+  // A script's globals may hold a run to the very end, which is no leak.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(raise_in_python);
+  module.def("set_install_prefix", set_install_prefix);
+  bind_result(module);
+  bind_job(module);
+  bind_run(module);
+  bind_traced_graph(module);
+}

@@ -1,0 +1,68 @@
+#include "session/result/result.h"
+
+#include "base/files.h"
+#include "base/hdf5.h"
+#include "cli/summary.h"
+#include "python/bindings/arrays.h"
+#include "session/storage/model_dir.h"
+
+namespace wafersim {
+namespace {
+
+Finding finding_of(const nb::dict& given) {
+  const auto text = [&](const char* key) { return nb::cast<std::string>(given[key]); };
+  const bool is_error = text("severity") == name_of(Finding::Severity::error);
+  Finding finding{text("rule"), is_error ? Finding::Severity::error : Finding::Severity::warning,
+                  text("message"), text("fix")};
+  if (given.contains("layer")) finding.layer = text("layer");
+  if (given.contains("step")) finding.step = nb::cast<int64_t>(given["step"]);
+  if (given.contains("file")) finding.origin = {text("file"), nb::cast<int>(given["line"])};
+  return finding;
+}
+
+void set_findings(Result& result, const std::vector<nb::dict>& findings) {
+  result.findings.clear();
+  for (const nb::dict& finding : findings) result.findings.push_back(finding_of(finding));
+}
+
+void set_status(Result& result, const std::string& name) {
+  const auto found = std::ranges::find(kStatusNames, name);
+  ensure(found != kStatusNames.end(), "no such status");
+  result.status = Status(found - kStatusNames.begin());
+}
+
+void store_in(Result& result, const std::filesystem::path& folder) {
+  result.files.result = ModelDir(folder).result_json();
+  write_file(*result.files.result, to_json(result));
+}
+
+std::map<std::string, ArrayOut<float>> read_arrays(const std::filesystem::path& file,
+                                                   const std::string& prefix) {
+  const Hdf5Reader reader(file);
+  std::map<std::string, ArrayOut<float>> arrays;
+  for (const std::string& path : reader.datasets()) {
+    if (path.starts_with(prefix)) arrays[path] = array_of(reader.floats(path), reader.shape(path));
+  }
+  return arrays;
+}
+
+}  // namespace
+
+void bind_result(nb::module_& module) {
+  nb::class_<Result>(module, "Result")
+      .def(nb::init<>())
+      .def("json", [](const Result& result) { return to_json(result); })
+      .def("summary", summary_of)
+      .def("set_findings", set_findings)
+      .def("set_status", set_status)
+      .def("set_host_seconds",
+           [](Result& result, double seconds) { result.host.seconds = seconds; })
+      .def("assume",
+           [](Result& result, const std::string& what) {
+             result.provenance.value().assumptions.push_back(what);
+           })
+      .def("store_in", store_in);
+  module.def("read_arrays", read_arrays);
+}
+
+}  // namespace wafersim
