@@ -63,7 +63,7 @@ def lenet() -> Step:
     return training(nn.Sequential(*first, *second, classifier(400, 120, 84)), pictures(64))
 
 
-class Gpt(nn.Module):  # type: ignore[misc]
+class Gpt(nn.Module):
     """GPT-2's architecture, on PyTorch's fused causal attention."""
 
     def __init__(self, layers: int, hidden: int, heads: int, vocab: int, tokens: int) -> None:

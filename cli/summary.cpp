@@ -335,8 +335,10 @@ std::string verdict(const Result& result) {
 }  // namespace
 
 std::string summary_of(const Result& result) {
-  const Result::Subject& subject = result.subject.value();
-  Lines blocks{fmt::format("{} on {}: {}\n", subject.workload, subject.arch, task(result))};
+  Lines blocks;
+  if (const auto& subject = result.subject) {
+    blocks.push_back(fmt::format("{} on {}: {}\n", subject->workload, subject->arch, task(result)));
+  }
   std::string text = result.diagnosis ? diagnosis(result) : figures(result);
   if (!text.empty()) blocks.push_back(std::move(text));
   if (result.diagnosis) {

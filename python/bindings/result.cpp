@@ -61,7 +61,10 @@ void bind_result(nb::module_& module) {
            [](Result& result, const std::string& what) {
              result.provenance.value().assumptions.push_back(what);
            })
-      .def("store_in", store_in);
+      .def("store_in", store_in)
+      .def("store_as", [](const Result& result, const std::filesystem::path& file) {
+        write_file(file, to_json(result));
+      });
   module.def("read_arrays", read_arrays);
 }
 

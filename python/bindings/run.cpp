@@ -68,10 +68,11 @@ std::optional<ArrayOut<const float>> gradient_at(DrivenRun& run, size_t place) {
   return ArrayOut<const float>(values.data(), extents.size(), extents.data(), nb::find(run));
 }
 
-std::vector<Shape> output_shapes(DrivenRun& run) {
-  std::vector<Shape> shapes;
+/// The shape of each, and whether training fetches it.
+auto outputs_of(DrivenRun& run) {
+  std::vector<std::pair<Shape, bool>> shapes;
   for (const ModelOutput& each : model_of(run).outputs)
-    shapes.push_back(model_of(run).shape_of(each));
+    shapes.emplace_back(model_of(run).shape_of(each), each.fetch);
   return shapes;
 }
 
@@ -97,7 +98,7 @@ void bind_run(nb::module_& module) {
       .def("set_learning_rate",
            [](DrivenRun& run, double rate) { session_of(run).set_learning_rate(rate); })
       .def("start_at", &DrivenRun::start_at)
-      .def("output_shapes", output_shapes)
+      .def("outputs", outputs_of)
       .def("model_dir", [](DrivenRun& run) { return run.workload().run.model_dir; })
       .def("variables", variable_names)
       .def("read",

@@ -1,0 +1,1 @@
+"""Runs scripts that were written for the vendors' APIs. See docs/scripts.md."""

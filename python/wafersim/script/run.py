@@ -1,0 +1,208 @@
+"""The run of a script: its findings and its devices. Every vendor's API works through this."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from wafersim.device import Device
+from wafersim.errors import Error, error_of
+from wafersim.faults import Advice, diagnose_recording
+from wafersim.flags import apply_flags, threads_of
+from wafersim.native import core
+from wafersim.places import Place, caller
+from wafersim.recording import Recording
+from wafersim.script.options import Options
+from wafersim.script.rules import Rule, placed
+from wafersim.traced import TracedModel
+
+Finding = dict[str, Any]
+
+
+class Stop(BaseException):
+    """Ends the script early, as `--check` does. Its own `except Exception` lets this pass."""
+
+
+@dataclass(frozen=True)
+class Flow:
+    """What differs between the vendors' APIs."""
+
+    arch: str  # Unless `--arch` names another.
+    advise: Advice
+    chip_fixes: Mapping[str, str]  # For the chip's own rules, by id: the fix in the script's terms.
+
+
+class ScriptRun:
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.last: core.Result | None = None
+        self.statuses: list[str] = []
+        self.at_end: list[Callable[[], None]] = []  # Called if the script reaches its end.
+        self._findings: list[Finding] = []
+        self._told = 0  # So many of them have been printed.
+        self._devices: dict[Device, Flow] = {}
+        self._closed_updates = 0
+        self._threads = threads_of({"threads": options.threads})
+        self._start = time.monotonic()
+
+    # Rules.
+
+    def report(self, rule: Rule, place: Place | None = None, **fields: object) -> None:
+        """Notes a broken rule, by default at the line that is running, and goes on."""
+        self._note([rule.finding(place or caller(), **fields)])
+
+    def enforce(self) -> None:
+        """Raises Rejected if an error has been reported, unless the user has said to go on.
+
+        `open` does this too, so that the rules of the script and of the chip come together.
+        """
+        if self._is_rejected():
+            self._fail(core.Result(), "rejected")
+
+    def stop(self) -> NoReturn:
+        """Ends a check whose model could not be traced, or the like, with what has been found."""
+        self.enforce()
+        raise Stop
+
+    # Devices.
+
+    @property
+    def steps_left(self) -> int | None:
+        """Of training, if `--steps` sets a limit. A loop that has none left ends as if done."""
+        if self.options.steps is None:
+            return None
+        done = self._closed_updates + sum(device.updates for device in self._devices)
+        return max(self.options.steps - done, 0)
+
+    def check(self, model: TracedModel, flow: Flow) -> core.Result:
+        """Applies the command line and every rule. Raises Rejected, but maps nothing."""
+        apply_flags(model.job, {"arch": self.options.arch or flow.arch, "set": self.options.set})
+        checked = model.job.check()
+        result = json.loads(checked.json())
+        if result["status"] not in ("ok", "rejected"):
+            raise error_of(checked)
+        reported = {finding["rule"] for finding in self._findings}
+        self._note(
+            placed({**each, "fix": flow.chip_fixes.get(each["rule"], each["fix"])}, caller())
+            for each in result["findings"]
+            if each["rule"] not in reported
+        )
+        checked.set_findings([])
+        checked.set_status("ok")
+        if self._is_rejected():
+            self._fail(checked, "rejected")
+        return checked
+
+    def open(self, model: TracedModel, flow: Flow) -> Device:
+        """Checks and compiles. Under `--check` and `--timing-only` the script ends here."""
+        checked = self.check(model, flow)
+        if self.options.check:
+            self.publish(checked, model)
+            raise Stop
+        if self.options.timing_only:
+            apply_flags(model.job, {"timing_only": True})
+            self.publish(model.job.run(self._threads, False), model)
+            raise Stop
+        recording = Recording(model.graph.batch) if self.options.diagnose else None
+        device = Device(model, self._threads, recording)
+        self._devices[device] = flow
+        return device
+
+    def close(self, device: Device) -> None:
+        """Prints and stores its result. One that is still open is closed after the script."""
+        flow = self._devices.pop(device)
+        self._closed_updates += device.updates
+        found = device.result()
+        if device.recording is not None and device.recording.steps:
+            found = diagnose_recording(device.model, device.recording, self._threads, flow.advise)
+        found.set_host_seconds(time.monotonic() - device.opened)
+        self.publish(found, device.model, lambda: found.store_in(device.model_dir))
+
+    def discard(self, device: Device) -> None:
+        """For one that was only provisional."""
+        del self._devices[device]
+        self._closed_updates += device.updates
+
+    # Results.
+
+    def publish(
+        self,
+        found: core.Result,
+        model: TracedModel | None = None,
+        store: Callable[[], None] | None = None,
+    ) -> None:
+        """Joins the script's findings to a result, which becomes the last one, and prints it."""
+        for assumption in model.assumptions if model else ():
+            found.assume(assumption)
+        self._join_findings(found)
+        if store is not None:
+            store()
+        self.last = found
+        self.statuses.append(json.loads(found.json())["status"])
+        self._told = len(self._findings)
+        sys.stdout.flush()
+        print(found.summary(), end="", file=sys.stdout if self.options.check else sys.stderr)
+
+    def finish(self, error: BaseException | None) -> None:
+        """After the script, whatever became of it."""
+        for callback in self.at_end if error is None else ():
+            callback()
+        for device in sorted(self._devices, key=lambda each: each.last_used):
+            self.close(device)
+        if isinstance(error, Error):
+            self.publish(error.found)
+        elif self._told < len(self._findings) or (self.last is None and self.options.check):
+            self._publish_late_findings()
+
+    def _publish_late_findings(self) -> None:
+        """Prints only them, but they join the last run's result."""
+        last, late = self.last, core.Result()
+        told, self._findings = self._findings[: self._told], self._findings[self._told :]
+        status = "rejected" if self._is_rejected() else "ok"
+        late.set_status(status)
+        late.set_host_seconds(time.monotonic() - self._start)
+        self.publish(late)
+        self._findings = told + self._findings
+        self.last = last or late
+        self._join_findings(self.last)
+        if status != "ok":
+            self.last.set_status(status)
+
+    def _join_findings(self, found: core.Result) -> None:
+        """The chip's rules have been noted already, in the script's words."""
+        noted = {finding["rule"] for finding in self._findings}
+        own = [each for each in json.loads(found.json())["findings"] if each["rule"] not in noted]
+        found.set_findings([*self._findings, *own])
+
+    def _note(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            if finding not in self._findings:
+                self._findings.append(finding)
+
+    def _is_rejected(self) -> bool:
+        goes_on = (
+            self.options.value_of("run.on_rule_error") == "continue" and not self.options.check
+        )
+        return not goes_on and any(each["severity"] == "error" for each in self._findings)
+
+    def _fail(self, found: core.Result, status: str) -> NoReturn:
+        found.set_status(status)
+        found.set_host_seconds(time.monotonic() - self._start)
+        self._join_findings(found)
+        self.statuses.append(status)
+        raise error_of(found)
+
+
+_current: ScriptRun | None = None
+
+
+def begin(options: Options) -> ScriptRun:
+    global _current
+    _current = ScriptRun(options)
+    return _current
+
+
+def current() -> ScriptRun:
+    return _current or begin(Options())

@@ -1,0 +1,5 @@
+"""What a script's `import tensorflow` is given."""
+
+
+def install() -> None:
+    pass
