@@ -13,6 +13,7 @@ run_packages=(
 )
 test_packages=(
   "${run_packages[@]}" doctest-dev librapidcheck-dev libbenchmark-dev libopenblas-dev python3-venv
+  python3-dev
 )
 
 fail() {
@@ -54,6 +55,14 @@ install_requirements() {
   cp "$root/$1" "$installed"
 }
 
+# Puts the Python package and its command into .venv. They use the checkout's files and its build/.
+install_package() {
+  cmp -s "$root/pyproject.toml" "$venv/installed-pyproject.toml" && return
+  "$venv/bin/python" -m pip install --quiet --no-build-isolation \
+    --config-settings wheel.cmake=false --editable "${root}[tensorflow,torch]" >&2
+  cp "$root/pyproject.toml" "$venv/installed-pyproject.toml"
+}
+
 has_cache_entry() { grep -qsxF "$1" "$build/CMakeCache.txt"; }
 
 # Makes build/ a release build with the named CMake options on. Options that are on stay on.
@@ -65,6 +74,10 @@ configure() {
   fi
   grep -qsx 'CMAKE_BUILD_TYPE:.*=Release' "$build/CMakeCache.txt" ||
     flags+=(-DCMAKE_BUILD_TYPE=Release)
+  # The extension cannot be built once .venv has been removed.
+  if has_cache_entry WAFERSIM_PYTHON:BOOL=ON && [[ ! -e $venv/installed-scripts-requirements.txt ]]; then
+    flags+=(-DWAFERSIM_PYTHON=OFF)
+  fi
   for option; do
     if ((${#flags[@]})) || ! has_cache_entry "$option:BOOL=ON"; then flags+=("-D$option=ON"); fi
   done

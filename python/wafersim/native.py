@@ -3,6 +3,7 @@
 import importlib
 import re
 import subprocess
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,6 +65,10 @@ else:
     try:
         core = importlib.import_module("wafersim._core")
     except ImportError as failure:
+        # To the commands a traceback would add nothing.
+        if Path(sys.argv[0]).name == "wafersim" or sys.orig_argv[1:3] == ["-m", "wafersim"]:
+            print(f"error: {_explained(failure)}", file=sys.stderr)
+            sys.exit(2)
         raise _explained(failure) from None
     core.set_install_prefix(PACKAGE)
 
