@@ -1,5 +1,7 @@
 """What a script's `import tensorflow` is given."""
 
+from wafersim.tf.old_names import supply_old_names
+
 
 def install() -> None:
-    pass
+    supply_old_names()
