@@ -1,7 +1,9 @@
 """What a script's `import tensorflow` is given."""
 
+from wafersim.tf.keras.install import install_keras
 from wafersim.tf.old_names import supply_old_names
 
 
 def install() -> None:
+    install_keras()
     supply_old_names()

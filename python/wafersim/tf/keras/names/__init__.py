@@ -1,0 +1,1 @@
+"""The names that Keras has lost since TensorFlow 1."""
