@@ -66,7 +66,7 @@ else:
         core = importlib.import_module("wafersim._core")
     except ImportError as failure:
         # To the commands a traceback would add nothing.
-        if Path(sys.argv[0]).name == "wafersim" or sys.orig_argv[1:3] == ["-m", "wafersim"]:
+        if Path(sys.argv[0]).name == "wafersim" or sys.argv[0] == "-m":
             print(f"error: {_explained(failure)}", file=sys.stderr)
             sys.exit(2)
         raise _explained(failure) from None
