@@ -1,0 +1,96 @@
+"""Times a training step through each vendor's API and from YAML, turn about, and gives the ratios.
+
+Each script in flows/ trains the network of workloads/fashion-mnist.yaml, with its batch, optimizer
+and precision. Run this with the tests' Python, after scripts/test:
+
+    .venv/bin/python bench/python_step.py
+"""
+
+import argparse
+import contextlib
+import multiprocessing
+import os
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import wafersim
+from wafersim.device import Device
+from wafersim.script.main import main as run_script
+
+FLOWS = {file.stem: file for file in sorted(Path(__file__).with_name("flows").glob("*.py"))}
+WARM_UP, STEPS = 20, 200
+
+
+def script_step(script: Path, cores: int) -> float:
+    """The milliseconds from the end of one step to that of the next, all the script's work in."""
+    ends: list[float] = []
+
+    def timed(step: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any, **named: Any) -> Any:
+            output = step(*arguments, **named)
+            ends.append(time.perf_counter())
+            return output
+
+        return call
+
+    for name in ("train", "end_step"):
+        setattr(Device, name, timed(getattr(Device, name)))
+    options = ["--threads", str(cores), "--steps", str(WARM_UP + STEPS), "--arch", "cs2"]
+    with open("log.txt", "w") as log:
+        for stream in (1, 2):
+            os.dup2(log.fileno(), stream)
+        if run_script([*options, str(script)]) != 0:
+            raise RuntimeError(Path("log.txt").read_text())
+    return 1000 * (ends[-1] - ends[WARM_UP - 1]) / STEPS
+
+
+def yaml_step(cores: int) -> float:
+    """The same for the workload: the difference between a long run and a short one."""
+
+    def seconds(steps: int) -> float:
+        result = wafersim.run("fashion-mnist", steps=steps, threads=cores, fidelity="stream")
+        return float(result["host"]["seconds"])
+
+    seconds(1)  # Compiles.
+    return 1000 * (seconds(WARM_UP + 3 * STEPS) - seconds(WARM_UP)) / (3 * STEPS)
+
+
+def in_new_process(work: Callable[..., float], *arguments: object) -> float:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
+    ):
+        return pool.submit(work, *arguments).result()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--turns", type=int, default=3, help="of each side")
+    parser.add_argument("--cores", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--flow", choices=FLOWS, action="append", help="all if none is named")
+    args = parser.parse_args()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.cores])
+
+    print("flow              Python        YAML  ratio (least to most)")
+    for flow in args.flow or FLOWS:
+        script = FLOWS[flow].resolve()
+        turns = [
+            (in_new_process(script_step, script, args.cores), in_new_process(yaml_step, args.cores))
+            for _ in range(args.turns)
+        ]
+        through_python, from_yaml = map(statistics.median, zip(*turns, strict=True))
+        ratios = [a / b for a, b in turns]
+        print(
+            f"{flow:12} {through_python:8.2f} ms {from_yaml:8.2f} ms"
+            f" {statistics.median(ratios):6.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+        )
+
+
+if __name__ == "__main__":
+    main()
