@@ -148,7 +148,7 @@ class Device:
             self._run.set_learning_rate(self._learning_rate)
 
     def start_at(self, step: int) -> None:
-        """Before the first step, if the weights have had so many."""
+        """The weights have had so many steps. After the first, only the optimizer heeds it."""
         self._run.start_at(step)
 
     def save_checkpoint(self) -> Path:

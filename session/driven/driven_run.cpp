@@ -35,7 +35,8 @@ void DrivenRun::load_first_weights() {
 
 void DrivenRun::start_at(int64_t step) {
   History& history = session_.history();
-  history.steps = history.updates = first_step_ = step;
+  if (history.steps == first_step_) history.steps = first_step_ = step;
+  history.updates = step;
 }
 
 StepOutput DrivenRun::step(Mode mode, const Batch& batch) {
