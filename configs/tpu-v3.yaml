@@ -87,7 +87,7 @@ energy:
   add32_pj: 1.2                 # assumed
   multiply16_pj: 1.1            # assumed
   multiply32_pj: 4.2            # assumed
-  matrix16_pj: 1.4              # calibrated on the most power, 262 W, in [cloud]
+  matrix16_pj: 1.37             # calibrated on the most power, 262 W, in [cloud]
   matrix32_pj: 5.4              # assumed: a product and a sum in the lanes
   sram_pj_per_byte: 1.3         # assumed
   sram_pj_per_byte_mm: 0.7      # assumed
