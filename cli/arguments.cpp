@@ -49,6 +49,9 @@ constexpr KeyFlag kKeyFlags[] = {
     {"--steps", "N", "run.steps", "Steps in all"},
     {"--seed", "N", "run.seed", "Seeds weights, shuffling and dropout"},
     {"--out", "DIR", "run.model_dir", "The folder for results and checkpoints"},
+    {"--vcd", "FILE", "run.vcd", "Write the waveforms of some tiles"},
+    {"--vcd-tiles", "X,Y,W,H", "run.vcd_tiles", "Which tiles; 4 x 4 at a corner by default"},
+    {"--vcd-cycles", "FIRST,LAST", "run.vcd_cycles", "Which cycles"},
     {"--batch", "N", "data.batch_size", "Samples in a step"},
     {"--precision", "P", "precision.policy", "A policy, such as mixed_float16"}};
 

@@ -260,6 +260,7 @@ Lines files(const Result& result) {
   } else if (files.program) {
     lines.push_back(*files.program);
   }
+  if (files.vcd) lines.push_back(*files.vcd);
   if (files.earlier_run) lines.push_back("the run before is now in " + files.earlier_run->string());
   return lines;
 }

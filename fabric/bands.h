@@ -56,6 +56,11 @@ class Bands {
   }
 
   Band& of_row(int row) { return bands_[row / band_rows_]; }
+  /// Visits those that have any of an area's tiles, or of their neighbours.
+  void for_each_near(const Rect& area, auto visit) {
+    const int last = std::min((area.last().y + 1) / band_rows_, count_ - 1);
+    for (int band = std::max(area.y - 1, 0) / band_rows_; band <= last; ++band) visit(bands_[band]);
+  }
   /// From north to south.
   auto begin() const { return bands_.begin(); }
   auto end() const { return bands_.end(); }

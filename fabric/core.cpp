@@ -159,6 +159,32 @@ void Core::count_stall(Cycle until, bool on_send) {
   stalled_on_send_ += std::max(static_cast<double>(until) - stalled_from, 0.0);
 }
 
+CoreState Core::state(Cycle now) const {
+  using enum CoreState::Phase;
+  CoreState state{.background_threads = static_cast<int>(background_.size())};
+  if (main_) {
+    state.opcode = sequencer_.instruction(main_->job).opcode;
+    state.turn = main_->job.turn;
+  }
+  const auto lasts = [&](CoreState::Phase phase, double until) {
+    if (until <= static_cast<double>(now)) return false;
+    state.phase = phase;
+    state.changes_at = whole_cycles(until);
+    return true;
+  };
+  if (lasts(arithmetic, background_arithmetic_.free_at())) return state;
+  if (main_ && (lasts(setup, setup_until()) || lasts(arithmetic, busy_until_))) return state;
+  if (!finished()) state.phase = waits_to_send_ ? sending : receiving;
+  return state;
+}
+
+/// Of the main thread's job, which there must be.
+double Core::setup_until() const {
+  const Cost& cost = main_->job.cost;
+  if (cost.stream_elements == 0) return busy_until_ - cost.arithmetic;
+  return main_->elements_left == cost.stream_elements ? busy_until_ : 0;
+}
+
 void Core::add_waits(std::span<const Route> routes, std::vector<Wait>& waits) const {
   const Point tile = sequencer_.tile();
   const auto add = [&](const Thread& thread) {

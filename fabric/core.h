@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,6 +11,19 @@
 #include "pe/core/sequencer.h"
 
 namespace wafersim {
+
+/// What a core does in a cycle, for whoever looks on.
+struct CoreState {
+  /// A core that only moves wavelets, or waits to, is receiving or sending.
+  enum class Phase : uint8_t { setup, arithmetic, receiving, sending, idle };
+  static constexpr size_t kBusyPhases = 4;
+
+  Phase phase = Phase::idle;
+  std::optional<Opcode> opcode;  ///< Of the main thread's instruction, as is the turn.
+  int64_t turn = 0;
+  int background_threads = 0;
+  Cycle changes_at = kNever;  ///< Even if the core does not tick then.
+};
 
 /// A dataflow PE or a host port on its ramp, cycle by cycle.
 ///
@@ -31,6 +45,8 @@ class Core final : public Clocked {
   /// Cycles in which it did no work, while a stream had data and waited to send it.
   double stalled_on_send() const { return stalled_on_send_; }
   void add_waits(std::span<const Route> routes, std::vector<Wait>& waits) const;
+  /// Once it has had any tick of that cycle.
+  CoreState state(Cycle now) const;
 
  private:
   /// One end of a stream, and the wavelet that is being unpacked or packed there.
@@ -60,6 +76,7 @@ class Core final : public Clocked {
     }
   };
 
+  double setup_until() const;
   void run_main(Cycle now);
   std::unique_ptr<Thread> start(const Job& job) const;
   void occupy(Cycle now, double cycles);

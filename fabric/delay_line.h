@@ -25,6 +25,7 @@ class DelayLine {
       items_[count_++] = Item{members...};
     }
 
+    std::span<const Item> items() const { return {items_.data(), count_}; }
     std::span<const Item> take() { return {items_.data(), std::exchange(count_, 0)}; }
 
    private:

@@ -24,6 +24,7 @@ Mesh::Mesh(Size grid, std::span<const Route> routes, const FabricRates& rates, C
 }
 
 Cycle Mesh::tick(Cycle now) {
+  if (watcher_) return watcher_(now, regions_.run(now, /*most_cycles=*/1));
   // The wafer is the only module, so its regions may run ahead of the kernel's time.
   constexpr int kQuantum = 32;
   return regions_.run(now, kQuantum);
@@ -51,6 +52,19 @@ std::optional<Point> Mesh::blocker_of(OutputQueue queue) const {
     if (port == kRampSide) return routers_.place_of(full->tile);
     full = &routers_.switches[full->neighbours[port]];
   }
+}
+
+Snapshot Mesh::snapshot(const Rect& tiles, Cycle now) {
+  Snapshot seen(tiles);
+  regions_.for_each_near(tiles, [&](Region& region) { region.note_flits(now, seen); });
+  tiles.for_each_tile([&](Point tile) {
+    for (const int queue : routers_.turns_at(routers_.number_of(tile))) {
+      const Switch& colour = routers_.switches[queue];
+      seen.note_queue(tile, colour.input_port, colour.input.size());
+      seen.note_queue(tile, kCoreSide, colour.to_core.size());
+    }
+  });
+  return seen;
 }
 
 int64_t Mesh::hops() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "fabric/colour_routers.h"
 #include "fabric/parallelism.h"
 #include "fabric/region.h"
+#include "fabric/snapshot.h"
 
 namespace wafersim {
 
@@ -38,12 +40,20 @@ class Mesh final : private Clocked {
   /// Once nothing moves.
   LinkCounters take_link_counters() { return std::move(routers_.links); }
 
+  /// Called after each cycle that the mesh runs, with the next in which it has work. It returns
+  /// that or an earlier one to go on with, or kNever to stop.
+  using Watcher = std::function<Cycle(Cycle now, Cycle next)>;
+  void watch(Watcher watcher) { watcher_ = std::move(watcher); }
+  /// For a watcher.
+  Snapshot snapshot(const Rect& tiles, Cycle now);
+
  private:
   Cycle tick(Cycle now) override;
 
   std::span<const Route> routes_;
   ColourRouters routers_;
   Bands<Region> regions_;
+  Watcher watcher_;
 };
 
 }  // namespace wafersim

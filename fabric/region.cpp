@@ -70,6 +70,19 @@ void Region::take_arrivals() {
   }
 }
 
+void Region::note_flits(Cycle now, Snapshot& snapshot) {
+  const auto note = [&](DelayLine<Transfer>& line, bool leads_to_core) {
+    for (const auto [queue, wavelet] : line.entrance(now).items()) {
+      const Switch& colour = switches_[queue];
+      snapshot.note_flit(routers_.place_of(colour.tile),
+                         leads_to_core ? kCoreSide : colour.input_port, colour.colour, wavelet);
+    }
+  };
+  for (Wires<Transfer>* wires : wires_.incoming()) note(wires->flits, false);
+  note(up_ramps_, false);
+  note(down_ramps_, true);
+}
+
 void Region::take_credit(unsigned sender) {
   Switch& colour = switches_[sender / kSides];
   const int side = static_cast<int>(sender % kSides);

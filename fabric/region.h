@@ -6,6 +6,7 @@
 
 #include "fabric/agenda.h"
 #include "fabric/colour_routers.h"
+#include "fabric/snapshot.h"
 #include "fabric/wires.h"
 
 namespace wafersim {
@@ -29,6 +30,8 @@ class Region {
   int load() const { return load_; }
   /// Wavelets that have come in over a link between two routers.
   int64_t hops() const { return hops_; }
+  /// Notes what has set out for its tiles in this cycle, which all bands must have run.
+  void note_flits(Cycle now, Snapshot& snapshot);
 
   // For its cores, while they tick.
   bool can_send(int queue);

@@ -16,6 +16,7 @@ class WaveletQueue {
   explicit WaveletQueue(std::span<Wavelet> ring)
       : ring_(ring.data()), capacity_(static_cast<int>(ring.size())) {}
 
+  int size() const { return size_; }
   bool empty() const { return size_ == 0; }
   Wavelet front() const { return ring_[head_]; }
   void push(Wavelet wavelet) { ring_[wrap(head_ + size_++)] = wavelet; }

@@ -9,6 +9,7 @@ CompiledStep::CompiledStep(const Workload& workload, Mode mode, int threads)
       file(workload.run.compile_dir / fmt::format("program-{}.bin", kModeNames[size_t(mode)])),
       stored(compile_or_reload(step.graph, workload.chip, workload.run.mapping, file)),
       engines(stored.program, workload.chip, workload.run.fidelity, threads, stored.stream_timing) {
+  if (workload.run.vcd) engines.keep_first_inputs();
 }
 
 StepGraph build_step_graph(const Workload& workload, Mode mode) {

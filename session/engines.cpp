@@ -49,6 +49,7 @@ StepCounts Engines::run_part(std::span<const int> primitives, TensorValues& valu
 }
 
 void Engines::run_on_cycle_engine(TensorValues& values, RandomKey key) {
+  if (keeps_inputs_ && !first_inputs_) first_inputs_ = {values, key};
   cycle_timing_ = run_by_cycle(program_, chip_, values, key, {threads_});
 }
 

@@ -11,6 +11,7 @@
 #include "sim/program.h"
 #include "sim/timing.h"
 #include "sim/values/values_engine.h"
+#include "sim/waves/waves.h"
 
 namespace wafersim {
 
@@ -50,6 +51,10 @@ class Engines {
 
   EngineReport report() const;
 
+  /// Keeps a copy of what the first step on the cycle engine starts from.
+  void keep_first_inputs() { keeps_inputs_ = true; }
+  const std::optional<StepInputs>& first_inputs() const { return first_inputs_; }
+
  private:
   ValuesEngine& values_engine();
   int64_t steps_for_cycle_engine();
@@ -64,6 +69,8 @@ class Engines {
   std::optional<StepTiming> stream_timing_;
   std::optional<StepTiming> cycle_timing_;
   std::optional<int64_t> affordable_steps_;
+  bool keeps_inputs_ = false;
+  std::optional<StepInputs> first_inputs_;
   int64_t steps_ = 0;
   int64_t cycle_steps_ = 0;
 };

@@ -54,6 +54,10 @@ AnyWorkload workload_on(const ListedChip& chip, WorkloadDocument document) {
   RunSettings& run = std::visit([](auto& kind) -> RunSettings& { return kind.run; }, workload);
   run.model_dir /= chip.folder;
   run.compile_dir /= chip.folder;
+  if (run.vcd) {
+    std::filesystem::path& file = run.vcd->file;
+    file.replace_filename(file.stem().string() + '-' + chip.folder + file.extension().string());
+  }
   return workload;
 }
 

@@ -128,6 +128,26 @@ class FlatRouters final : public PacketRouters {
     }
   }
 
+  void note(const Rect& nodes, Cycle now, Snapshot& snapshot) override {
+    const auto note_flits = [&](DelayLine<Transfer>& line) {
+      for (const auto& [channel, flit] : line.entrance(now).items()) {
+        const int port = static_cast<int>(channel / kLanes);
+        const Point node{port / kSides % nodes.width, nodes.y + port / kSides / nodes.width};
+        snapshot.note_flit(node, port % kSides, static_cast<int>(channel % kLanes),
+                           unsigned{flit.is_tail} << Flit::kPayloadBits | flit.payload);
+      }
+    };
+    for (Wires<Transfer>* wires : wires_.incoming()) note_flits(wires->flits);
+    note_flits(injected_);
+    note_flits(ejected_);
+    nodes.intersection(snapshot.area()).for_each_tile([&](Point node) {
+      const Buffer* buffer =
+          &buffers_[((node.y - nodes.y) * nodes.width + node.x) * kSides * kLanes];
+      for (unsigned i = 0; i < kPorts * kLanes; ++i)
+        snapshot.note_queue(node, static_cast<int>(i / kLanes), buffer[i].flits);
+    });
+  }
+
  private:
   static constexpr unsigned kTurns = RoundRobin::kTurns;
 

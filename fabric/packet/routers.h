@@ -8,6 +8,7 @@
 #include "fabric/clock.h"
 #include "fabric/link_counters.h"
 #include "fabric/packet/flit.h"
+#include "fabric/snapshot.h"
 
 namespace wafersim {
 
@@ -39,6 +40,9 @@ class PacketRouters {
   virtual int load() const = 0;
   /// Adds the band's links to those of the bands north of it.
   virtual void append_counters(LinkCounters& links) const = 0;
+  /// Notes its queues, and what has set out for its nodes in this cycle, which all bands must have
+  /// run. `nodes` is where the band lies.
+  virtual void note(const Rect& nodes, Cycle now, Snapshot& snapshot) = 0;
 };
 
 }  // namespace wafersim

@@ -11,6 +11,7 @@
 #include "fabric/bands.h"
 #include "fabric/packet/routers.h"
 #include "fabric/packet/source.h"
+#include "fabric/packet/watch.h"
 
 namespace wafersim {
 namespace {
@@ -50,7 +51,8 @@ struct Tally {
 class TrafficBand {
  public:
   TrafficBand(Rect nodes, const Traffic& traffic, const FabricSpec& spec)
-      : window_(traffic),
+      : nodes_(nodes),
+        window_(traffic),
         routers_(PacketRouters::make({nodes.width, nodes.height}, spec)),
         ready_sources_(static_cast<int>(nodes.area())) {
     sources_.reserve(nodes.area());
@@ -73,6 +75,7 @@ class TrafficBand {
   const Tally& tally() const { return tally_; }
   int load() const { return routers_->load(); }
   const PacketRouters& routers() const { return *routers_; }
+  void note(Cycle now, Snapshot& snapshot) { routers_->note(nodes_, now, snapshot); }
 
  private:
   void wake_source(int node, Cycle when) {
@@ -100,6 +103,7 @@ class TrafficBand {
     }
   }
 
+  Rect nodes_;
   Window window_;
   std::unique_ptr<PacketRouters> routers_;
   std::vector<PacketSource> sources_;
@@ -148,6 +152,12 @@ class TrafficRun final : public Clocked {
     return result;
   }
 
+  Snapshot snapshot(const Rect& routers, Cycle now) {
+    Snapshot seen(routers);
+    bands_.for_each_near(routers, [&](TrafficBand& band) { band.note(now, seen); });
+    return seen;
+  }
+
  private:
   Tally tally() const {
     Tally total;
@@ -160,6 +170,20 @@ class TrafficRun final : public Clocked {
   Cycle deadline_;
   Bands<TrafficBand> bands_;
   Cycle cycles_ = 0;
+};
+
+struct WatchedTraffic final : Clocked {
+  WatchedTraffic(TrafficRun& traffic, Rect area, const TrafficWatcher& watcher)
+      : run(traffic), routers(area), look(watcher) {}
+
+  Cycle tick(Cycle now) override {
+    const Cycle next = run.tick(now);
+    return look(now, run.snapshot(routers, now)) ? next : kNever;
+  }
+
+  TrafficRun& run;
+  Rect routers;
+  const TrafficWatcher& look;
 };
 
 /// Every cut costs time, so each thread gets one band, if that is enough work to pay for meeting
@@ -203,6 +227,16 @@ TrafficResult simulate_traffic(const Traffic& traffic, const Chip& chip, Paralle
   clock.attach("packet_mesh", run);
   clock.run();
   return run.result();
+}
+
+void watch_traffic(const Traffic& traffic, const Chip& chip, Rect routers,
+                   const TrafficWatcher& look) {
+  check(traffic, chip.fabric);
+  TrafficRun run(traffic, chip.fabric, traffic.grid.height, {});
+  WatchedTraffic watched(run, routers, look);
+  Clock clock;
+  clock.attach("packet_mesh", watched);
+  clock.run();
 }
 
 }  // namespace wafersim

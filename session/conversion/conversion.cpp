@@ -46,7 +46,7 @@ void restate_flags(WorkloadDocument& document, const fs::path& folder) {
     if (const auto value = document.find(key))
       document.set(key, Setting::parse(value->text(), key));
   }
-  std::vector<std::string> paths{"model.weights", "run.model_dir", "run.compile_dir"};
+  std::vector<std::string> paths{"model.weights", "run.model_dir", "run.compile_dir", "run.vcd"};
   for (const std::string section : {"data.", "eval_data."}) {
     for (const char* key : {"csv", "hdf5", "text", "idx.images", "idx.labels"})
       paths.push_back(section + key);

@@ -15,6 +15,7 @@ Result run_examined(Workload workload, RunOptions options, Examiner& examiner,
                                     scratch / checkpoints.back().filename());
   }
   workload.run.model_dir = scratch;
+  workload.run.vcd.reset();
   options.observer = &examiner;
   Result result = run_workload(std::move(workload), options);
   if (result.numerics) result.diagnosis = examiner.diagnosis(result.status == Status::diverged);

@@ -10,6 +10,7 @@
 #include "session/run/divergence.h"
 #include "session/storage/checkpoint.h"
 #include "session/storage/results_file.h"
+#include "session/waves/vcd.h"
 
 namespace wafersim {
 
@@ -90,6 +91,7 @@ void DrivenRun::describe(std::optional<double> accuracy, Result& result) {
   CompiledStep& compiled = session_.compiled(mode);
   describe_performance(compiled, workload.chip, std::max<int64_t>(steps, 1), result);
   result.standing = standing_of(workload, result);
+  write_vcd(workload.run, compiled.program(), workload.chip, compiled.engines, result);
   if (steps == 0) return;
 
   if (mode == Mode::train && result.status == Status::ok) check_training(session_, result);

@@ -7,6 +7,7 @@
 #include "session/energy/describe.h"
 #include "session/result/figures.h"
 #include "session/storage/results_file.h"
+#include "session/waves/vcd.h"
 
 namespace wafersim {
 
@@ -22,6 +23,7 @@ void run_kernel(const KernelWorkload& workload, int threads, const ModelDir& fol
   const auto& [name, chip, kernel, run, validated] = workload;
   const Program program = map_kernel(workload, result);
   Engines engines(program, chip, run.fidelity, threads);
+  if (run.vcd) engines.keep_first_inputs();
 
   const bool with_values = !run.timing_only && engines.uses_cycle_engine();
   if (with_values) {
@@ -40,6 +42,7 @@ void run_kernel(const KernelWorkload& workload, int threads, const ModelDir& fol
     save_counters(folder.results_h5(), *step);
     result.files.results = folder.results_h5();
   }
+  write_vcd(run, program, chip, engines, result);
 }
 
 }  // namespace wafersim

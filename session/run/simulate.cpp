@@ -6,6 +6,7 @@
 #include "session/run/divergence.h"
 #include "session/run/loops.h"
 #include "session/storage/checkpoint.h"
+#include "session/waves/vcd.h"
 
 namespace wafersim {
 namespace {
@@ -86,6 +87,7 @@ void time_only(const Workload& workload, Result& result) {
   CompiledStep compiled(workload, workload.run.mode, /*threads=*/1);
   describe_mapping(compiled, workload.chip, result);
   describe_performance(compiled, workload.chip, workload.run.steps.value_or(1), result);
+  write_vcd(workload.run, compiled.program(), workload.chip, compiled.engines, result);
 }
 
 }  // namespace
@@ -119,6 +121,7 @@ void simulate(const Workload& workload, const RunOptions& options, ModelDir& fol
   }
   describe_performance(compiled, workload.chip, session.history().steps, result);
   describe_numerics(session, std::move(numerics), result);
+  write_vcd(workload.run, compiled.program(), workload.chip, compiled.engines, result);
 }
 
 }  // namespace wafersim

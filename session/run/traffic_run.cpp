@@ -2,6 +2,7 @@
 
 #include "session/energy/describe.h"
 #include "session/storage/results_file.h"
+#include "session/waves/vcd.h"
 
 namespace wafersim {
 
@@ -12,6 +13,7 @@ void run_traffic(const TrafficWorkload& workload, int threads, const ModelDir& f
   result.files.results = folder.results_h5();
   result.delivery = {figures, double(figures.cycles) / workload.chip.clock_hz};
   describe_energy(workload, result);
+  write_vcd(workload, result);
   if (figures.mean_packet_latency) return;
   result.warn("no-latency",
               "the fabric is saturated, or no packet was sent, so there is no mean latency",

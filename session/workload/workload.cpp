@@ -7,6 +7,7 @@
 
 #include "base/chip_file.h"
 #include "graph/rules.h"
+#include "session/waves/vcd.h"
 #include "session/workload/foreign.h"
 #include "session/workload/grid.h"
 #include "session/workload/kernel_settings.h"
@@ -51,7 +52,7 @@ std::optional<Execution> read_execution(const Setting& setting, const Chip& chip
 }
 
 /// The keys that every kind of workload has.
-RunSettings read_common_run(Section& section, const std::string& name) {
+RunSettings read_common_run(Section& section, const std::string& name, const Chip& chip) {
   RunSettings run;
   run.seed = section.integer("seed", 0, 0, kMostInteger);
   if (const auto fidelity = section.find("fidelity")) {
@@ -60,11 +61,12 @@ RunSettings read_common_run(Section& section, const std::string& name) {
   run.timing_only = section.boolean("timing_only", run.timing_only);
   const auto model_dir = section.find("model_dir");
   run.model_dir = model_dir ? model_dir->path() : default_model_dir(name);
+  run.vcd = read_vcd_settings(section, chip);
   return run;
 }
 
 RunSettings read_model_run(Section& section, const Workload& workload) {
-  RunSettings run = read_common_run(section, workload.name);
+  RunSettings run = read_common_run(section, workload.name, workload.chip);
   run.mode = read_mode(section.find("mode"), workload);
   if (const auto steps = section.find("steps")) run.steps = steps->integer(1, kMostSteps);
 
@@ -146,7 +148,7 @@ KernelWorkload read_kernel_workload(Outline& outline, const Setting& kernel) {
   KernelWorkload workload{outline.name, outline.read_chip(RouterKind::colour)};
   workload.validated = outline.validated;
   workload.kernel = read_kernel(kernel, workload.chip);
-  workload.run = read_common_run(outline.run, workload.name);
+  workload.run = read_common_run(outline.run, workload.name, workload.chip);
   outline.run.finish();
   return workload;
 }
@@ -154,7 +156,7 @@ KernelWorkload read_kernel_workload(Outline& outline, const Setting& kernel) {
 TrafficWorkload read_traffic_workload(Outline& outline, const Setting& traffic) {
   outline.top.finish();
   TrafficWorkload workload{outline.name, outline.read_chip(RouterKind::packet)};
-  workload.run = read_common_run(outline.run, workload.name);
+  workload.run = read_common_run(outline.run, workload.name, workload.chip);
   if (workload.run.fidelity == Fidelity::stream) {
     outline.run.require("fidelity").refuse("traffic is simulated cycle by cycle", "leave it out");
   }

@@ -31,9 +31,14 @@ inline constexpr int64_t kMostSystems = 192;
 
 /// The waveforms that a run is to write.
 struct VcdSettings {
+  struct Span {
+    Cycle first = 0;
+    Cycle last = 0;
+  };
+
   std::filesystem::path file;
-  std::optional<Rect> tiles;  ///< If not given, a corner of those in use.
-  Cycle cycles = 0;           ///< The most that it covers.
+  std::optional<Rect> tiles;   ///< If not given, a corner of those in use.
+  std::optional<Span> cycles;  ///< If not given, as many of the first as can be afforded.
 };
 
 /// A workload's `run`. Kernels and traffic use only the seed, the fidelity, `timing_only` and

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "fabric/core.h"
-#include "sim/deadlock.h"
+#include "sim/cycle/fabric_run.h"
 #include "sim/local_routine.h"
 #include "sim/routine_account.h"
 
@@ -19,52 +19,23 @@ PeCounters counters_of(const Core& core, double cycles) {
   return {arithmetic, setup, stalled - on_send, on_send};
 }
 
-/// A cell's routers and cores, which have run to their end.
-class FabricRun {
- public:
-  FabricRun(const Cell& cell, const Chip& chip, const WorkplaceOf& workplace_of,
-            Parallelism parallelism)
-      : cell_(cell), mesh_(cell.grid, cell.routes, cell.rates(chip), clock_, parallelism) {
-    // The mesh points to them, so they must never move.
-    cores_.reserve(cell.grid.area() + cell.grid.width);
-    for (const TileClass& tiles : cell.classes) {
-      tiles.area.for_each_tile([&](Point tile) {
-        mesh_.attach(tile,
-                     cores_.emplace_back(cell.code(), tiles.loops, cell.spec_of(tiles, chip), tile,
-                                         mesh_, workplace_of ? workplace_of(tile) : Workplace{}));
-      });
-    }
-    clock_.run();
-
-    if (std::ranges::all_of(cores_, &Core::finished)) return;
-    std::vector<Wait> waits;
-    for (const Core& core : cores_) core.add_waits(cell.routes, waits);
-    throw explain_deadlock(cell, waits);
+/// Of a run that has ended.
+CellRecord record_of(FabricRun& run, const Cell& cell, const RoutineAccount& account) {
+  const std::vector<Core>& cores = run.cores();
+  const Core& busiest = *run.core_at(account.busiest_tile());
+  const RoutineTiming timing = account.explain({
+      .cycles = std::ranges::max_element(cores, {}, &Core::active_until)->active_until(),
+      .flit_hops = run.mesh().hops(),
+      .busiest_spent = busiest.spent(),
+      .busiest_active_until = busiest.active_until(),
+  });
+  std::vector<PeCounters> pes(cell.grid.area());
+  for (const Core& core : cores) {
+    if (cell.is_host_port(core.tile())) continue;
+    pes[cell.grid.number_of(core.tile())] = counters_of(core, static_cast<double>(timing.cycles));
   }
-
-  CellRecord record(const RoutineAccount& account) && {
-    const Core& busiest = *std::ranges::find(cores_, account.busiest_tile(), &Core::tile);
-    const RoutineTiming timing = account.explain({
-        .cycles = std::ranges::max_element(cores_, {}, &Core::active_until)->active_until(),
-        .flit_hops = mesh_.hops(),
-        .busiest_spent = busiest.spent(),
-        .busiest_active_until = busiest.active_until(),
-    });
-    std::vector<PeCounters> pes(cell_.grid.area());
-    for (const Core& core : cores_) {
-      if (cell_.is_host_port(core.tile())) continue;
-      pes[cell_.grid.number_of(core.tile())] =
-          counters_of(core, static_cast<double>(timing.cycles));
-    }
-    return {timing, {cell_.grid, std::move(pes), mesh_.take_link_counters()}};
-  }
-
- private:
-  const Cell& cell_;
-  Clock clock_;
-  Mesh mesh_;
-  std::vector<Core> cores_;
-};
+  return {timing, {cell.grid, std::move(pes), run.mesh().take_link_counters()}};
+}
 
 /// Without routes, each tile can run to its end alone.
 void compute_locally(const Cell& cell, const Chip& chip, const WorkplaceOf& workplace_of) {
@@ -97,7 +68,9 @@ StepCounters count_locally(const Cell& cell, const Chip& chip) {
 CellRecord time_cell(const Cell& cell, const Chip& chip, const WorkplaceOf& workplace_of,
                      Parallelism parallelism) {
   if (!cell.routes.empty()) {
-    return FabricRun(cell, chip, workplace_of, parallelism).record(RoutineAccount(cell, chip));
+    FabricRun run(cell, chip, workplace_of, parallelism);
+    run.run();
+    return record_of(run, cell, RoutineAccount(cell, chip));
   }
   if (workplace_of) compute_locally(cell, chip, workplace_of);
   return {time_local_routine(cell, chip, /*skip_repeats=*/false), count_locally(cell, chip)};
@@ -106,7 +79,7 @@ CellRecord time_cell(const Cell& cell, const Chip& chip, const WorkplaceOf& work
 void compute_cell(const Cell& cell, const Chip& chip, const WorkplaceOf& workplace_of,
                   Parallelism parallelism) {
   if (cell.routes.empty()) return compute_locally(cell, chip, workplace_of);
-  const FabricRun run(cell, chip, workplace_of, parallelism);
+  FabricRun(cell, chip, workplace_of, parallelism).run();
 }
 
 }  // namespace wafersim
