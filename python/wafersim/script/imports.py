@@ -3,7 +3,7 @@
 import importlib
 import importlib.util
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
 from types import ModuleType
@@ -35,8 +35,9 @@ class _VendorAliases(MetaPathFinder, Loader):
 
 
 class _AfterImport(MetaPathFinder, Loader):
-    def __init__(self, framework: str) -> None:
+    def __init__(self, framework: str, adapt: Callable[[ModuleType], None]) -> None:
         self._framework = framework
+        self._adapt = adapt
         self._is_searching = False
         self._loader: Loader | None = None
 
@@ -59,17 +60,22 @@ class _AfterImport(MetaPathFinder, Loader):
         sys.meta_path.remove(self)
         module.__loader__ = module.__spec__.loader = self._loader
         self._loader.exec_module(module)
-        _adapt(self._framework)
+        self._adapt(module)
 
 
-def _adapt(framework: str) -> None:
-    importlib.import_module(_ADAPTERS[framework]).install()
+def after_import(framework: str, adapt: Callable[[ModuleType], None]) -> None:
+    """At once, if it has been imported."""
+    if framework in sys.modules:
+        adapt(sys.modules[framework])
+    else:
+        sys.meta_path.insert(0, _AfterImport(framework, adapt))
+
+
+def _adapt(framework: ModuleType) -> None:
+    importlib.import_module(_ADAPTERS[framework.__name__]).install()
 
 
 def install_import_paths() -> None:
     sys.meta_path.insert(0, _VendorAliases())
     for framework in _ADAPTERS:
-        if framework in sys.modules:
-            _adapt(framework)
-        else:
-            sys.meta_path.insert(0, _AfterImport(framework))
+        after_import(framework, _adapt)
