@@ -11,6 +11,7 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "base/unknown_key.h"
 #include "base/yaml_tree.h"
 
 namespace wafersim {
@@ -314,7 +315,7 @@ void Section::finish() const {
 }
 
 void Section::refuse_unknown(std::string_view name, std::string_view fix) const {
-  throw InputError(find_child(*map_.node_, name)->origin,
+  throw UnknownKey(find_child(*map_.node_, name)->origin,
                    "unknown key " + in_quotes(dotted(map_.key(), name)), fix);
 }
 

@@ -14,6 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kExtension = ".yaml";
+constexpr std::string_view kShippedFolders[] = {"configs", "workloads", "studies"};
+constexpr std::string_view kShippedNouns[] = {"chip", "workload", "study"};
 
 std::optional<fs::path>& given_prefix() {
   static std::optional<fs::path> prefix;
@@ -21,7 +23,7 @@ std::optional<fs::path>& given_prefix() {
 }
 
 fs::path folder_of(Shipped kind) {
-  const fs::path name = kind == Shipped::chip ? "configs" : "workloads";
+  const fs::path name = kShippedFolders[size_t(kind)];
   std::error_code absent;
   const fs::path executable = fs::read_symlink("/proc/self/exe", absent);
   const fs::path prefix = given_prefix().value_or(executable.parent_path().parent_path());
@@ -66,7 +68,7 @@ fs::path shipped_or_own_file(Shipped kind, std::string_view name, const fs::path
   }
   throw InputError(origin,
                    fmt::format("{} is neither a shipped {} nor a file", in_quotes(name),
-                               kind == Shipped::chip ? "chip" : "workload"),
+                               kShippedNouns[size_t(kind)]),
                    suggest(name, names));
 }
 

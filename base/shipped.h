@@ -13,7 +13,7 @@
 
 namespace wafersim {
 
-enum class Shipped : uint8_t { chip, workload };
+enum class Shipped : uint8_t { chip, workload, study };
 
 /// Sorted, and without ".yaml".
 std::vector<std::string> shipped_names(Shipped kind);

@@ -15,6 +15,7 @@ namespace wafersim {
 namespace {
 
 constexpr int kMostThreads = 1024;
+constexpr int kMostJobs = 10'000;
 constexpr int64_t kMostStepOffset = 1'000'000'000;
 constexpr char kJsonFlag[] = "--json";
 
@@ -31,8 +32,9 @@ constexpr CommandHelp kCommands[] = {
     {Command::convert, "convert", "Write a workload from another program's model file"},
     {Command::diagnose, "diagnose", "Name a run's first numerical fault, and find its cure"},
     {Command::validate, "validate", "Simulate tables of measurements, and give the errors"},
-    {Command::compare, "compare", "Set two runs, tensor files or loss logs side by side"},
-    {Command::list, "list", "List the shipped workloads and chips"}};
+    {Command::compare, "compare", "Set two runs, studies, tensor files or loss logs side by side"},
+    {Command::sweep, "sweep", "Run a what-if study, here or on Slurm"},
+    {Command::list, "list", "List the shipped workloads, chips and studies"}};
 
 /// A flag that is short for `--set KEY=VALUE`.
 struct KeyFlag {
@@ -121,7 +123,8 @@ void add_tolerance_option(CLI::App& app, Arguments& arguments, const std::string
 
 void add_compare_options(CLI::App& app, Arguments& arguments) {
   Arguments::Compare& compare = arguments.compare;
-  app.add_option("BASE", compare.base, "A run's folder, a result, an HDF5 file or a loss log")
+  app.add_option("BASE", compare.base,
+                 "A run's or a study's folder, a result, an HDF5 file or a loss log")
       ->type_name("")
       ->required();
   app.add_option("NEW", compare.next, "What to hold against it")->type_name("")->required();
@@ -144,18 +147,44 @@ void add_validate_options(CLI::App& app, Arguments& arguments) {
   add_threads_option(app, arguments);
 }
 
-void add_workload_options(CLI::App& app, Arguments& arguments) {
+void add_timing_only_flag(CLI::App& app, Arguments& arguments) {
   auto& settings = arguments.settings;
-  app.add_option("workload", arguments.workload,
-                 "A workload, a shipped one's name, or a model file")
-      ->type_name("")
-      ->required();
-  add_key_options(app, arguments);
   app.add_flag_callback(
          "--timing-only",
          [&] { settings.emplace_back("run.timing_only", literal("--timing-only", "true")); },
          "Compute no values and read no data (run.timing_only)")
       ->trigger_on_parse();
+}
+
+void add_sweep_options(CLI::App& app, Arguments& arguments) {
+  SweepOptions& sweep = arguments.sweep;
+  app.add_option("study", sweep.study, "A study, or a shipped one's name")
+      ->type_name("")
+      ->required();
+  add_key_options(app, arguments);
+  add_timing_only_flag(app, arguments);
+  add_option(app, "-j,--jobs", "N", "Points to run at once; with --slurm, the array's tasks",
+             [&](const std::string& text) {
+               sweep.jobs = int(literal("--jobs", text).integer(1, kMostJobs));
+             });
+  app.add_flag("--slurm", sweep.slurm, "Run the points as a Slurm job array");
+  for (const std::string flag : {"--partition", "--time", "--account", "--qos", "--mem"}) {
+    add_option(app, flag, "X", "Passed on to sbatch", [&sweep, flag](const std::string& text) {
+      sweep.sbatch.push_back(flag + '=' + text);
+    });
+  }
+  add_option(app, "--sbatch", "OPTION", "Any other, such as --sbatch=--nice=100; repeatable",
+             [&](const std::string& text) { sweep.sbatch.push_back(text); });
+  app.add_option("--task", sweep.task)->group("");
+}
+
+void add_workload_options(CLI::App& app, Arguments& arguments) {
+  app.add_option("workload", arguments.workload,
+                 "A workload, a shipped one's name, or a model file")
+      ->type_name("")
+      ->required();
+  add_key_options(app, arguments);
+  add_timing_only_flag(app, arguments);
   add_threads_option(app, arguments);
   app.add_flag("--resume", arguments.resume, "Go on from the newest checkpoint in the folder");
 }
@@ -209,6 +238,8 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
       add_validate_options(sub, arguments);
     } else if (command == Command::compare) {
       add_compare_options(sub, arguments);
+    } else if (command == Command::sweep) {
+      add_sweep_options(sub, arguments);
     } else if (command != Command::list) {
       add_workload_options(sub, arguments);
     }

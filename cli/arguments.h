@@ -6,10 +6,21 @@
 #include <vector>
 
 #include "base/setting.h"
+#include "cli/study/sweep_options.h"
 
 namespace wafersim {
 
-enum class Command : uint8_t { run, check, compile, diagnose, convert, validate, compare, list };
+enum class Command : uint8_t {
+  run,
+  check,
+  compile,
+  diagnose,
+  convert,
+  validate,
+  compare,
+  sweep,
+  list
+};
 
 /// What a command line asks for.
 struct Arguments {
@@ -28,6 +39,7 @@ struct Arguments {
   std::vector<std::string> tables;
   std::string report_dir;  ///< Of `report`, and of `validate` if it is to store anything.
   Compare compare;
+  SweepOptions sweep;
   std::optional<double> tolerance;
   int threads = 1;
   bool resume = false;

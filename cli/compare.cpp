@@ -6,10 +6,12 @@
 #include <cmath>
 #include <iostream>
 #include <ranges>
+#include <set>
 #include <tuple>
 
 #include "cli/columns.h"
 #include "cli/words.h"
+#include "session/comparison/gate.h"
 #include "session/comparison/side_by_side.h"
 
 namespace wafersim {
@@ -59,6 +61,30 @@ std::string table_of_results(std::vector<KeyDifference> differences) {
   }
   return fmt::format("results: {}\n", counted(std::ssize(differences), "difference")) +
          shortened(std::move(table));
+}
+
+/// Only what the gate looks at, with regressions first: a changed point changes dozens of figures.
+std::string table_of_studies(const SideBySide& both) {
+  std::vector<KeyDifference> differences = both.differences;
+  std::ranges::stable_sort(differences, std::greater(), &KeyDifference::regressed);
+  std::set<std::string_view> points;
+  std::vector<Cells> table{{"point", "key", "base", "new", "change"}};
+  for (const KeyDifference& difference : differences) {
+    points.insert(difference.point);
+    const bool is_status = difference.key == "status";
+    if (!is_status && std::ranges::count(kGatedKeys, difference.key) == 0) continue;
+    table.push_back({difference.point, difference.key, cell_of(difference.base),
+                     is_status && difference.next.is_null() ? "missing" : cell_of(difference.next),
+                     change_of(difference)});
+  }
+  const std::string sizes =
+      fmt::format("studies of {} and {}", format_exact(std::ssize(both.base.study->rows)),
+                  counted(std::ssize(both.next.study->rows), "point"));
+  if (points.empty()) return sizes + ": the same\n";
+  const std::string title =
+      fmt::format("{}: differences in {}", sizes, format_exact(std::ssize(points)));
+  if (table.size() == 1) return title + ", but in no figure that is gated; --json lists them\n";
+  return title + '\n' + shortened(std::move(table), 2);
 }
 
 Cells row_of(std::string title, const LossPair& pair) {
@@ -129,20 +155,23 @@ std::string verdict_of(const SideBySide& both) {
   constexpr size_t kMostNamed = 5;
   std::vector<std::string_view> keys;
   for (const KeyDifference& difference : both.differences) {
-    if (difference.regressed) keys.push_back(difference.key);
+    const bool is_named = both.has_studies() && std::ranges::count(keys, difference.key) > 0;
+    if (difference.regressed && !is_named) keys.push_back(difference.key);
   }
+  const bool is_gate = both.has_results() || both.has_studies();
   const std::string tolerance = fmt::format("the tolerance of {}", *both.tolerance);
   if (keys.empty()) {
-    return (both.has_results() ? "no regression beyond " : "within ") + tolerance + '\n';
+    return (is_gate ? "no regression beyond " : "within ") + tolerance + '\n';
   }
-  return fmt::format("{} {}: {}{}\n", both.has_results() ? "regressed beyond" : "outside",
-                     tolerance, fmt::join(keys | std::views::take(kMostNamed), ", "),
+  return fmt::format("{} {}: {}{}\n", is_gate ? "regressed beyond" : "outside", tolerance,
+                     fmt::join(keys | std::views::take(kMostNamed), ", "),
                      keys.size() > kMostNamed ? ", ..." : "");
 }
 
 std::string text_of(const SideBySide& both) {
   std::vector<std::string> parts;
   if (both.has_results()) parts.push_back(table_of_results(both.differences));
+  if (both.has_studies()) parts.push_back(table_of_studies(both));
   if (both.losses) parts.push_back(table_of_losses(both));
   if (const auto& tensors = both.tensors) {
     parts.push_back(table_of_tensors(tensors->compared));

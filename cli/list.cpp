@@ -17,12 +17,15 @@ std::string list_shipped(bool as_json) {
     json[kind].push_back({{"name", name}, {"description", description}});
     text += fmt::format("  {:<15} {}\n", name, description);
   };
+  const auto add_files = [&](const char* kind, Shipped files) {
+    for (const std::string& name : shipped_names(files)) {
+      add(kind, name, Section(Setting::load(shipped_file(files, name))).text("description", ""));
+    }
+  };
 
-  for (const std::string& name : shipped_names(Shipped::workload)) {
-    Section workload(Setting::load(shipped_file(Shipped::workload, name)));
-    add("workloads", name, workload.text("description", ""));
-  }
+  add_files("workloads", Shipped::workload);
   for (const ChipListing& chip : shipped_chips()) add("chips", chip.name, chip.description);
+  add_files("studies", Shipped::study);
   return as_json ? json.dump(2) + '\n' : text;
 }
 

@@ -8,6 +8,7 @@
 #include "cli/interrupt.h"
 #include "cli/list.h"
 #include "cli/progress_bar.h"
+#include "cli/study/sweep.h"
 #include "cli/summary.h"
 #include "cli/validate.h"
 #include "session/commands.h"
@@ -89,6 +90,7 @@ Status carry_out(const Arguments& arguments, bool json) {
                           {arguments.output, arguments.fix, arguments.force}, json);
     case Command::validate: return validate_tables(arguments, json);
     case Command::compare: return compare_sides(arguments, json);
+    case Command::sweep: return sweep_study(arguments, json);
     case Command::list: std::cout << list_shipped(json); break;
   }
   return Status::ok;

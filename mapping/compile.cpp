@@ -141,12 +141,12 @@ Program compile(const Graph& graph, const Chip& chip, const MappingOptions& opti
 StoredProgram compile_or_reload(const Graph& graph, const Chip& chip, const MappingOptions& options,
                                 const std::filesystem::path& file) {
   const Dataflow dataflow = lower_to_primitives(graph);
-  const std::string key = fingerprint(dataflow, chip, options);
+  const std::string key = file.empty() ? "" : fingerprint(dataflow, chip, options);
   if (std::optional<Program> stored = load_program(file, key)) {
     return {*std::move(stored), /*reloaded=*/true};
   }
   auto [program, timing] = map_dataflow(dataflow, chip, options);
-  save_program(program, key, file);
+  if (!file.empty()) save_program(program, key, file);
   return {std::move(program), /*reloaded=*/false, std::move(timing)};
 }
 

@@ -114,7 +114,8 @@ struct Simulate {
 
   void operator()(const Workload& workload, Result& result) const {
     if (!passes_rules(workload, workload.run.stop_on_rule_error, result)) return;
-    with_advice(workload, [&] { simulate(workload, options, folder, result); });
+    const auto work = [&] { simulate(workload, options, folder, result); };
+    options.advice ? with_advice(workload, work) : work();
     if (result.performance) result.standing = standing_of(workload, result);
   }
   void operator()(const KernelWorkload& workload, Result& result) const {

@@ -3,10 +3,19 @@
 #include <fmt/core.h>
 
 namespace wafersim {
+namespace {
+
+/// A run without a `compile_dir`, such as a study's, stores no program.
+std::filesystem::path program_file_of(const RunSettings& run, Mode mode) {
+  if (run.compile_dir.empty()) return {};
+  return run.compile_dir / fmt::format("program-{}.bin", kModeNames[size_t(mode)]);
+}
+
+}  // namespace
 
 CompiledStep::CompiledStep(const Workload& workload, Mode mode, int threads)
     : step(build_step_graph(workload, mode)),
-      file(workload.run.compile_dir / fmt::format("program-{}.bin", kModeNames[size_t(mode)])),
+      file(program_file_of(workload.run, mode)),
       stored(compile_or_reload(step.graph, workload.chip, workload.run.mapping, file)),
       engines(stored.program, workload.chip, workload.run.fidelity, threads, stored.stream_timing) {
   if (workload.run.vcd) engines.keep_first_inputs();

@@ -17,6 +17,7 @@ struct KeyDifference {
   Json base;
   Json next;
   bool regressed = false;
+  std::string point;  ///< Between studies: its settings.
 };
 
 /// Two NaNs count as the same.

@@ -8,9 +8,6 @@
 namespace wafersim {
 namespace {
 
-constexpr std::string_view kGatedKeys[] = {"performance.cycles_per_step",
-                                           "memory.peak_bytes_per_pe", "numerics.final_loss"};
-
 /// No way of answering no is worse than another, but to give no answer is.
 int badness(Status status) {
   if (status == Status::ok) return 0;

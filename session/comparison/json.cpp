@@ -6,10 +6,12 @@ namespace wafersim {
 namespace {
 
 Json json_of(const KeyDifference& difference) {
-  return {{"key", difference.key},
-          {"base", difference.base},
-          {"new", difference.next},
-          {"regressed", difference.regressed}};
+  Json json{{"key", difference.key},
+            {"base", difference.base},
+            {"new", difference.next},
+            {"regressed", difference.regressed}};
+  if (!difference.point.empty()) json["point"] = difference.point;
+  return json;
 }
 
 Json json_of(const LossPair& pair) {

@@ -71,7 +71,7 @@ void read_folder(ComparedSide& side, std::span<const std::string> loss_names) {
   if (const auto events = find_event_files(side.path); !events.empty()) {
     side.log = read_loss_events(events, loss_names);
   } else if (files.empty()) {
-    throw InputError({side.path}, "holds no result, checkpoint or event file",
+    throw InputError({side.path}, "holds no result, finished study, checkpoint or event file",
                      "name a run's folder, or one file in this one");
   }
 }
@@ -101,6 +101,8 @@ void read_one_file(ComparedSide& side, std::span<const std::string> loss_names) 
     side.log = read_loss_events({&file, 1}, loss_names);
   } else if (starts_object(start) || file.extension() == ".json") {
     side.result = read_stored_result(file);
+  } else if (file.filename() == kPointsFile || is_points_table(file)) {
+    side.study = read_points_table(file);
   } else {
     side.log = read_loss_table(file, loss_names);
   }
@@ -110,7 +112,9 @@ void read_one_file(ComparedSide& side, std::span<const std::string> loss_names) 
 
 ComparedSide open_side(const fs::path& path, std::span<const std::string> loss_names) {
   ComparedSide side{path};
-  if (fs::is_directory(path)) {
+  if (is_points_table(path / kPointsFile)) {
+    side.study = read_points_table(path / kPointsFile);
+  } else if (fs::is_directory(path)) {
     read_folder(side, loss_names);
   } else {
     read_one_file(side, loss_names);

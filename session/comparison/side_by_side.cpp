@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "session/comparison/gate.h"
+#include "session/comparison/study_gate.h"
 
 namespace wafersim {
 namespace {
@@ -86,6 +87,7 @@ bool have_a_tensor_in_common(const TensorGaps& gaps) {
 std::string contents_of(const ComparedSide& side) {
   std::vector<std::string> parts;
   if (side.result) parts.emplace_back("a result");
+  if (side.study) parts.emplace_back("a study");
   if (side.log && !side.log->losses.empty()) {
     parts.push_back(fmt::format("losses from step {} to {}", side.log->losses.begin()->first,
                                 side.log->losses.rbegin()->first));
@@ -105,7 +107,7 @@ void require_something_in_common(const SideBySide& both) {
                   contents_of(both.next)),
       both.base.log && both.next.log
           ? "log the same steps on both sides, or shift NEW's with --step-offset"
-          : "name two results, two loss logs, or files with datasets of the same paths");
+          : "name two results, studies or loss logs, or files with datasets of the same paths");
 }
 
 }  // namespace
@@ -123,7 +125,12 @@ SideBySide compare_paths(const std::filesystem::path& base, const std::filesyste
   if (!both.base.tensors.files.empty() && !both.next.tensors.files.empty()) {
     add_tensors(both, options.unit);
   }
-  if (both.has_results()) {
+  if (both.has_studies()) {
+    both.differences = compare_studies(*both.base.study, *both.next.study, both.tolerance);
+    if (!std::ranges::is_permutation(both.base.study->varied, both.next.study->varied)) {
+      both.notes.emplace_back("the studies vary different keys, so their points may not pair up");
+    }
+  } else if (both.has_results()) {
     both.differences = compare_results(*both.base.result, *both.next.result, both.tolerance);
   } else {
     require_something_in_common(both);

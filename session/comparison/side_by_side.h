@@ -27,11 +27,12 @@ struct SideBySide {
   Tolerance tolerance;
   std::optional<LossGap> losses;
   std::optional<TensorGaps> tensors;
-  /// Of the two results, which then alone decide. Without them, of the losses and tensors.
+  /// Of two results or studies, which then alone decide. Otherwise of the losses and tensors.
   std::vector<KeyDifference> differences;
   std::vector<std::string> notes;  ///< What was left out, or may be misread.
 
   bool has_results() const { return base.result && next.result; }
+  bool has_studies() const { return base.study && next.study; }
   Status status() const;
 };
 

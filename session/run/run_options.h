@@ -27,6 +27,7 @@ struct RunOptions {
   std::function<bool()> interrupted = [] { return false; };
   StepObserver* observer = nullptr;
   bool plots = false;  ///< Also work out what a report draws.
+  bool advice = true;  ///< If the model does not fit, search for a change with which it does.
 };
 
 }  // namespace wafersim

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <filesystem>
+
+namespace wafersim {
+
+/// A study's folder, kept from other sweeps for as long as this lives.
+class StudyFolder {
+ public:
+  /// Makes it, waits for any other sweep there to end, and clears away what a killed one has left.
+  explicit StudyFolder(std::filesystem::path folder);
+  StudyFolder(const StudyFolder&) = delete;
+  StudyFolder& operator=(const StudyFolder&) = delete;
+  ~StudyFolder();
+
+  const std::filesystem::path& path() const { return folder_; }
+  std::filesystem::path scratch() const { return folder_ / ".running"; }
+
+ private:
+  std::filesystem::path folder_;
+  int lock_ = -1;
+};
+
+}  // namespace wafersim
