@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include <cmath>
 #include <string>
 
 #include "base/chip_file.h"
@@ -32,7 +33,7 @@ TEST_CASE("a held area is never exceeded, and leaves no room for another line of
     const auto [width, height] = fabric_for_area(chip, wafer).value();
     CHECK(mm2_with_fabric(chip, {width, height}) <= wafer);
     CHECK(mm2_with_fabric(chip, {width, height + 1}) > wafer);
-    CHECK(1.0 * width / height == doctest::Approx(750.0 / 994).epsilon(0.02));
+    CHECK(std::abs(width - height * 750.0 / 994) < 2);
   }
 }
 
