@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -18,6 +18,27 @@ constexpr int kFewestSteps = 4;
 constexpr int kMostSteps = 64;
 /// Periods that differ by less than this share are steady.
 constexpr double kSteadiness = 1e-3;
+
+/// For each routine, its time with what a launch costs beside it.
+struct Launches {
+  std::vector<RoutineTiming> timings;
+  std::vector<Duration> durations;
+};
+
+Launches with_launch_costs(const Program& program, const Chip& chip,
+                           std::span<const RoutineTiming> routines) {
+  Launches launches{{routines.begin(), routines.end()}};
+  const std::vector<Cycle> waits = first_waits(program, chip);
+  const std::vector<BoundCycles> costs = launch_costs(program, chip);
+  for (size_t id = 0; id < routines.size(); ++id) {
+    RoutineTiming& launch = launches.timings[id];
+    launch.bound.add(costs[id]);
+    launches.durations.push_back({{.at = launch.cycles + whole_cycles(costs[id].total()),
+                                   .in_io = std::llround(launch.bound[Bottleneck::io])},
+                                  waits[id]});
+  }
+  return launches;
+}
 
 /// When the wafer ended each of some consecutive steps, and when the store had finished too.
 struct Trial {
@@ -38,15 +59,15 @@ struct Trial {
 };
 
 Trial run_steps(const Program& program, const TaskGraph& graph, std::span<const Duration> launches,
-                int steps) {
+                int steps, TimelineRecorder* recorder = nullptr) {
   Clock clock;
   std::optional<Zones> zones;
   std::optional<WeightStore> store;
   Scoreboard scoreboard(graph, steps, [&](int task, int step) {
     graph.is_job(task) ? store->offer(task, step) : zones->offer(task, step);
   });
-  zones.emplace(program, launches, scoreboard, clock);
-  store.emplace(graph, scoreboard, clock);
+  zones.emplace(program, launches, scoreboard, clock, recorder);
+  store.emplace(graph, scoreboard, clock, recorder);
   clock.run();
   ensure(zones->finished(), "zones and the weight store wait for each other");
   return {zones->ends(), std::max(zones->ends().back().at, store->free_at())};
@@ -116,16 +137,7 @@ void wait_for_batches(StepTiming& step, Cycle feed) {
 
 StepTiming conduct(const Program& program, const Chip& chip,
                    std::span<const RoutineTiming> routines) {
-  std::vector<RoutineTiming> launches(routines.begin(), routines.end());
-  std::vector<Duration> durations;
-  const std::vector<Cycle> waits = first_waits(program, chip);
-  const std::vector<BoundCycles> costs = launch_costs(program, chip);
-  for (size_t id = 0; id < launches.size(); ++id) {
-    launches[id].bound.add(costs[id]);
-    durations.push_back({{.at = launches[id].cycles + whole_cycles(costs[id].total()),
-                          .in_io = std::llround(launches[id].bound[Bottleneck::io])},
-                         waits[id]});
-  }
+  const auto [launches, durations] = with_launch_costs(program, chip, routines);
   StepTiming step = add_up(program, launches);
   step.routines.assign(routines.begin(), routines.end());
 
@@ -135,7 +147,8 @@ StepTiming conduct(const Program& program, const Chip& chip,
     store_work += static_cast<double>(task.store_cycles);
   }
   // Refuses a step that would overflow the clock, even if nothing in it overlapped.
-  double all_work = std::accumulate(waits.begin(), waits.end(), store_work);
+  double all_work = store_work;
+  for (const Duration& duration : durations) all_work += static_cast<double>(duration.first_wait);
   for (const Workshare& layer : step.layers) all_work += layer.bound.total();
   whole_cycles(all_work);
 
@@ -154,6 +167,18 @@ StepTiming conduct(const Program& program, const Chip& chip,
                   in_store, trial.late_rate(&Milestone::in_io));
   wait_for_batches(step, whole_cycles(feed_cycles(program, chip)));
   return step;
+}
+
+Timeline record_timeline(const Program& program, const Chip& chip,
+                         std::span<const RoutineTiming> routines, int steps, size_t most_slices) {
+  const auto [launches, durations] = with_launch_costs(program, chip, routines);
+  const TaskGraph graph(program, chip);
+  TimelineRecorder recorder(program, launches, most_slices);
+  if (const Cycle feed = whole_cycles(feed_cycles(program, chip)); feed > 0) {
+    recorder.feed_batches(steps, feed, run_steps(program, graph, durations, 1).all_done);
+  }
+  run_steps(program, graph, durations, steps, &recorder);
+  return std::move(recorder).finish(steps);
 }
 
 }  // namespace wafersim

@@ -39,7 +39,7 @@ class TaskLister {
     for (const Access& input : primitive.inputs) uses.reads.push_back(input.tensor);
     for (const Access& output : primitive.outputs) uses.writes.push_back(output.tensor);
     const double bytes = store_bytes_of(primitive, program_.dataflow);
-    add_job(std::move(uses), bytes / chip_.io.store_bytes_per_second);
+    add_job(std::move(uses), primitive.layer, bytes / chip_.io.store_bytes_per_second);
   }
 
   void add_routine(int id, const Sweep& sweep) {
@@ -50,9 +50,10 @@ class TaskLister {
     order_.push_back(std::move(uses));
   }
 
-  void add_job(Uses uses, double seconds) {
+  void add_job(Uses uses, int layer, double seconds) {
     uses.task = static_cast<int>(graph_.tasks.size());
-    graph_.tasks.push_back({.store_cycles = whole_cycles(seconds * chip_.clock_hz)});
+    graph_.tasks.push_back(
+        {.store_cycles = whole_cycles(seconds * chip_.clock_hz), .layer = layer});
     order_.push_back(std::move(uses));
   }
 

@@ -26,6 +26,7 @@ struct TaskGraph {
     Cycle store_cycles = 0;
     /// The first routine that cannot do without it. Those of later steps are numbered on.
     int64_t needed_by = 0;
+    int layer = 0;  ///< Of a job.
   };
 
   TaskGraph(const Program& program, const Chip& chip);

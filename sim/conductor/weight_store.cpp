@@ -4,10 +4,12 @@
 
 namespace wafersim {
 
-WeightStore::WeightStore(const TaskGraph& graph, Scoreboard& scoreboard, Clock& clock)
+WeightStore::WeightStore(const TaskGraph& graph, Scoreboard& scoreboard, Clock& clock,
+                         TimelineRecorder* recorder)
     : graph_(graph),
       scoreboard_(scoreboard),
       clock_(clock),
+      recorder_(recorder),
       module_(clock.attach("weight_store", *this)) {
   for (int step = 0; step < scoreboard.steps(); ++step) {
     for (int job = graph.routines; job < std::ssize(graph.tasks); ++job) {
@@ -34,6 +36,8 @@ Cycle WeightStore::tick(Cycle now) {
   ready_.pop();
   const Cycle cycles = graph_.tasks[job].store_cycles;
   free_ = std::max(free_, scoreboard_.earliest_start(job, step)) + Milestone{cycles, cycles};
+  if (recorder_ != nullptr)
+    recorder_->job(graph_.tasks[job].layer, step, free_.at - cycles, free_.at);
   scoreboard_.tell_end(job, step, free_);
   return free_.at;
 }

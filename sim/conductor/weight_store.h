@@ -7,6 +7,7 @@
 
 #include "fabric/clock.h"
 #include "sim/conductor/scoreboard.h"
+#include "sim/conductor/timeline.h"
 
 namespace wafersim {
 
@@ -14,8 +15,9 @@ namespace wafersim {
 /// it takes the one that the wafer needs soonest.
 class WeightStore final : public Clocked {
  public:
-  /// The arguments must outlive it.
-  WeightStore(const TaskGraph& graph, Scoreboard& scoreboard, Clock& clock);
+  /// The arguments must outlive it. The recorder may be null.
+  WeightStore(const TaskGraph& graph, Scoreboard& scoreboard, Clock& clock,
+              TimelineRecorder* recorder);
 
   /// The scoreboard knows when this job may start.
   void offer(int job, int step);
@@ -32,6 +34,7 @@ class WeightStore final : public Clocked {
   const TaskGraph& graph_;
   Scoreboard& scoreboard_;
   Clock& clock_;
+  TimelineRecorder* recorder_;
   int module_;
   Queue offered_;  ///< By the cycle in which they are ready.
   Queue ready_;    ///< By need.

@@ -8,9 +8,10 @@
 namespace wafersim {
 
 Zones::Zones(const Program& program, std::span<const Duration> launches, Scoreboard& scoreboard,
-             Clock& clock)
+             Clock& clock, TimelineRecorder* recorder)
     : scoreboard_(scoreboard),
       clock_(clock),
+      recorder_(recorder),
       module_(clock.attach("zones", *this)),
       cursors_(program.zones.size()),
       ends_(scoreboard.steps()) {
@@ -128,6 +129,10 @@ bool Zones::try_launch(int zone, Cycle now) {
   }
 
   const Milestone end = start + routine.duration.each;
+  if (recorder_ != nullptr) {
+    const Cycle waited = micro_batch == 0 ? routine.duration.first_wait : 0;
+    recorder_->launch(id, step, micro_batch, waited, start.at, end.at);
+  }
   const bool is_last = micro_batch + 1 == cursor.parts[cursor.part].micro_batches;
   move_on(cursor, end);
   if (partner != kNone) {

@@ -8,6 +8,7 @@
 
 #include "fabric/clock.h"
 #include "sim/conductor/scoreboard.h"
+#include "sim/conductor/timeline.h"
 #include "sim/program.h"
 
 namespace wafersim {
@@ -25,9 +26,10 @@ struct Duration {
 /// zone, a job that the store has yet to start, or a link that another zone may ask for sooner.
 class Zones final : public Clocked {
  public:
-  /// `launches` are what each routine takes. The scoreboard and clock must outlive it.
+  /// `launches` are what each routine takes. The scoreboard, the clock and any recorder must
+  /// outlive it.
   Zones(const Program& program, std::span<const Duration> launches, Scoreboard& scoreboard,
-        Clock& clock);
+        Clock& clock, TimelineRecorder* recorder);
 
   /// The scoreboard knows when this routine may start.
   void offer(int routine, int step);
@@ -77,6 +79,7 @@ class Zones final : public Clocked {
 
   Scoreboard& scoreboard_;
   Clock& clock_;
+  TimelineRecorder* recorder_;
   int module_;
   std::vector<Launchable> routines_;
   std::vector<Cursor> cursors_;
