@@ -34,6 +34,7 @@ constexpr CommandHelp kCommands[] = {
     {Command::validate, "validate", "Simulate tables of measurements, and give the errors"},
     {Command::compare, "compare", "Set two runs, studies, tensor files or loss logs side by side"},
     {Command::sweep, "sweep", "Run a what-if study, here or on Slurm"},
+    {Command::report, "report", "Write report.html for a run, a study or a validation"},
     {Command::list, "list", "List the shipped workloads, chips and studies"}};
 
 /// A flag that is short for `--set KEY=VALUE`.
@@ -54,6 +55,7 @@ constexpr KeyFlag kKeyFlags[] = {
     {"--vcd", "FILE", "run.vcd", "Write the waveforms of some tiles"},
     {"--vcd-tiles", "X,Y,W,H", "run.vcd_tiles", "Which tiles; 4 x 4 at a corner by default"},
     {"--vcd-cycles", "FIRST,LAST", "run.vcd_cycles", "Which cycles"},
+    {"--trace", "FILE", "run.trace", "Write the timeline for Perfetto"},
     {"--batch", "N", "data.batch_size", "Samples in a step"},
     {"--precision", "P", "precision.policy", "A policy, such as mixed_float16"}};
 
@@ -144,6 +146,8 @@ void add_validate_options(CLI::App& app, Arguments& arguments) {
       ->required();
   add_tolerance_option(app, arguments, "Exit with 1 if the mean error is above X, such as 0.05");
   add_key_options(app, arguments, "--fidelity");
+  app.add_option("--out", arguments.report_dir, "Store validation.json and report.html here")
+      ->type_name("DIR");
   add_threads_option(app, arguments);
 }
 
@@ -240,6 +244,10 @@ std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
       add_compare_options(sub, arguments);
     } else if (command == Command::sweep) {
       add_sweep_options(sub, arguments);
+    } else if (command == Command::report) {
+      sub.add_option("DIR", arguments.report_dir, "The folder that holds its files")
+          ->type_name("")
+          ->required();
     } else if (command != Command::list) {
       add_workload_options(sub, arguments);
     }

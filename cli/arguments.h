@@ -19,6 +19,7 @@ enum class Command : uint8_t {
   validate,
   compare,
   sweep,
+  report,
   list
 };
 

@@ -8,6 +8,7 @@
 #include "cli/interrupt.h"
 #include "cli/list.h"
 #include "cli/progress_bar.h"
+#include "cli/report/report.h"
 #include "cli/study/sweep.h"
 #include "cli/summary.h"
 #include "cli/validate.h"
@@ -45,10 +46,13 @@ Result run_with_progress(const AnyWorkload& workload, const Arguments& arguments
   if (of_model != nullptr && !of_model->run.timing_only) defer_interrupts();
   ProgressBar bar;
   const auto command = arguments.command == Command::diagnose ? diagnose_workload : run_workload;
-  return command(workload, {.threads = arguments.threads,
-                            .resume = arguments.resume,
-                            .on_progress = [&](const Progress& now) { bar.show(now); },
-                            .interrupted = interrupt_requested});
+  Result result = command(workload, {.threads = arguments.threads,
+                                     .resume = arguments.resume,
+                                     .on_progress = [&](const Progress& now) { bar.show(now); },
+                                     .interrupted = interrupt_requested,
+                                     .plots = true});
+  add_report(result);
+  return result;
 }
 
 Status answer(const Result& result, bool json) {
@@ -91,6 +95,7 @@ Status carry_out(const Arguments& arguments, bool json) {
     case Command::validate: return validate_tables(arguments, json);
     case Command::compare: return compare_sides(arguments, json);
     case Command::sweep: return sweep_study(arguments, json);
+    case Command::report: std::cout << report_command(arguments.report_dir, json); break;
     case Command::list: std::cout << list_shipped(json); break;
   }
   return Status::ok;

@@ -254,13 +254,14 @@ Lines files(const Result& result) {
   Lines lines;
   if (files.result) {
     lines.push_back(*files.result);
-    for (const auto& file : {files.results, files.checkpoint}) {
+    for (const auto& file : {files.report, files.results, files.checkpoint}) {
       if (file) lines.back() += ", " + file->filename().string();
     }
   } else if (files.program) {
     lines.push_back(*files.program);
   }
   if (files.vcd) lines.push_back(*files.vcd);
+  if (files.trace) lines.push_back(files.trace->string() + ", for Perfetto");
   if (files.earlier_run) lines.push_back("the run before is now in " + files.earlier_run->string());
   return lines;
 }

@@ -6,10 +6,12 @@
 #include <cmath>
 #include <iostream>
 
+#include "base/files.h"
 #include "base/units.h"
 #include "cli/columns.h"
 #include "cli/interrupt.h"
 #include "cli/progress_bar.h"
+#include "cli/report/report.h"
 #include "cli/summary.h"
 #include "session/validation/validation.h"
 
@@ -70,6 +72,7 @@ Validation validate_with_progress(const Arguments& arguments) {
     std::ranges::move(read_measurements(table), std::back_inserter(runs));
   }
   for (MeasuredRun& run : runs) run.overrides = arguments.settings;
+  if (!arguments.report_dir.empty()) std::filesystem::create_directories(arguments.report_dir);
   defer_interrupts();
   ProgressBar bar;
   return validate(runs, {.threads = arguments.threads,
@@ -84,6 +87,11 @@ Status validate_tables(const Arguments& arguments, bool json) {
   std::cout << (json ? to_json(validation)
                      : table_of_rows(validation) + '\n' + table_of_groups(validation));
   std::cerr << failures(validation);
+  if (const std::filesystem::path folder = arguments.report_dir; !folder.empty()) {
+    write_file(folder / kValidationFile, to_json(validation));
+    const std::string page = write_report(folder);
+    if (!json) std::cout << "\nreport: " << page << '\n';
+  }
   if (validation.interrupted) return Status::interrupted;
 
   const ErrorSummary summary = validation.summary();

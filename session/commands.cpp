@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/interruption.h"
 #include "session/advice.h"
+#include "session/plots/plots.h"
 #include "session/result/figures.h"
 #include "session/result/standing.h"
 #include "session/run/kernel_run.h"
@@ -119,11 +120,12 @@ struct Simulate {
     if (result.performance) result.standing = standing_of(workload, result);
   }
   void operator()(const KernelWorkload& workload, Result& result) const {
-    run_kernel(workload, options.threads, folder, result);
+    run_kernel(workload, options, folder, result);
     result.standing = standing_of(workload, result);
   }
   void operator()(const TrafficWorkload& workload, Result& result) const {
     run_traffic(workload, options.threads, folder, result);
+    if (options.plots) plot_traffic(workload.chip, result);
   }
 };
 

@@ -54,10 +54,11 @@ AnyWorkload workload_on(const ListedChip& chip, WorkloadDocument document) {
   RunSettings& run = std::visit([](auto& kind) -> RunSettings& { return kind.run; }, workload);
   run.model_dir /= chip.folder;
   run.compile_dir /= chip.folder;
-  if (run.vcd) {
-    std::filesystem::path& file = run.vcd->file;
+  const auto name_after_chip = [&](std::filesystem::path& file) {
     file.replace_filename(file.stem().string() + '-' + chip.folder + file.extension().string());
-  }
+  };
+  if (run.vcd) name_after_chip(run.vcd->file);
+  if (run.trace) name_after_chip(*run.trace);
   return workload;
 }
 

@@ -93,9 +93,11 @@ class CureSearch {
   Cure try_out(int cost, const Candidate& candidate, Workload workload) {
     const TemporaryFolder scratch;
     workload.run.compile_dir = scratch.path();
+    workload.run.trace.reset();
     Examiner examiner({options_.threads, /*tries_formats=*/false,
                        candidate.changes_model ? &first_.right_answer() : nullptr});
     RunOptions options = options_;
+    options.plots = false;
     options.interrupted = [&] { return examiner.has_found_harm() || options_.interrupted(); };
     options.on_progress = [&](Progress progress) {
       progress.activity = "try a cure";

@@ -19,14 +19,15 @@ namespace fs = std::filesystem;
 
 constexpr int64_t kMostResultBytes = int64_t{1} << 30;
 
-/// Whether a folder has files that are not those of a diagnosis.
+/// Whether a folder has files that are not those of a diagnosis, or of a run that never started.
 bool holds_a_run(const fs::path& path) {
   const ModelDir folder(path);
   if (!folder.checkpoints().empty()) return true;
   if (!fs::exists(folder.result_json())) return fs::exists(folder.results_h5());
   const Json stored = Json::parse(read_file(folder.result_json(), kMostResultBytes), nullptr,
                                   /*allow_exceptions=*/false);
-  return !stored.contains("diagnosis");
+  if (stored.contains("diagnosis")) return false;
+  return !stored.is_object() || stored.contains("performance") || fs::exists(folder.results_h5());
 }
 
 const Workload& with_values(const AnyWorkload& any) {
@@ -56,7 +57,9 @@ Result diagnose(Workload workload, const RunOptions& options, const fs::path& pl
   if (workload.run.compile_dir == workload.run.model_dir) workload.run.compile_dir = place;
   Examiner examiner({options.threads, /*tries_formats=*/true});
   Result result = run_examined(workload, options, examiner, scratch);
-  result.files = {.program = result.files.program, .results = result.files.results};
+  result.files = {.program = result.files.program,
+                  .results = result.files.results,
+                  .trace = result.files.trace};
   if (result.status == Status::rejected) show_way_past_rules(result);
   if (!result.diagnosis) return result;
 
@@ -91,7 +94,9 @@ Result diagnose_workload(const AnyWorkload& any, const RunOptions& options) {
     result = diagnose(workload, options, place, scratch.emplace().path());
     result.host = {};  // The whole attempt is about to be added.
   });
-  if (result.diagnosis) attempt(result, [&] { store(result, place); });
+  if (result.subject && result.status != Status::bad_input) {
+    attempt(result, [&] { store(result, place); });
+  }
   return result;
 }
 

@@ -9,18 +9,6 @@
 namespace wafersim {
 namespace {
 
-/// Without the empty binades at either end.
-Json json_of(const ExponentHistogram& histogram) {
-  std::span<const int64_t> counts = histogram.binades;
-  int lowest = ExponentHistogram::kLowest;
-  for (; !counts.empty() && counts.front() == 0; ++lowest) counts = counts.subspan(1);
-  while (!counts.empty() && counts.back() == 0) counts = counts.first(counts.size() - 1);
-  return {{"lowest", counts.empty() ? 0 : lowest},
-          {"counts", std::vector(counts.begin(), counts.end())},
-          {"zeros", histogram.zeros},
-          {"not_finite", histogram.not_finite}};
-}
-
 void add_profile(const Profile& profile, Json& json) {
   if (profile.headroom_bits) {
     json["headroom_bits"] = *profile.headroom_bits;
@@ -74,6 +62,17 @@ Json json_of(const FormatTrial& trial) {
 }
 
 }  // namespace
+
+Json json_of(const ExponentHistogram& histogram) {
+  std::span<const int64_t> counts = histogram.binades;
+  int lowest = ExponentHistogram::kLowest;
+  for (; !counts.empty() && counts.front() == 0; ++lowest) counts = counts.subspan(1);
+  while (!counts.empty() && counts.back() == 0) counts = counts.first(counts.size() - 1);
+  return {{"lowest", counts.empty() ? 0 : lowest},
+          {"counts", std::vector(counts.begin(), counts.end())},
+          {"zeros", histogram.zeros},
+          {"not_finite", histogram.not_finite}};
+}
 
 void add_diagnosis(const Result& result, Json& json) {
   const Diagnosis& diagnosis = *result.diagnosis;

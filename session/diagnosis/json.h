@@ -5,6 +5,9 @@
 
 namespace wafersim {
 
+/// Without the empty binades at either end.
+Json json_of(const ExponentHistogram& histogram);
+
 /// Adds the result's diagnosis to its JSON, which has its `layers` already.
 void add_diagnosis(const Result& result, Json& json);
 

@@ -16,5 +16,8 @@ inline Json number_or_null(std::optional<double> number) { return number ? Json(
 inline std::string print(const Json& json) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace);
 }
+inline std::string print_on_one_line(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
 
 }  // namespace wafersim

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "session/energy/describe.h"
+#include "session/plots/plots.h"
+#include "session/plots/trace.h"
 #include "session/result/figures.h"
 #include "session/storage/results_file.h"
 #include "session/waves/vcd.h"
@@ -18,11 +20,11 @@ Program map_kernel(const KernelWorkload& workload, Result& result) {
   return std::move(program);
 }
 
-void run_kernel(const KernelWorkload& workload, int threads, const ModelDir& folder,
+void run_kernel(const KernelWorkload& workload, const RunOptions& options, const ModelDir& folder,
                 Result& result) {
   const auto& [name, chip, kernel, run, validated] = workload;
   const Program program = map_kernel(workload, result);
-  Engines engines(program, chip, run.fidelity, threads);
+  Engines engines(program, chip, run.fidelity, options.threads);
   if (run.vcd) engines.keep_first_inputs();
 
   const bool with_values = !run.timing_only && engines.uses_cycle_engine();
@@ -43,6 +45,8 @@ void run_kernel(const KernelWorkload& workload, int threads, const ModelDir& fol
     result.files.results = folder.results_h5();
   }
   write_vcd(run, program, chip, engines, result);
+  save_trace(run, program, chip, result);
+  if (options.plots) plot_program(program, chip, result);
 }
 
 }  // namespace wafersim

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "session/result/result.h"
+#include "session/run/run_options.h"
 #include "session/storage/model_dir.h"
 #include "session/workload/workload.h"
 
@@ -11,7 +12,7 @@ Program map_kernel(const KernelWorkload& workload, Result& result);
 
 /// Maps and times the kernel. Where the cycle engine runs, it stores the counters, and checks the
 /// values unless the run is for timing only.
-void run_kernel(const KernelWorkload& workload, int threads, const ModelDir& folder,
+void run_kernel(const KernelWorkload& workload, const RunOptions& options, const ModelDir& folder,
                 Result& result);
 
 }  // namespace wafersim

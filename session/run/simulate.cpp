@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "session/plots/plots.h"
+#include "session/plots/trace.h"
 #include "session/result/figures.h"
 #include "session/run/divergence.h"
 #include "session/run/loops.h"
@@ -76,7 +78,7 @@ class Start {
   std::optional<fs::path> file_;
 };
 
-void time_only(const Workload& workload, Result& result) {
+void time_only(const Workload& workload, const RunOptions& options, Result& result) {
   // Whoever passes a flag, which has no line, knows of it. A line in a file is easily overlooked.
   const auto asked = workload.document.find("run.timing_only");
   if (asked && asked->origin().line > 0 &&
@@ -88,13 +90,16 @@ void time_only(const Workload& workload, Result& result) {
   describe_mapping(compiled, workload.chip, result);
   describe_performance(compiled, workload.chip, workload.run.steps.value_or(1), result);
   write_vcd(workload.run, compiled.program(), workload.chip, compiled.engines, result);
+  save_trace(workload.run, compiled.program(), workload.chip, result);
+  if (options.plots) plot_program(compiled.program(), workload.chip, result);
 }
 
 }  // namespace
 
 void simulate(const Workload& workload, const RunOptions& options, ModelDir& folder,
               Result& result) {
-  if (workload.run.timing_only) return time_only(workload, result);
+  require_place_for_trace(workload.run);
+  if (workload.run.timing_only) return time_only(workload, options, result);
 
   // The files come before the mapping, which takes longer, so that bad input is refused at once.
   const Mode mode = workload.run.mode;
@@ -122,6 +127,10 @@ void simulate(const Workload& workload, const RunOptions& options, ModelDir& fol
   describe_performance(compiled, workload.chip, session.history().steps, result);
   describe_numerics(session, std::move(numerics), result);
   write_vcd(workload.run, compiled.program(), workload.chip, compiled.engines, result);
+  save_trace(workload.run, compiled.program(), workload.chip, result);
+  // An observer has seen more of the numbers than one further step would show.
+  const bool may_step = options.observer == nullptr && result.status != Status::interrupted;
+  if (options.plots) plot_run(session, mode, result, may_step ? &data.data : nullptr);
 }
 
 }  // namespace wafersim

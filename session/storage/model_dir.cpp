@@ -88,7 +88,7 @@ std::optional<fs::path> ModelDir::set_aside_earlier_run() const {
   // The newest checkpoint goes last, so a kill on the way leaves the earlier run able to resume.
   const std::vector<fs::path> events = find_files(&ModelDir::event_file);
   files.insert(files.begin(), events.begin(), events.end());
-  files.insert(files.begin(), {result_json(), results_h5()});
+  files.insert(files.begin(), {result_json(), results_h5(), plots_json(), report_html()});
   for (const fs::path& file : files) {
     if (fs::exists(file)) fs::rename(file, earlier / file.filename(), failure);
     require_written(earlier, failure);

@@ -20,6 +20,8 @@ class ModelDir {
 
   std::filesystem::path result_json() const { return folder_ / "result.json"; }
   std::filesystem::path results_h5() const { return folder_ / "results.h5"; }
+  std::filesystem::path plots_json() const { return folder_ / "plots.json"; }
+  std::filesystem::path report_html() const { return folder_ / "report.html"; }
   std::filesystem::path checkpoint(int64_t step) const;
   /// The checkpoints that are there, the newest last.
   std::vector<std::filesystem::path> checkpoints() const;

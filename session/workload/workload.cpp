@@ -62,6 +62,7 @@ RunSettings read_common_run(Section& section, const std::string& name, const Chi
   const auto model_dir = section.find("model_dir");
   run.model_dir = model_dir ? model_dir->path() : default_model_dir(name);
   run.vcd = read_vcd_settings(section, chip);
+  if (const auto trace = section.find("trace")) run.trace = trace->path();
   return run;
 }
 
@@ -159,6 +160,9 @@ TrafficWorkload read_traffic_workload(Outline& outline, const Setting& traffic) 
   workload.run = read_common_run(outline.run, workload.name, workload.chip);
   if (workload.run.fidelity == Fidelity::stream) {
     outline.run.require("fidelity").refuse("traffic is simulated cycle by cycle", "leave it out");
+  }
+  if (workload.run.trace) {
+    outline.run.require("trace").refuse("traffic has no launches to trace", "leave it out");
   }
   outline.run.finish();
   workload.traffic = read_traffic(traffic, workload.chip, workload.run.seed);

@@ -1,0 +1,51 @@
+#include "cli/report/page_data.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "session/result/json.h"
+
+namespace wafersim {
+namespace {
+
+constexpr int64_t kMostReportedBytes = 256 << 20;
+constexpr int kDeepestReportedJson = 16;
+
+bool is_deeper_than(const PageData& json, int levels) {
+  if (!json.is_structured()) return false;
+  return levels == 0 || std::ranges::any_of(json, [&](const PageData& item) {
+           return is_deeper_than(item, levels - 1);
+         });
+}
+
+}  // namespace
+
+PageData read_stored_json(const std::filesystem::path& file, int version, const char* key) {
+  PageData json =
+      PageData::parse(read_file(file, kMostReportedBytes), nullptr, /*allow_exceptions=*/false);
+  if (!json.contains(key) || !json.contains("format_version") ||
+      is_deeper_than(json, kDeepestReportedJson)) {
+    throw InputError({file}, "is cut off or damaged", "run the command that wrote it again");
+  }
+  if (json["format_version"] != version) {
+    throw InputError(
+        {file}, fmt::format("does not have format version {}, which this wafersim reads", version),
+        "use the wafersim that wrote it");
+  }
+  return json;
+}
+
+PageData read_validation_page(const std::filesystem::path& file) {
+  return {{"kind", "validation"},
+          {"validation", read_stored_json(file, kResultFormatVersion, "rows")}};
+}
+
+double shortened(double number) {
+  return parse_decimal(fmt::format("{:.6g}", number)).value_or(number);
+}
+
+}  // namespace wafersim
