@@ -16,10 +16,11 @@ from tensorflow.python.util import tf_stack
 from wafersim.places import Place, first_of_users
 from wafersim.script.imports import after_import
 
-_LAYER_CLASSES: dict[str, Callable[[Any], list[Any]]] = {
-    "keras": lambda keras: [keras.layers.Layer],
-    "tf_keras": lambda keras: [keras.layers.Layer, keras.src.engine.base_layer_v1.Layer],
-}
+_LAYER_MODULES = (
+    "keras.src.layers.layer",
+    "tf_keras.src.engine.base_layer",
+    "tf_keras.src.engine.base_layer_v1",
+)
 
 
 @dataclass(frozen=True)
@@ -90,14 +91,13 @@ def unrounded_value(op: Any) -> NDArray[Any] | None:
 def watch() -> None:
     """From now on, notes what a graph forgets: its layers, and its constants before rounding."""
     ops._create_graph_constant = _noting_value(ops._create_graph_constant)
-    for name, classes in _LAYER_CLASSES.items():
-        after_import(name, functools.partial(_watch_layers, classes))
+    for name in _LAYER_MODULES:
+        after_import(name, _watch_layers)
 
 
-def _watch_layers(classes: Callable[[Any], list[Any]], keras: Any) -> None:
-    for layer in classes(keras):
-        layer.__init__ = _noting_line(layer.__init__)
-        layer.__call__ = _noting_ops(layer.__call__)
+def _watch_layers(module: Any) -> None:
+    module.Layer.__init__ = _noting_line(module.Layer.__init__)
+    module.Layer.__call__ = _noting_ops(module.Layer.__call__)
 
 
 def _users_place(stack: Iterable[Any]) -> Place | None:
