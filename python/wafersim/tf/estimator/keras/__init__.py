@@ -1,0 +1,1 @@
+"""A Keras model as a `model_fn`."""

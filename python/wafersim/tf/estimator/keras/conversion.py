@@ -1,0 +1,97 @@
+"""`KerasModelToCerebrasEstimator`, and its relatives."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, NoReturn
+
+import tensorflow as tf
+from tensorflow.python.eager import context
+
+from wafersim.errors import bad_input
+from wafersim.places import Place, caller
+from wafersim.script.run import current
+from wafersim.tf.estimator.keras.model_fn import Home, spec_of
+from wafersim.tf.estimator.standard.config import RunConfig
+from wafersim.tf.estimator.standard.estimator import Path
+from wafersim.tf.estimator.standard.model_graph import Function, call_with, required_arguments
+from wafersim.tf.estimator.standard.spec import EstimatorSpec
+from wafersim.tf.estimator.wafer import rules
+from wafersim.tf.estimator.wafer.estimators import CerebrasEstimator, Estimator
+
+
+def _refuse(place: Place | None, cause: str) -> NoReturn:
+    current().report(rules.MODEL_FN_REQUIRED, place, cause=cause)
+    current().enforce()
+    raise bad_input(f"model_fn {cause}", rules.MODEL_FN_REQUIRED.fix)
+
+
+class _KerasModelFn:
+    """A function that makes the model is called once, and only when the model is first needed."""
+
+    def __init__(self, given: Any) -> None:
+        self.place = caller()
+        self._given = given
+        self._model = given if isinstance(given, tf.keras.Model) else None
+        eager = tf.executing_eagerly()
+        self._home: Home = context.eager_mode if eager else tf.Graph().as_default
+        if not eager and self._model is not None:
+            self._home = tf.compat.v1.get_default_graph().as_default
+        if given is None or not callable(given):
+            _refuse(self.place, "is missing" if given is None else f"is a {type(given).__name__}")
+
+    def __call__(
+        self,
+        features: Any,
+        labels: Any = None,
+        mode: str = "train",
+        params: Any = None,
+        config: RunConfig | None = None,
+    ) -> EstimatorSpec:
+        if self._model is None and "features" in inspect.signature(self._given).parameters:
+            offered = {"features": features, "labels": labels, "mode": mode, "config": config}
+            made = call_with(self._given, {**offered, "params": params})
+            if isinstance(made, EstimatorSpec):
+                return made
+            home = tf.compat.v1.get_default_graph().as_default
+            return spec_of(self._checked(made), home, features, labels, mode)
+        if self._model is None:
+            with self._home():
+                self._model = self._checked(self._make(params))
+        return spec_of(self._model, self._home, features, labels, mode)
+
+    def _make(self, params: Any) -> Any:
+        required = required_arguments(self._given)
+        if len(required) > 1:
+            _refuse(self.place, f"takes ({', '.join(required)})")
+        if required:
+            return self._given(params)
+        return call_with(self._given, {"params": params})
+
+    def _checked(self, made: Any) -> Any:
+        if not isinstance(made, tf.keras.Model):
+            kind = type(made)
+            _refuse(self.place, f"returned a {kind.__module__}.{kind.__name__}, no tf.keras.Model")
+        return made
+
+
+def KerasModelToModelFn(model_fn: Any = None) -> Function:
+    return _KerasModelFn(model_fn)
+
+
+def KerasModelToCerebrasEstimator(
+    model_fn: Any = None,
+    model_dir: Path | None = None,
+    compile_dir: Path | None = None,
+    config: RunConfig | None = None,
+    params: Mapping[str, Any] | None = None,
+) -> CerebrasEstimator:
+    return CerebrasEstimator(KerasModelToModelFn(model_fn), model_dir, compile_dir, config, params)
+
+
+def model_to_estimator(
+    keras_model: Any = None, *, model_dir: Path | None = None, config: RunConfig | None = None
+) -> Estimator:
+    """That of `tf.keras.estimator`, which a script uses before it is ported."""
+    estimator = Estimator(KerasModelToModelFn(keras_model), model_dir, config)
+    estimator.ported_as = "KerasModelToCerebrasEstimator, from cerebras.tf.cs_model_to_estimator"
+    return estimator

@@ -1,0 +1,1 @@
+"""A stand-in for `tf.estimator`, which runs on the host."""

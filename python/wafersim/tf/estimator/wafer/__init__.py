@@ -1,0 +1,1 @@
+"""What `CerebrasEstimator` adds: the rules, and running on the simulated wafer."""

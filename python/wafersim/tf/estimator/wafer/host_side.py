@@ -1,0 +1,64 @@
+"""The session in which TensorFlow makes the batches, and holds the variables between runs."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import ArrayLike
+
+from wafersim.errors import bad_input
+from wafersim.tf.estimator.standard.model_graph import ModelGraph
+from wafersim.tf.estimator.walk import Variable
+
+Batch = list[Any]  # An array for each of the model's inputs.
+
+
+class HostSide:
+    def __init__(self, model: ModelGraph, checkpoint: str | None) -> None:
+        self.model = model
+        scaffold = model.scaffold()
+        with model.graph.as_default():
+            self.session = model.creator(scaffold, checkpoint).create_session()
+        model.graph._unsafe_unfinalize()
+        self.has_ended = False  # The data has.
+        self.saver = scaffold.saver
+        self._next_batch = self.session.make_callable(model.inputs)
+        self._ahead: deque[Batch] = deque()
+        self._assignments: dict[str, tuple[Any, Any]] = {}
+
+    def batches(self) -> Iterator[Batch]:
+        try:
+            while True:
+                yield self._ahead.popleft() if self._ahead else self._next_batch()
+        except tf.errors.OutOfRangeError:
+            self.has_ended = True
+
+    def shapes(self) -> list[list[int]]:
+        """Of a batch. It reads one only if the graph does not know them."""
+        if all(each.shape.is_fully_defined() for each in self.model.inputs):
+            return [each.shape.as_list() for each in self.model.inputs]
+        if (first := next(self.batches(), None)) is None:
+            raise bad_input("input_fn gives no batch", "give it at least a whole batch of rows")
+        self._ahead.appendleft(first)
+        return [list(np.shape(each)) for each in first]
+
+    @property
+    def step(self) -> int:
+        return int(self.session.run(self.model.global_step))
+
+    def assign(self, values: Iterable[tuple[Variable, ArrayLike]]) -> None:
+        ops, feeds = [], {}
+        for variable, value in values:
+            given, op = self._assignment(variable)
+            ops.append(op)
+            feeds[given] = np.reshape(value, variable.shape)
+        self.session.run(ops, feeds)
+
+    def _assignment(self, variable: Variable) -> tuple[Any, Any]:
+        if variable.name not in self._assignments:
+            with self.model.graph.as_default():
+                given = tf.compat.v1.placeholder(variable.dtype.base_dtype, variable.shape)
+                self._assignments[variable.name] = given, tf.group(variable.assign(given))
+        return self._assignments[variable.name]

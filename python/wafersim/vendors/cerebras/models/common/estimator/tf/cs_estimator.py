@@ -1,0 +1,3 @@
+from wafersim.tf.estimator.wafer.estimators import CerebrasEstimator
+
+__all__ = ["CerebrasEstimator"]

@@ -1,0 +1,3 @@
+from wafersim.tf.estimator.wafer.settings import CSConfig
+
+__all__ = ["CSConfig"]

@@ -1,0 +1,3 @@
+from wafersim.tf.estimator.wafer.slurm import CSSlurmClusterResolver
+
+__all__ = ["CSSlurmClusterResolver"]

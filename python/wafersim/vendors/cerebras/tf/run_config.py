@@ -1,0 +1,3 @@
+from wafersim.tf.estimator.wafer.settings import CSRunConfig
+
+__all__ = ["CSRunConfig"]
