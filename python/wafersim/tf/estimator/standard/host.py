@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.training.training_util import _get_or_create_global_step_read
 
 from wafersim.tf.estimator.standard.model_graph import ModelGraph
 
@@ -30,11 +31,19 @@ class _AfterTraining(v1.train.SessionRunHook):  # type: ignore[misc,name-defined
         self.end = model.after_training
 
 
+def _summarize_loss(model: ModelGraph) -> None:
+    if not any(each.op.name == "loss" for each in v1.get_collection(v1.GraphKeys.SUMMARIES)):
+        summary = tf.raw_ops.ScalarSummary(tags="loss", values=model.spec.loss)
+        v1.add_to_collection(v1.GraphKeys.SUMMARIES, summary)
+
+
 def _standard_hooks(model: ModelGraph, scaffold: Any, work: Work) -> Iterator[Any]:
     config, loss = model.config, model.spec.loss
     yield v1.train.NanTensorHook(loss)
     if every := config.log_step_count_steps:
-        yield v1.train.LoggingTensorHook({"loss": loss, "step": model.global_step}, every)
+        yield v1.train.LoggingTensorHook(
+            {"loss": loss, "step": _get_or_create_global_step_read()}, every
+        )
         yield v1.train.StepCounterHook(every, output_dir=work.folder)
     if every := config.save_summary_steps:
         yield v1.train.SummarySaverHook(every, output_dir=work.folder, scaffold=scaffold)
@@ -78,10 +87,9 @@ def train(model: ModelGraph, work: Work) -> None:
     scaffold = model.scaffold()
     recover_checkpoints(scaffold.saver, work.folder)
     with model.graph.as_default():
-        if not any(each.op.name == "loss" for each in v1.get_collection(v1.GraphKeys.SUMMARIES)):
-            with v1.name_scope(None):
-                tag = tf.raw_ops.ScalarSummary(tags="loss", values=model.spec.loss)
-            v1.add_to_collection(v1.GraphKeys.SUMMARIES, tag)
+        _summarize_loss(model)
+        for op in {each.op for each in model.inputs}:  # Or else a hook's read races the update.
+            op._add_control_input(_get_or_create_global_step_read().op)
         hooks = list(_standard_hooks(model, scaffold, work))
         with _session(model, scaffold, work, hooks) as session:
             for _ in _run(session, model.spec.train_op, work.steps):

@@ -75,7 +75,7 @@ def _check_hooks(hooks: Sequence[Any], place: Place | None, owner: str) -> None:
 
 
 def _checked_input_fn(input_fn: Function, params: Mapping[str, Any]) -> Function:
-    """One that breaks the rule is still called if it can be, so that the other rules are checked."""
+    """One that breaks the rule is called if it can be, so that the other rules are checked."""
     parameters = inspect.signature(input_fn).parameters
     others = [name for name in required_arguments(input_fn) if name != "params"]
     if "params" in parameters and not others:

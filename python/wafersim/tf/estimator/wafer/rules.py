@@ -21,7 +21,7 @@ NO_HOOKS = Rule(
 )
 INPUT_FN_PARAMS_ONLY = Rule(
     "input-fn-params-only",
-    "the wafer's workers call input_fn with params alone, but it takes ({names})",
+    "the wafer's workers call input_fn with params alone, but it is defined as input_fn({names})",
     'write `def input_fn(params)`, and read the rest from there, as in params["batch_size"]',
 )
 FIXED_BATCH = Rule("fixed-batch", "the wafer is compiled for one shape, but {cause}", "{fix}")
