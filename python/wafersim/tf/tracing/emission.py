@@ -41,7 +41,7 @@ class Emission:
             (idioms.maker(each) for each in results),
             lambda op: (idioms.maker(each) for each in op.inputs),
         )
-        self.precision = Precision(ops, loss and idioms.maker(loss))
+        self.precision = Precision(ops, idioms.maker(loss) if loss else None)
         self.samples = next((op.outputs[0] for op in ops if _is_samples(op)), None)
         for op in ops:
             if op in for_host:

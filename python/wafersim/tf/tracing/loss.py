@@ -70,6 +70,8 @@ class Loss:
             return [part(each) for each in op.inputs[: op.attributes.get("N", 1)]]
         if op.type == "Mean":
             return [part(op.inputs[0], whole.size / op.inputs[0].size)]
+        if op.type == "L2Loss":
+            return [part(self._program.apply("Square", op.inputs[0], origin=op.origin), 0.5)]
         if op.type == "Neg":
             return [part(op.inputs[0], -1)]
         if op.type in ("AddV2", "Sub") and any(map(_is_across_batch, op.inputs)):
@@ -111,11 +113,10 @@ class Loss:
         is_square = (op.type == "Mul" and op.inputs[1] is weight) or (
             op.type == "Pow" and op.inputs[1].number == 2 and op.inputs[1].shape == ()
         )
-        known = {"Square": ("l2", 1.0), "L2Loss": ("l2", 0.5), "Abs": ("l1", 1.0)}
-        kind = known.get("Square" if is_square else op.type)
+        kind = "l2" if is_square else {"Square": "l2", "Abs": "l1"}.get(op.type)
         if kind is None or weight.op.type != "Variable" or not weight.op.attributes["trainable"]:
             return False
-        self.penalties[weight][kind[0]] += kind[1] * scale
+        self.penalties[weight][kind] += scale
         return True
 
     def _share(self, term: _Term) -> Tensor:

@@ -62,7 +62,7 @@ class Origin:
     def place(self) -> Place | None:
         if self.op is None:
             return None
-        place = _users_place(self.op.traceback) or (self.outer and self.outer.place)
+        place = _users_place(self.op.traceback) or (self.outer.place if self.outer else None)
         call = self._call
         if call is not None and call.made is not None and place in (None, call.outside):
             place = call.made

@@ -19,6 +19,7 @@ from wafersim.tf.tracing.origins import Origin
 Shape = tuple[int, ...]
 
 _LONGEST_SETTING = 1024  # No larger constant decides a shape.
+_REDUCTIONS = {"Sum", "Mean", "Max", "Min", "Prod", "All", "Any"}
 # For each op, the operands that change nothing if they are this number.
 _NEUTRAL = {
     "AddV2": (0, (0, 1)),
@@ -33,7 +34,7 @@ class Source(Flag):
 
     NOTHING = 0
     SAMPLES = auto()
-    STEP = auto()  # An input without a batch axis.
+    STEP = auto()  # An input without a batch axis, or a sum of data over the batch.
     WEIGHTS = auto()
     CHANCE = auto()
 
@@ -129,8 +130,16 @@ class Program:
             shape = tuple(each.shape) if each.shape.is_fully_defined() else None
             is_random = raw.is_stateful(op.type) and not op.type.startswith("Lookup")
             output = op.output(shape, each.dtype, Source.CHANCE if is_random else Source.NOTHING)
+            if output.sources & ~Source.STEP == Source.SAMPLES and self._pools_the_batch(op):
+                output.sources = Source.STEP
             self._stand_ins[output] = each
         return _unchanged_operand(op) or op.outputs
+
+    def _pools_the_batch(self, op: Op) -> bool:
+        if op.type not in _REDUCTIONS or op.inputs[1].value is None:
+            return False
+        shape, axes = op.inputs[0].fixed_shape, op.inputs[1].value
+        return bool(shape and shape[0] % self.batch == 0 and (axes % len(shape) == 0).any())
 
     def _stand_in(self, tensor: Tensor) -> Any:
         if tensor not in self._stand_ins:

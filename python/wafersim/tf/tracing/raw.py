@@ -27,6 +27,8 @@ def call(type: str, inputs: Sequence[Any], attributes: Mapping[str, Any]) -> lis
     """Runs the op in eager mode, and otherwise adds it to the default graph."""
     declared, parameters = _signature(type)
     arguments = {name: attributes[name] for name in parameters if name in attributes}
+    if type == "Squeeze":  # Its function has another name for this attribute.
+        arguments["axis"] = attributes["squeeze_dims"]
     left = list(inputs)
     for name, each in zip(parameters, declared, strict=False):
         if each.number_attr or each.type_list_attr:

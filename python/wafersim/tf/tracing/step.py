@@ -10,6 +10,7 @@ import tensorflow as tf
 from wafersim.tf.tracing.order import in_order
 from wafersim.tf.tracing.origins import Origin
 from wafersim.tf.tracing.program import Op, Program, Shape, Source, Tensor, constant, widened
+from wafersim.tf.tracing.selections import Selections
 from wafersim.tf.tracing.unfolding import Scope, may_write, producers
 
 
@@ -48,7 +49,7 @@ class Step:
             known[handle_of(tensor).ref()] = constant(value, widened(tensor.dtype))
         for number, each in enumerate(self.inputs):
             known[handle_of(each).ref()] = self._input(number, program)
-        scope = Scope(program, known)
+        scope = Scope(program, Selections(program), known)
         for outer, inner in getattr(self.graph, "captures", ()):
             if inner.ref() not in known:
                 known[inner.ref()] = _captured(outer, scope)
@@ -78,7 +79,7 @@ class Step:
         last = [getattr(each, "op", each) for each in (*self.results, *self.effects)]
         last += getattr(self.graph, "control_outputs", ())
         run = in_order(last, lambda op: [*producers(op), *op.control_inputs])
-        of_optimizer = set()
+        of_optimizer: set[Any] = set()
         for op in run:
             is_gradient = any(part.startswith("gradient") for part in op.name.split("/")[:-1])
             if is_gradient or of_optimizer.intersection(producers(op)):

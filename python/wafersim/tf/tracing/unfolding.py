@@ -11,6 +11,7 @@ from wafersim.tf.tracing.lists import LIST_OPS
 from wafersim.tf.tracing.order import in_order
 from wafersim.tf.tracing.origins import Origin, unrounded_value
 from wafersim.tf.tracing.program import Op, Program, Source, Tensor, constant, widened
+from wafersim.tf.tracing.selections import Selections
 from wafersim.tf.tracing.simplifying import WRITES, simplified
 
 MOST_ROUNDS = 1024  # Of one loop.
@@ -24,6 +25,7 @@ class Scope:
     """A graph, or one call of a function."""
 
     program: Program
+    selections: Selections
     known: dict[Any, Tensor]  # By the `ref()` of TensorFlow's tensors.
     caller: Origin | None = None
     prefix: str = ""
@@ -41,7 +43,8 @@ class Scope:
     def call(self, op: Op, function: Any, inputs: Sequence[Tensor], round: int = 0) -> list[Tensor]:
         body = _body(op.origin.op.graph, function.name)
         known = {theirs.ref(): ours for theirs, ours in zip(body.inputs, inputs, strict=True)}
-        scope = Scope(self.program, known, op.origin, f"{self.prefix}{op.origin.op.name}.{round}/")
+        prefix = f"{self.prefix}{op.origin.op.name}.{round}/"
+        scope = Scope(self.program, self.selections, known, op.origin, prefix)
         return scope.run(body.outputs, list(filter(may_write, body.get_operations())))
 
     def _makers(self, tensors: Sequence[Any]) -> list[Any]:
@@ -67,7 +70,7 @@ class Scope:
                 return _CONTROL[op.type](self, op)
             if op.type in LIST_OPS:
                 return LIST_OPS[op.type](self.program, op)
-            return simplified(self.program, op)
+            return self.selections.outputs_of(op, simplified(self.program, op))
         except ValueError as error:
             return self._opaque(op, str(error).strip().partition("\n")[0])
 

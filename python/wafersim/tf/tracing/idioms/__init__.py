@@ -4,6 +4,7 @@ from wafersim.tf.tracing.idioms.dilation import dilated_window
 from wafersim.tf.tracing.idioms.dropout import dropout
 from wafersim.tf.tracing.idioms.moving_averages import moving_averages
 from wafersim.tf.tracing.idioms.normalization import normalization
+from wafersim.tf.tracing.idioms.picking import picks_within_samples
 from wafersim.tf.tracing.program import Op, Program, Tensor
 
 
@@ -26,4 +27,6 @@ class Idioms:
             self.moving.update(found.inputs[3:] if found.attributes.get("momentum") else ())
             return found
         # A device drops units in training only, so elsewhere the random numbers stay.
-        return dilated_window(self.program, op) or (dropout(op) if self.training else None)
+        if self.training and (found := dropout(op)):
+            return found
+        return dilated_window(self.program, op) or picks_within_samples(self.program, op)
