@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "graph/host_layers.h"
-#include "graph/ops/ops.h"
+#include "graph/ops/composed.h"
 
 namespace wafersim {
 namespace {
@@ -54,9 +54,14 @@ class ForwardBuilder {
     for (int layer = 0; layer < std::ssize(model_.layers); ++layer) {
       if (!results_[layer_node(layer)]) results_[layer_node(layer)] = apply_layer(layer);
       step_.layer_outputs.push_back(results_[layer_node(layer)]->value.id);
+      if (*model_.layers[layer].once) computed_.emplace(model_.layers[layer].name, layer);
     }
     for (const ModelOutput& output : model_.outputs) {
-      pass_.outputs.push_back(*results_[layer_node(output.layer)]);
+      const LayerOutput& result = *results_[layer_node(output.layer)];
+      builder_.enter(output.layer);
+      pass_.outputs.push_back(result.value.batched() ? result
+                                                     : LayerOutput{in_batch(result.value)});
+      step_.layer_outputs[output.layer] = pass_.outputs.back().value.id;
     }
     return std::move(pass_);
   }
@@ -84,17 +89,28 @@ class ForwardBuilder {
     for (const ModelNode& node : chain) results_[node] = LayerOutput{input};
   }
 
+  /// Gives each sample what was computed once.
+  Value in_batch(const Value& x) const {
+    Shape shape = x.shape;
+    shape.front() = batch_size_;
+    return x.batched() ? x : for_each_sample(x, shape);
+  }
+
   Value input_of(const Layer& layer, size_t input, const Policy& policy) {
     const Value& given = results_[layer.inputs[input]]->value;
     const bool as_it_is = (layer.work != Layer::Work::computes && layer.inputs.size() == 1) ||
                           std::ranges::count(layer.ids, input, &Layer::Ids::input) > 0;
-    return as_it_is ? given : cast(given, policy.compute);
+    const Value value = as_it_is ? given : cast(given, policy.compute);
+    return *layer.once ? value : in_batch(value);
   }
 
-  /// The weight's place in `pass_.weights`, where it is added unless it is borrowed.
+  /// The weight's place in `pass_.weights`, where it is added unless it is there.
   size_t find_weight(int number, const LayerWeight& weight) {
     if (weight.borrowed()) return places_.at({weight.owner, weight.name_at_owner()});
     const Layer& layer = model_.layers[number];
+    if (const auto known = places_.find({layer.name, weight.name}); known != places_.end()) {
+      return known->second;
+    }
     const Value master =
         builder_.variable(weight.name, weight.shape, policy_of(number).master, MemoryKind::weights);
     if (const double share = model_.sparsity_of(layer); weight.is_kernel() && share > 0) {
@@ -103,7 +119,7 @@ class ForwardBuilder {
     }
     pass_.weights.push_back({.layer = number,
                              .variable = step_.variables.size(),
-                             .trained = layer.trainable && weight.learned(),
+                             .trained = layer.trainable && weight.learned() && !weight.frozen,
                              .master = master,
                              .latest = master,
                              .regularizer = weight.regularizer});
@@ -112,6 +128,20 @@ class ForwardBuilder {
     }
     step_.variables.push_back({master.id, layer.name, weight.name, "", weight.initializer});
     return places_[{layer.name, weight.name}] = pass_.weights.size() - 1;
+  }
+
+  Value weight_of(int layer, const LayerWeight& weight, const Policy& policy) {
+    const bool computes =
+        weight.use == LayerWeight::Use::cast || weight.use == LayerWeight::Use::fixed;
+    const Format format = computes ? policy.compute : policy.master;
+    if (weight.computed) {
+      const Value& output = results_[layer_node(computed_.at(weight.owner))]->value;
+      return cast(reshape(output, weight.shape), format);
+    }
+    WeightInUse& used = pass_.weights[find_weight(layer, weight)];
+    used.copies.push_back(cast(used.latest, format));
+    builder_.set_mask(used.copies.back(), used.master.tensor().mask);
+    return used.copies.back();
   }
 
   LayerOutput apply_layer(int number) {
@@ -124,20 +154,14 @@ class ForwardBuilder {
     for (size_t input = 0; input < layer.inputs.size(); ++input) {
       call.inputs.push_back(input_of(layer, input, call.policy));
     }
-    std::vector<size_t> places;
     for (const LayerWeight& weight : layer.weights) {
-      WeightInUse& used = pass_.weights[places.emplace_back(find_weight(number, weight))];
-      const bool computes =
-          weight.use == LayerWeight::Use::cast || weight.use == LayerWeight::Use::fixed;
-      used.copies.push_back(cast(used.latest, computes ? call.policy.compute : call.policy.master));
-      builder_.set_mask(used.copies.back(), used.master.tensor().mask);
-      call.weights.push_back(used.copies.back());
+      call.weights.push_back(weight_of(number, weight, call.policy));
     }
 
     LayerOutput output = layer.apply(call);
     output.value = stored(output.value);
     for (const auto& [weight, next] : output.updates) {
-      WeightInUse& state = pass_.weights[places[weight]];
+      WeightInUse& state = pass_.weights[find_weight(number, layer.weights[weight])];
       state.latest = stored(cast(next, state.master.format()));
     }
     for (const Value& term : output.loss_terms) pass_.loss_terms.push_back(term);
@@ -156,6 +180,7 @@ class ForwardBuilder {
   PerNode<std::vector<int>> readers_;
   PerNode<std::optional<LayerOutput>> results_;
   std::map<std::pair<std::string_view, std::string_view>, size_t> places_;  ///< By layer and name.
+  std::map<std::string_view, int> computed_;  ///< The layers whose output can serve as a weight.
 };
 
 }  // namespace

@@ -39,24 +39,32 @@ Setting with_parameters(const Setting& setting, Section& parameters) {
   return result;
 }
 
+LayerWeight& weight_named(const std::string& name, Layer& layer, const Setting& where) {
+  std::vector<std::string> names;
+  for (LayerWeight& weight : layer.weights) {
+    if (weight.name == name) return weight;
+    names.push_back(weight.name);
+  }
+  where.refuse(fmt::format("this layer has no weight '{}'", name),
+               names.empty() ? "remove this key" : suggest(name, names));
+}
+
 /// Reads a map such as {kernel: encoder/kernel}.
 void read_shares(const Setting& shares, Layer& layer) {
-  std::vector<std::string> names;
-  for (const LayerWeight& weight : layer.weights) names.push_back(weight.name);
   for (const auto& [name, original] : shares.entries()) {
-    const auto weight = std::ranges::find(layer.weights, name, &LayerWeight::name);
-    if (weight == layer.weights.end()) {
-      original.refuse(fmt::format("this layer has no weight '{}'", name),
-                      names.empty() ? "remove `shares`" : suggest(name, names));
-    }
+    LayerWeight& weight = weight_named(name, layer, original);
     const std::string path = original.text();
     const size_t slash = path.find('/');
     if (slash == 0 || slash == std::string::npos) {
       original.refuse("this names no weight", "write <layer>/<weight>, as in encoder/kernel");
     }
-    weight->owner = path.substr(0, slash);
-    weight->alias = path.substr(slash + 1);
+    weight.owner = path.substr(0, slash);
+    weight.alias = path.substr(slash + 1);
   }
+}
+
+void read_frozen(const Setting& names, Layer& layer) {
+  for (const Setting& name : names.items()) weight_named(name.text(), layer, name).frozen = true;
 }
 
 }  // namespace
@@ -140,6 +148,16 @@ ModelNode LayerListReader::read_layer(Section& item, const std::string& name,
   layer.trainable = arguments.boolean("trainable", true);
   layer.exact = arguments.boolean("exact", false);
   if (const auto shares = arguments.find("shares")) read_shares(*shares, layer);
+  if (const auto frozen = arguments.find("frozen")) read_frozen(*frozen, layer);
+  if (const auto computed = arguments.find("computed")) {
+    for (const auto& [key, source] : computed->entries()) {
+      LayerWeight& weight = weight_named(key, layer, source);
+      const ModelNode node = find(source);
+      if (node.is_input()) source.refuse("this is an input, not a layer", "name an earlier layer");
+      weight.owner = builder_.model().layers[node.number].name;
+      weight.computed = true;
+    }
+  }
   item.finish();
   for (LayerWeight& weight : layer.weights) {
     if (reused && !weight.borrowed()) weight.owner = builder_.model().layers[original.number].name;

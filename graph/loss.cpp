@@ -6,7 +6,7 @@
 #include "graph/activations.h"
 #include "graph/choice.h"
 #include "graph/limits.h"
-#include "graph/ops/lookup.h"
+#include "graph/ops/cross_entropy.h"
 #include "graph/ops/ops.h"
 
 namespace wafersim {
@@ -54,30 +54,12 @@ Value categorical_of_logits(const Value& logits, const Value& labels) {
   return reduce_last(Combine::sum, labels * (log_total - shifted));
 }
 
-Value is_label(const Value& like, const Value& class_numbers) {
-  return equal(index(like, -1), expand_last(class_numbers));
-}
-
 Value at_label(const Value& x, const Value& class_numbers) {
   return reduce_last(Combine::sum, select(is_label(x, class_numbers), x, 0));
 }
 
 Value sparse(const Value& output, const Value& labels) {
   return -at_label(clipped_log_shares(output), labels);
-}
-
-/// The powers are the last to need the logits, so they can take their place in memory,
-/// which matters when the classes are a vocabulary.
-Value sparse_of_logits(const Value& logits, const Value& labels, Format master) {
-  const Value picked = gather(logits, labels, labels.rank());
-  const ops::Exponentials all(logits, logits.rank() - 1, master);
-  const Value below_largest = all.largest - cast(picked, master);
-  return with_gradient(logits, log(all.total) + below_largest, [=](const Value& g) {
-    const Value factor = expand_last(g / all.total);
-    const Value shares = factor * all.powers;
-    const Value one_less = shares - expand_last(g);
-    return cast(select(is_label(logits, labels), one_less, shares), logits.format());
-  });
 }
 
 Value binary(const Value& output, const Value& labels) {
@@ -118,14 +100,14 @@ struct LossType {
 };
 
 constexpr LossType kLosses[] = {
-    {"softmax_cross_entropy", class_numbers, Accuracy::largest, sparse_of_logits},
+    {"softmax_cross_entropy", class_numbers, Accuracy::largest, ops::softmax_cross_entropy},
     {"mean_squared_error", like_output, Accuracy::none, widened<squared_errors>},
     {"mean_absolute_error", like_output, Accuracy::none, widened<absolute_errors>},
     {"weighted_sum", like_output, Accuracy::none, widened<weighted_sum>},
     {"categorical_crossentropy", like_output, Accuracy::largest, widened<categorical>,
      widened<categorical_of_logits>},
     {"sparse_categorical_crossentropy", class_numbers, Accuracy::largest, widened<sparse>,
-     sparse_of_logits},
+     ops::softmax_cross_entropy},
     {"binary_crossentropy", like_output, Accuracy::threshold, widened<binary>,
      widened<binary_of_logits>},
 };
@@ -137,7 +119,7 @@ Loss token_loss(const Shape& output_shape) {
   loss.label_shape.pop_back();
   loss.may_skip = !loss.label_shape.empty();
   loss.per_sample = [](const LayerOutput& output, const Value& labels, Format format) {
-    const Value terms = sparse_of_logits(output.value, labels, format);
+    const Value terms = ops::softmax_cross_entropy(output.value, labels, format);
     return terms.rank() == 1 ? terms : mean_of_labelled(terms, labels);
   };
   return loss;

@@ -7,6 +7,23 @@
 #include "graph/limits.h"
 
 namespace wafersim {
+namespace {
+
+void check_computed(const LayerWeight& weight, const Layer& source, const Setting& where) {
+  if (weight.use == LayerWeight::Use::state) {
+    where.refuse(fmt::format("the statistic '{}' cannot be computed", weight.name), "remove it");
+  }
+  if (!*source.once) {
+    where.refuse(fmt::format("'{}' differs from sample to sample, so it is no weight", source.name),
+                 "compute it only from formulas with `once: true`");
+  }
+  if (source.output_shape == weight.shape) return;
+  where.refuse(fmt::format("'{}' has the shape {}, but the {} needs {}", source.name,
+                           source.output_shape, weight.name, weight.shape),
+               "add a reshape or a permute layer after it");
+}
+
+}  // namespace
 
 ModelBuilder::ModelBuilder(Setting where)
     : where_(std::move(where)), model_{.origin = where_.origin()} {}
@@ -26,6 +43,11 @@ ModelNode ModelBuilder::add(std::string name, Layer layer, std::vector<ModelNode
   for (LayerWeight& weight : layer.weights) {
     if (weight.borrowed()) resolve_owner(weight);
   }
+  const auto is_once = [&](ModelNode input) {
+    return !input.is_input() && *model_.layers[input.number].once;
+  };
+  if (!layer.once) layer.once = !layer.mixes_samples && std::ranges::all_of(inputs, is_once);
+  if (*layer.once) layer.flops_per_sample = 0;
   const ModelNode node{ModelNode::Kind::layer, static_cast<int>(model_.layers.size())};
   claim(name, node);
   layer.name = std::move(name);
@@ -82,6 +104,7 @@ void ModelBuilder::resolve_owner(LayerWeight& weight) const {
     where_.refuse(fmt::format("no earlier layer is named '{}'", weight.owner),
                   "name the layer whose weights this one shares");
   }
+  if (weight.computed) return check_computed(weight, model_.layers[node->number], where_);
   const std::vector<LayerWeight>& owned = model_.layers[node->number].weights;
   const auto original = std::ranges::find(owned, weight.name_at_owner(), &LayerWeight::name);
   if (original == owned.end()) {
@@ -97,6 +120,7 @@ void ModelBuilder::resolve_owner(LayerWeight& weight) const {
   if (!original->borrowed()) return;
   weight.owner = original->owner;
   weight.alias = original->name_at_owner();
+  weight.computed = original->computed;
 }
 
 void ModelBuilder::refuse_loose_ends() const {
@@ -106,6 +130,9 @@ void ModelBuilder::refuse_loose_ends() const {
   for (const Layer& layer : model_.layers) {
     for (const ModelNode& node : layer.inputs) {
       (node.is_input() ? inputs_read : layers_read)[node.number] = true;
+    }
+    for (const LayerWeight& weight : layer.weights) {
+      if (weight.computed) layers_read[find(weight.owner)->number] = true;
     }
   }
   for (const auto& [name, entry] : entries_) {
@@ -126,7 +153,9 @@ void ModelBuilder::mark_ids() {
   };
   for (size_t number = model_.layers.size(); number-- > 0;) {
     const Layer& layer = model_.layers[number];
-    for (const auto& [input, count] : layer.ids) limit(layer.inputs.at(input), count);
+    for (const auto& [input, count] : layer.ids) {
+      if (count) limit(layer.inputs.at(input), *count);
+    }
     if (layer.work == Layer::Work::computes || !of_layers[number]) continue;
     for (const ModelNode& node : layer.inputs) limit(node, *of_layers[number]);
   }

@@ -115,12 +115,13 @@ class UpdateBuilder final : UpdateScope {
                                   : next);
   }
 
-  Value advance(std::string_view slot, const std::function<Value(const Value&)>& next) override {
+  Value advance_from(double initial, std::string_view slot, const Next& next) override {
     const StepGraph::Variable owner = step_.variables[updating_->variable];
     const Value& weight = updating_->master;
     const Value state = builder_.variable(fmt::format("{}/{}", owner.weight, slot), weight.shape,
                                           weight.format(), MemoryKind::optimizer);
-    step_.variables.push_back({state.id, owner.layer, owner.weight, std::string(slot)});
+    step_.variables.push_back(
+        {state.id, owner.layer, owner.weight, std::string(slot), {.centre = initial}});
     return pending_.emplace_back(state, next(state)).second;
   }
 

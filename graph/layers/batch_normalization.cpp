@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "graph/layers/arguments.h"
 #include "graph/layers/channel_normalization.h"
 #include "graph/layers/layer_types.h"
@@ -6,7 +8,9 @@
 namespace wafersim {
 
 Layer read_batch_normalization(Section& arguments, const Shape& input) {
-  Layer layer{.output_shape = input, .mixes_samples = true};
+  const bool by_batch = !arguments.boolean("use_moving_statistics", false);
+  const bool unbiased = arguments.boolean("unbiased", false);
+  Layer layer{.output_shape = input, .mixes_samples = by_batch};
   const auto how = ChannelNormalization::read(arguments, input, layer.weights);
   const double momentum = arguments.number("momentum", 0.99, 0, 1);
 
@@ -18,16 +22,18 @@ Layer read_batch_normalization(Section& arguments, const Shape& input) {
   layer.weights.push_back(read_weight(arguments, {"moving_variance", shape, {.centre = 1}, kUse}));
 
   layer.apply = [=](const LayerCall& call) -> LayerOutput {
-    if (!call.training || !call.trainable) {
+    if (!call.training || !call.trainable || !by_batch) {
       return {how.by_given_statistics(call, call.weights[mean], call.weights[variance])};
     }
     const ChannelNormalization::Result batch = how.by_own_statistics(call, {});
-    const auto moved = [&](size_t weight, const ops::Value& now) {
+    const auto moved = [&](size_t weight, const ops::Value& now, double factor) {
       const ops::Value remembered = call.weights[weight] * momentum;
-      return LayerOutput::Update{weight, remembered + now * (1 - momentum)};
+      return LayerOutput::Update{weight, remembered + now * ((1 - momentum) * factor)};
     };
+    const double terms = size_of(call.input().shape) / size_of(shape);
+    const double correction = unbiased ? terms / std::max(terms - 1, 1.0) : 1;
     return {.value = batch.output,
-            .updates = {moved(mean, batch.mean), moved(variance, batch.variance)}};
+            .updates = {moved(mean, batch.mean, 1), moved(variance, batch.variance, correction)}};
   };
   return layer;
 }

@@ -19,22 +19,13 @@ Shape batch_of(const Value& x, Shape sample) {
   return sample;
 }
 
-/// Gives the groups an axis of their own, before the last. A window could read them in place, but
-/// then no group could be split over PEs.
-Value in_groups(const Value& x, int64_t groups) {
-  Shape shape = x.shape;
-  shape.back() /= groups;
-  shape.insert(shape.end() - 1, groups);
-  return reshape(x, shape);
-}
-
 Value convolve_groups(const Value& x, const Value& kernel, const Sliding& sliding, int64_t groups) {
   SlidingSpace space(x.shape[0], sliding, x.shape.back() / groups);
   const int group = space.add(groups);
   const int filter = space.add(kernel.shape.back() / groups);
   const Value sums =
-      contract(space.samples(in_groups(x, groups), {group, space.summed()}),
-               space.kernel(in_groups(kernel, groups), {space.summed(), group, filter}),
+      contract(space.samples(split_last(x, groups), {group, space.summed()}),
+               space.kernel(split_last(kernel, groups), {space.summed(), group, filter}),
                space.places_and({group, filter}));
   return reshape(sums, batch_of(x, sliding.output_shape(kernel.shape.back())));
 }
@@ -58,6 +49,24 @@ LayerWeight read_kernel_weight(Section& arguments, std::string name, const Shape
 int64_t convolution_flops(const Shape& sample, const Shape& kernel) {
   const double places = size_of({sample.begin(), sample.end() - 1});
   return static_cast<int64_t>(std::min<double>(2 * places * size_of(kernel), kMaxStepWork));
+}
+
+int64_t read_groups(Section& arguments, int64_t channels, int64_t filters) {
+  const int64_t groups = arguments.integer("groups", 1, 1, kMaxUnits);
+  if (channels % groups != 0 || filters % groups != 0) {
+    refuse_at(arguments, "groups",
+              fmt::format("{} groups do not divide the {} channels and the {} filters evenly",
+                          groups, channels, filters),
+              "use a number that divides both");
+  }
+  return groups;
+}
+
+Value split_last(const Value& x, int64_t groups) {
+  Shape shape = x.shape;
+  shape.back() /= groups;
+  shape.insert(shape.end() - 1, groups);
+  return reshape(x, shape);
 }
 
 Value convolve(const Value& x, const Value& kernel, const Sliding& sliding, int64_t groups) {
@@ -94,13 +103,7 @@ Layer with_bias_and_activation(Section& arguments, Layer layer) {
 
 Layer read_convolution(Section& arguments, const Shape& input) {
   const int64_t filters = arguments.require("filters").integer(1, kMaxUnits);
-  const int64_t groups = arguments.integer("groups", 1, 1, kMaxUnits);
-  if (input.back() % groups != 0 || filters % groups != 0) {
-    refuse_at(arguments, "groups",
-              fmt::format("{} groups do not divide the {} channels and the {} filters evenly",
-                          groups, input.back(), filters),
-              "use a number that divides both");
-  }
+  const int64_t groups = read_groups(arguments, input.back(), filters);
   const Sliding sliding = read_convolution_windows(arguments, input);
   const Shape kernel = sliding.kernel_shape({input.back() / groups, filters});
   const Shape output = sliding.output_shape(filters);

@@ -23,6 +23,13 @@ LayerWeight read_kernel_weight(Section& arguments, std::string name, const Shape
 /// the limit of a layer stays past it, and never overflows.
 int64_t convolution_flops(const Shape& sample, const Shape& kernel);
 
+/// The key `groups`, which must divide both counts.
+int64_t read_groups(Section& arguments, int64_t channels, int64_t filters);
+
+/// Gives the groups an axis of their own, before the last. A window could read them in place, but
+/// then no group could be split over PEs.
+ops::Value split_last(const ops::Value& x, int64_t groups);
+
 /// With a kernel of shape [taps..., channels / groups, filters].
 ops::Value convolve(const ops::Value& x, const ops::Value& kernel, const Sliding& sliding,
                     int64_t groups = 1);

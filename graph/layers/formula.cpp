@@ -69,8 +69,11 @@ Layer read_formula_layer(Section& arguments, const std::vector<Shape>& inputs) {
     used.push_back(shapes[place_of(name, names)]);
   }
   const Shape output = layer.output_shape = broadcast_shape(arguments, used);
+  const auto is_input = [&](const auto& name) { return place_of(name, names) < inputs.size(); };
+  const bool uses_inputs = std::ranges::any_of(formula.variables(), is_input);
+  if (!uses_inputs) layer.once = arguments.boolean("once", false);
 
-  layer.apply = [=](const LayerCall& call) {
+  layer.apply = [=, once = layer.once](const LayerCall& call) {
     std::vector<Value> values = operands_of(call);
     for (Value& x : std::span(values).first(call.inputs.size())) {
       if (x.shape.size() <= output.size()) x = with_sample_rank(x, output.size());
@@ -79,7 +82,7 @@ Layer read_formula_layer(Section& arguments, const std::vector<Shape>& inputs) {
     const Value result =
         y.value ? *y.value
                 : cast(filled(*call.input().builder, {1}, y.constant), call.policy.compute);
-    return LayerOutput{for_each_sample(result, call.batch_of(output))};
+    return LayerOutput{as_output(result, call, output, once.value_or(!call.input().batched()))};
   };
   return layer;
 }

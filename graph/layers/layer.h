@@ -27,7 +27,9 @@ struct LayerWeight {
   /// If not empty, this is the weight of the same name and shape that an earlier layer has.
   std::string owner;
   std::optional<Regularizer> regularizer;
-  std::string alias;  ///< What the owner calls it, if not the same.
+  std::string alias;      ///< What the owner calls it, if not the same.
+  bool computed = false;  ///< It is the owner's output, and no weight of the owner's.
+  bool frozen = false;    ///< Training leaves it as it is, whatever it does to the layer's others.
 
   bool borrowed() const { return !owner.empty(); }
   bool learned() const { return use == Use::cast || use == Use::master; }
@@ -88,10 +90,11 @@ struct ModelNode {
 struct Layer {
   /// What happens to the elements. A layer that computes none takes any format, and keeps it.
   enum class Work : uint8_t { computes, moves, reshapes };
-  /// An input that holds ids or a mask: whole numbers from 0 to `count` - 1. It is never cast.
+  /// An input that holds ids or a mask: whole numbers from 0 to `count` - 1, or any if there is no
+  /// count. It is never cast.
   struct Ids {
     size_t input = 0;
-    int64_t count = 0;
+    std::optional<int64_t> count;
   };
 
   std::string name;
@@ -105,6 +108,9 @@ struct Layer {
   std::vector<Ids> ids;
   /// While it is trained, a sample's output depends on the rest of its batch.
   bool mixes_samples = false;
+  /// It is computed once in a step, as a batch of one that all samples share. Unless the layer says
+  /// so itself, ModelBuilder makes this true if it is for all the inputs.
+  std::optional<bool> once;
   std::optional<int64_t> expert_capacity;  ///< The tokens that an expert takes from each sample.
   std::function<LayerOutput(const LayerCall&)> apply;
 

@@ -7,7 +7,7 @@
 
 #include "graph/layers/arguments.h"
 #include "graph/limits.h"
-#include "graph/ops/ops.h"
+#include "graph/ops/composed.h"
 
 namespace wafersim {
 namespace {
@@ -56,6 +56,13 @@ std::vector<ops::Value> operands_of(const LayerCall& call) {
   std::vector<ops::Value> operands = call.inputs;
   operands.insert(operands.end(), call.weights.begin(), call.weights.end());
   return operands;
+}
+
+ops::Value as_output(const ops::Value& x, const LayerCall& call, Shape sample, bool once) {
+  if (!once) return for_each_sample(x, call.batch_of(sample));
+  sample.insert(sample.begin(), 1);
+  const std::vector<int> axes = all_axes(sample);
+  return spread(x, sample, {axes.end() - x.rank(), axes.end()});
 }
 
 Shape broadcast_shape(Section& arguments, const std::vector<Shape>& shapes) {

@@ -18,6 +18,9 @@ std::vector<Shape> operand_shapes(std::vector<Shape> inputs, const std::vector<L
 /// The inputs, and then the layer's own tensors.
 std::vector<ops::Value> operands_of(const LayerCall& call);
 
+/// Broadcasts a result to a batch of such samples, which is of one if the layer runs `once`.
+ops::Value as_output(const ops::Value& x, const LayerCall& call, Shape sample, bool once);
+
 /// The shape to which these broadcast, by NumPy's rule.
 Shape broadcast_shape(Section& arguments, const std::vector<Shape>& shapes);
 /// Sees a batch of samples with fewer axes as one of this shape.

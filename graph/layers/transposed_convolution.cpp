@@ -48,19 +48,34 @@ Sliding read_transposed_windows(Section& arguments, const Shape& input) {
   return sliding;
 }
 
+/// With a kernel of shape [taps..., filters / groups, channels]. The groups have an axis of their
+/// own in the result, unless there is only one.
+ops::Value convolve_transposed(const ops::Value& x, const ops::Value& kernel,
+                               const Sliding& sliding, int64_t groups) {
+  SlidingSpace space(x.shape[0], sliding, x.shape.back() / groups);
+  const int64_t filters = kernel.shape[kernel.rank() - 2];
+  if (groups == 1) {
+    const int filter = space.add(filters);
+    return contract(space.samples(x, {space.summed()}),
+                    space.kernel(kernel, {filter, space.summed()}), space.places_and({filter}));
+  }
+  const int group = space.add(groups);
+  const int filter = space.add(filters);
+  return contract(space.samples(split_last(x, groups), {group, space.summed()}),
+                  space.kernel(split_last(kernel, groups), {filter, group, space.summed()}),
+                  space.places_and({group, filter}));
+}
+
 }  // namespace
 
 Layer read_transposed_convolution(Section& arguments, const Shape& input) {
   const int64_t filters = arguments.require("filters").integer(1, kMaxUnits);
   const Sliding sliding = read_transposed_windows(arguments, input);
-  const Shape kernel = sliding.kernel_shape({filters, input.back()});
+  const int64_t groups = read_groups(arguments, input.back(), filters);
+  const Shape kernel = sliding.kernel_shape({filters / groups, input.back()});
   const auto apply = [=](const LayerCall& call) {
-    const ops::Value& x = call.input();
-    SlidingSpace space(x.shape[0], sliding, x.shape.back());
-    const int filter = space.add(filters);
-    return LayerOutput{contract(space.samples(x, {space.summed()}),
-                                space.kernel(call.weights[0], {filter, space.summed()}),
-                                space.places_and({filter}))};
+    return LayerOutput{reshape(convolve_transposed(call.input(), call.weights[0], sliding, groups),
+                               call.batch_of(sliding.output_shape(filters)))};
   };
   return with_bias_and_activation(arguments,
                                   {.output_shape = sliding.output_shape(filters),

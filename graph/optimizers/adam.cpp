@@ -22,6 +22,28 @@ double read_beta(Section& arguments, std::string_view key, double fallback) {
   return beta;
 }
 
+ops::Value average(UpdateScope& scope, std::string_view slot, double beta, const ops::Value& x) {
+  return scope.advance(slot, [&](const ops::Value& old) { return old + (x - old) * (1 - beta); });
+}
+
+/// Nadam's momentum, which rises towards beta.
+struct RisingMomentum {
+  double beta;
+  double decay;
+
+  double at(int64_t step) const {
+    return beta * (1 - power(0.96, decay * static_cast<double>(step)) / 2);
+  }
+
+  /// As `bias_correction`.
+  double gathered(int64_t steps) const {
+    constexpr double kNegligible = 0x1p-53;
+    double product = 1;
+    for (int64_t step = 1; step <= steps && product > kNegligible; ++step) product *= at(step);
+    return 1 - product;
+  }
+};
+
 }  // namespace
 
 UpdateRule read_adam(Section& arguments, Convention convention) {
@@ -42,11 +64,8 @@ UpdateRule read_adam(Section& arguments, Convention convention) {
   };
 
   return [=](const Value& weight, const Value& gradient, UpdateScope& scope) {
-    const auto average = [&](std::string_view slot, double beta, const Value& x) {
-      return scope.advance(slot, [&](const Value& old) { return old + (x - old) * (1 - beta); });
-    };
-    const Value mean = average("momentum", beta_1, gradient);
-    Value square = average("velocity", beta_2, gradient * gradient);
+    const Value mean = average(scope, "momentum", beta_1, gradient);
+    Value square = average(scope, "velocity", beta_2, gradient * gradient);
     if (amsgrad) {
       square =
           scope.advance("velocity_hat", [&](const Value& old) { return maximum(old, square); });
@@ -55,6 +74,54 @@ UpdateRule read_adam(Section& arguments, Convention convention) {
     if (corrects_first)
       deviation = deviation * scope.scalar("deviation_correction", deviation_correction);
     return weight - mean * scope.scalar("step_size", step_size) / (deviation + epsilon);
+  };
+}
+
+UpdateRule read_adamax(Section& arguments, Convention convention) {
+  using ops::Value;
+  const double beta_1 = read_beta(arguments, "beta_1", 0.9);
+  const double beta_2 = read_beta(arguments, "beta_2", 0.999);
+  const double epsilon = arguments.number("epsilon", 1e-7, 0, kLargestFloat);
+  const bool keeps_epsilon = convention == Convention::pytorch;
+  const auto step_size = [=](const StepState& state) {
+    return state.learning_rate / bias_correction(beta_1, state);
+  };
+
+  return [=](const Value& weight, const Value& gradient, UpdateScope& scope) {
+    const Value mean = average(scope, "momentum", beta_1, gradient);
+    const Value norm = scope.advance("norm", [&](const Value& old) {
+      return maximum(beta_2 * old, keeps_epsilon ? abs(gradient) + epsilon : abs(gradient));
+    });
+    return weight -
+           mean * scope.scalar("step_size", step_size) / (keeps_epsilon ? norm : norm + epsilon);
+  };
+}
+
+UpdateRule read_nadam(Section& arguments, Convention /*convention*/) {
+  using ops::Value;
+  const RisingMomentum momentum{read_beta(arguments, "beta_1", 0.9),
+                                arguments.number("momentum_decay", 1, 0, kLargestFloat)};
+  const double beta_2 = read_beta(arguments, "beta_2", 0.999);
+  const double epsilon = arguments.number("epsilon", 1e-7, 0, kLargestFloat);
+  const auto of_mean = [=](const StepState& state) {
+    const int64_t next = state.updates + 2;
+    return state.learning_rate * momentum.at(next) / momentum.gathered(next);
+  };
+  const auto of_gradient = [=](const StepState& state) {
+    const int64_t step = state.updates + 1;
+    return state.learning_rate * (1 - momentum.at(step)) / momentum.gathered(step);
+  };
+  const auto correction = [=](const StepState& state) {
+    return 1 / std::sqrt(bias_correction(beta_2, state));
+  };
+
+  return [=](const Value& weight, const Value& gradient, UpdateScope& scope) {
+    const Value mean = average(scope, "momentum", momentum.beta, gradient);
+    const Value square = average(scope, "velocity", beta_2, gradient * gradient);
+    const Value deviation = sqrt(square) * scope.scalar("deviation_correction", correction);
+    const Value ahead = mean * scope.scalar("step_size", of_mean);
+    const Value step = ahead + gradient * scope.scalar("gradient_step_size", of_gradient);
+    return weight - step / (deviation + epsilon);
   };
 }
 

@@ -22,6 +22,10 @@ constexpr OptimizerType kOptimizers[] = {
     {"adam", read_adam, 0.001},
     {"adamw", read_adam, 0.001, 0.004},
     {"rmsprop", read_rmsprop, 0.001},
+    {"adagrad", read_adagrad, 0.001},
+    {"adadelta", read_adadelta, 0.001},
+    {"adamax", read_adamax, 0.001},
+    {"nadam", read_nadam, 0.001},
 };
 
 constexpr std::string_view kConventions[] = {"keras", "pytorch"};

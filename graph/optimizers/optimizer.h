@@ -23,10 +23,14 @@ using StepScalar = std::function<double(const StepState&)>;
 /// What an optimizer can ask for as it updates one weight. All has the weight's format.
 class UpdateScope {
  public:
-  /// State of the weight's shape, which starts at zero. `next` makes its new value from its old
-  /// one, and that is returned.
-  virtual ops::Value advance(std::string_view slot,
-                             const std::function<ops::Value(const ops::Value&)>& next) = 0;
+  using Next = std::function<ops::Value(const ops::Value&)>;
+
+  /// State of the weight's shape, which starts at `initial`. `next` makes its new value from its
+  /// old one, and that is returned.
+  virtual ops::Value advance_from(double initial, std::string_view slot, const Next& next) = 0;
+  ops::Value advance(std::string_view slot, const Next& next) {
+    return advance_from(0, slot, next);
+  }
   /// An input of the step. All weights share the scalar of one name.
   virtual ops::Value scalar(std::string_view name, StepScalar value) = 0;
 

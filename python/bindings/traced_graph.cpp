@@ -63,7 +63,8 @@ Node node_of(nb::handle given) {
 
 NodeGraph node_graph_of(nb::handle given) {
   NodeGraph graph{.file = field_of<std::string>(given, "file"),
-                  .batch = field_of<int64_t>(given, "batch")};
+                  .batch = field_of<int64_t>(given, "batch"),
+                  .traced = true};
   for (const nb::handle input : given.attr("inputs")) {
     graph.inputs.push_back({field_of<std::string>(input, "name"), field_of<Shape>(input, "shape"),
                             element_type_of(input),

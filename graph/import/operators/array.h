@@ -32,6 +32,7 @@ struct Array {
 
   bool is_stored() const { return stored != nullptr; }
   bool is_weight() const { return is_stored() && stored->learned; }
+  bool is_trained() const { return is_weight() && !stored->frozen; }
   bool is_constant() const { return is_stored() && !stored->learned; }
 
   Array through(View other) const;

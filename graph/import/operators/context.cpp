@@ -32,6 +32,12 @@ bool stays_exact(const Draft& draft, const Drafts& drafts) {
          std::ranges::none_of(draft.own, [](const OwnArray& own) { return own.array.is_weight(); });
 }
 
+/// What only moves or repeats elements does not round them.
+bool repeats_wide(const Draft& draft, const Drafts& drafts) {
+  return (draft.moves() || (draft.formula && draft.formula->is_variable())) &&
+         !draft.inputs.empty() && drafts[draft.inputs.front()].wide;
+}
+
 }  // namespace
 
 std::string name_of(const Node& node) {
@@ -52,8 +58,8 @@ std::vector<Array> Context::inputs() const {
   return all;
 }
 
-const Array& Context::stored_input(size_t place) const {
-  if (!input(place).is_stored()) throw Untranslatable("with weights that other nodes compute");
+const Array& Context::weight_input(size_t place) const {
+  if (!is_batchless(input(place))) throw Untranslatable("with weights that depend on the data");
   return input(place);
 }
 
@@ -100,6 +106,9 @@ std::string Context::text(std::string_view name, std::string_view fallback) cons
 
 std::vector<double> Context::elements(const Array& array) {
   if (!array.is_stored()) throw Untranslatable("with a setting that depends on the data");
+  if (is_traced() && array.is_trained()) {
+    throw Untranslatable("with a trained weight where it needs fixed numbers");
+  }
   charge(array.shape());
   std::vector<double> all;
   all.reserve(array.size());
@@ -133,7 +142,15 @@ Array Context::emit(Draft draft, ElementType type) {
     throw BeyondLimit(fmt::format("there are more layers than the limit of {}", kMaxLayers));
   }
   if (draft.name.empty()) draft.name = name_of(node_);
-  draft.exact |= type == ElementType::whole || stays_exact(draft, progress_.drafts);
+  const bool rounds = node_.op == "Cast" && type == ElementType::real;
+  draft.exact |= type == ElementType::whole || (!rounds && stays_exact(draft, progress_.drafts));
+  draft.wide |= node_.wide || repeats_wide(draft, progress_.drafts);
+  if (draft.type != kInputDraft && draft.type != "random") {
+    draft.batchless =
+        draft.type != "batch_normalization" &&
+        std::ranges::all_of(draft.inputs, [&](int input) { return this->draft(input).batchless; });
+  }
+  if (!node_.outputs.empty()) draft.nodes = {&node_};
   progress_.drafts.push_back(std::move(draft));
   return {view, type, next_layer() - 1};
 }
@@ -141,7 +158,10 @@ Array Context::emit(Draft draft, ElementType type) {
 int Context::emit_move(const std::string& type, int input, const std::string& key,
                        const Shape& argument, const Shape& shape) {
   const auto known = progress_.moves.find({type, input, argument});
-  if (known != progress_.moves.end()) return known->second;
+  if (known != progress_.moves.end()) {
+    progress_.drafts[known->second].wide |= node_.wide;
+    return known->second;
+  }
   const Draft move{type, {input}, shape, {{key, argument}}, {}, {}, name_of(node_) + '_' + type};
   return progress_.moves[{type, input, argument}] = *emit(move).layer;
 }

@@ -16,6 +16,7 @@ namespace wafersim::operators {
 /// What grows while a graph is translated.
 struct Progress {
   int64_t batch = 1;
+  bool traced = false;
   Drafts drafts;
   std::vector<std::string> assumptions;
   int64_t folded = 0;  ///< Elements of constants that were computed or read.
@@ -31,11 +32,15 @@ class Context {
   const Node& node() const { return node_; }
   int64_t batch() const { return progress_.batch; }
 
+  bool is_traced() const { return progress_.traced; }
+  /// Whether it is stored, or follows from weights alone.
+  bool is_batchless(const Array& x) const { return x.is_stored() || draft(*x.layer).batchless; }
+
   bool has_input(size_t place) const { return place < inputs_.size() && inputs_[place]; }
   const Array& input(size_t place = 0) const;
   std::vector<Array> inputs() const;
-  /// An input that a layer takes for a weight of its own.
-  const Array& stored_input(size_t place) const;
+  /// An input that a layer takes for a weight.
+  const Array& weight_input(size_t place) const;
 
   // Settings. Later opsets have moved many from an attribute to the input at `place`.
 

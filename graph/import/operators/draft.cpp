@@ -51,6 +51,7 @@ std::vector<int> count_readers(const Drafts& drafts, const std::vector<int>& out
   for (size_t layer = drafts.size(); layer-- > 0;) {
     if (readers[layer] == 0) continue;
     for (const int input : drafts[layer].inputs) ++readers[input];
+    for (const auto& [weight, source] : drafts[layer].computed) ++readers[source];
   }
   return readers;
 }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,7 +15,10 @@
 
 namespace wafersim::operators {
 
-using Argument = std::variant<bool, int64_t, double, std::string, Shape, std::vector<Shape>>;
+/// Sizes of which some are left open.
+using OpenShape = std::vector<std::optional<int64_t>>;
+using Argument =
+    std::variant<bool, int64_t, double, std::string, Shape, std::vector<Shape>, OpenShape>;
 
 /// A weight or a constant of a layer, in the shape that the layer wants.
 struct OwnArray {
@@ -32,8 +37,14 @@ struct Draft {
   /// formula has. So one formula can be put into another as it is.
   std::optional<Formula> formula;
   std::string name;
-  bool exact = false;
+  bool exact = false;      ///< It works on whole numbers, or on what follows from them alone.
+  bool wide = false;       ///< Its node asks for float32, which does not pass on to its readers.
+  bool batchless = false;  ///< It follows from weights alone, and so is the same for all samples.
+  std::map<std::string, int> computed;  ///< The weights that are other drafts' outputs.
+  std::set<const Node*> nodes;          ///< Those whose work it does.
 
+  bool in_float32() const { return exact || wide; }
+  void take_over(const Draft& other) { nodes.insert(other.nodes.begin(), other.nodes.end()); }
   /// Whether it only moves its input's elements.
   bool moves() const { return type == "reshape" || type == "permute" || type == "slice"; }
   const Argument* find(std::string_view key) const;

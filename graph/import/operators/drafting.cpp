@@ -29,9 +29,32 @@ const Operator* operator_of(const Node& node) {
   return known;
 }
 
+struct Fixes {
+  std::string_view of_unsupported, of_malformed, of_size;
+};
+
+constexpr Fixes kFixesOfFiles{
+    "export the model without them; docs/onnx.md lists the operators that wafersim knows",
+    "export the model again, and see that another runtime takes it",
+    "make the model smaller, or an open data.sequence_length shorter"};
+constexpr Fixes kFixesOfScripts{
+    "write those lines with other operations, or move them out of the model, as into the input "
+    "pipeline; each sample must be computed by itself",
+    "see that the line runs in its framework, and write it with other operations if it does",
+    "make the model or its inputs smaller"};
+
+std::string description_of(const Node& node) {
+  const std::string name = in_quotes(name_of(node));
+  return node.origin.empty() ? name : fmt::format("{} at {}", name, node.origin);
+}
+
 class Drafter {
  public:
-  explicit Drafter(const NodeGraph& graph) : graph_(graph), progress_{.batch = graph.batch} {}
+  Drafter(const NodeGraph& graph, const std::set<std::string>& held)
+      : graph_(graph),
+        held_(held),
+        fixes_(graph.traced ? kFixesOfScripts : kFixesOfFiles),
+        progress_{.batch = graph.batch, .traced = graph.traced} {}
 
   DraftModel draft() && {
     DraftModel model;
@@ -49,9 +72,7 @@ class Drafter {
       });
     }
     if (!unsupported_.empty()) {
-      constexpr char kFix[] =
-          "export the model without them; docs/onnx.md lists the operators that wafersim knows";
-      throw Obstructed(unsupported_.refusal(graph_.file, kFix),
+      throw Obstructed(unsupported_.refusal(graph_.file, fixes_.of_unsupported),
                        "it has " + unsupported_.lines().front());
     }
     model.drafts = std::move(progress_.drafts);
@@ -101,16 +122,27 @@ class Drafter {
         place ? element_count({whole.begin(), whole.begin() + place->axis}) * place->outer : 0);
   }
 
+  Array held_if_asked(const Array& array) {
+    if (!held_.contains(array.stored->name)) return array;
+    const Node node{.name = array.stored->name, .wide = true};
+    Context c(progress_, node);
+    const int layer = store(c, array);
+    progress_.drafts[layer].set("once", true);
+    return {View::row_major(array.shape()), array.type, layer};
+  }
+
   void run(const Body& body) {
     const Schedule schedule = schedule_of(body);
     for (std::shared_ptr<const StoredArray> stored : body.stored) {
       if (!schedule.read.contains(stored->name)) continue;
-      if (stored->learned && schedule.settings.contains(stored->name)) {
+      const bool may_be_setting = !graph_.traced || stored->frozen;
+      if (stored->learned && may_be_setting && schedule.settings.contains(stored->name)) {
         auto setting = std::make_shared<StoredArray>(*stored);
         setting->learned = false;
         stored = setting;
       }
-      blaming(in_quotes(stored->name), [&] { values_[stored->name] = Array::of(stored); });
+      blaming(in_quotes(stored->name),
+              [&] { values_[stored->name] = held_if_asked(Array::of(stored)); });
     }
     for (const Node* node : schedule.nodes) {
       attempt(*node, [&](const Node& each) { translate(each, schedule); });
@@ -159,7 +191,7 @@ class Drafter {
 
   /// Notes what cannot be translated, and goes on.
   void attempt(const Node& node, const std::function<void(const Node&)>& work) {
-    const std::string name = in_quotes(name_of(node));
+    const std::string name = description_of(node);
     blaming(fmt::format("{} {}", node.op, name), [&] {
       try {
         work(node);
@@ -172,14 +204,12 @@ class Drafter {
 
   void blaming(const std::string& part, const std::function<void()>& work) const {
     const auto obstructed = [&](const std::string& cause) {
-      constexpr char kFix[] = "export the model again, and see that another runtime takes it";
-      return Obstructed({{graph_.file}, cause, kFix}, "it fails at " + cause);
+      return Obstructed({{graph_.file}, cause, fixes_.of_malformed}, "it fails at " + cause);
     };
     try {
       work();
     } catch (const BeyondLimit& fault) {
-      throw InputError({graph_.file}, part + ": " + fault.what(),
-                       "make the model smaller, or an open data.sequence_length shorter");
+      throw InputError({graph_.file}, part + ": " + fault.what(), fixes_.of_size);
     } catch (const Malformed& fault) {
       throw obstructed(part + ": " + fault.what());
     } catch (const Untranslatable& fault) {
@@ -188,6 +218,8 @@ class Drafter {
   }
 
   const NodeGraph& graph_;
+  const std::set<std::string>& held_;
+  const Fixes& fixes_;
   Progress progress_;
   std::map<std::string, std::optional<Array>> values_;
   Unsupported unsupported_;
@@ -195,6 +227,8 @@ class Drafter {
 
 }  // namespace
 
-DraftModel draft_model(const NodeGraph& graph) { return Drafter(graph).draft(); }
+DraftModel draft_model(const NodeGraph& graph, const std::set<std::string>& held) {
+  return Drafter(graph, held).draft();
+}
 
 }  // namespace wafersim::operators

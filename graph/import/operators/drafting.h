@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -26,6 +27,7 @@ struct Obstructed : InputError {
 };
 
 /// Gives each node its layers. Throws one InputError that names all that it cannot translate.
-DraftModel draft_model(const NodeGraph& graph);
+/// Each of the `held` weights becomes a layer, from which others compute the views that they need.
+DraftModel draft_model(const NodeGraph& graph, const std::set<std::string>& held = {});
 
 }  // namespace wafersim::operators

@@ -33,6 +33,7 @@ std::optional<Shape> shape_of_affine(const Draft& draft) {
 using Slot = std::pair<std::string, std::string>;
 
 std::optional<Slot> slot_for(const Formula& step, const Draft& layer) {
+  if (layer.type == "batch_normalization") return {};
   const bool is_centred = layer.type == "layer_normalization";
   if (step.is("+") && lacks(layer, "use_bias") && !layer.find("activation"))
     return Slot{"use_bias", "bias"};
@@ -57,6 +58,25 @@ std::optional<std::string> activation_in(const Draft& draft) {
   return {};
 }
 
+/// A merged formula is named after the part that has weights, or else one that calls a function.
+int interest_in(const Draft& draft) {
+  if (std::ranges::any_of(draft.own, &Array::is_weight, &OwnArray::array)) return 2;
+  const FormulaFunction* last = draft.formula->function;
+  return last != nullptr && last->binding == Binding::call ? 1 : 0;
+}
+
+/// What follows from weights alone and ends in a weight is computed once, and not for each sample.
+void compute_weights_once(Drafts& drafts) {
+  std::vector<bool> is_needed(drafts.size());
+  for (size_t layer = drafts.size(); layer-- > 0;) {
+    Draft& draft = drafts[layer];
+    for (const auto& [weight, source] : draft.computed) is_needed[source] = true;
+    if (!is_needed[layer]) continue;
+    for (const int input : draft.inputs) is_needed[input] = true;
+    if (draft.inputs.empty()) draft.set("once", true);
+  }
+}
+
 class Fuser {
  public:
   explicit Fuser(DraftModel& model) : model_(model), drafts_(model.drafts) {}
@@ -68,6 +88,7 @@ class Fuser {
     for_each_layer([&](int layer) { merge_formulas(layer); });
     for_each_layer([&](int layer) { name_formula(layer); });
     for_each_layer([&](int layer) { absorb_reshape(layer); });
+    compute_weights_once(drafts_);
   }
 
  private:
@@ -78,17 +99,18 @@ class Fuser {
     }
   }
 
-  /// A layer's only input, if nothing else reads that and it has the layer's shape.
+  /// A layer's only input, if nothing else reads that and it has the layer's shape and format.
   Draft* own_input(int layer) {
     const Draft& draft = drafts_[layer];
     if (draft.inputs.size() != 1 || readers_[draft.inputs[0]] != 1) return nullptr;
     Draft& input = drafts_[draft.inputs[0]];
-    return input.shape == draft.shape ? &input : nullptr;
+    return input.shape == draft.shape && input.wide == draft.wide ? &input : nullptr;
   }
 
   /// The input, which now does the layer's work too, takes its place.
   void replace_by_input(int layer) {
     Draft joined = std::move(drafts_[drafts_[layer].inputs[0]]);
+    joined.take_over(drafts_[layer]);
     drafts_[layer] = std::move(joined);
   }
 
@@ -117,6 +139,7 @@ class Fuser {
     if (input.type != "zero_padding2d") return;
     draft.set("padding", *input.find("padding"));
     draft.inputs = input.inputs;
+    draft.take_over(input);
   }
 
   /// Puts the formula of an input that nothing else reads in place of its variable, unless that
@@ -125,8 +148,8 @@ class Fuser {
     Draft& draft = drafts_[layer];
     const Draft& input = drafts_[from];
     const std::string variable = variable_of(from).variable;
-    if (!input.formula || readers_[from] != 1 || input.exact != draft.exact ||
-        element_count(input.shape) != element_count(draft.shape) ||
+    if (!input.formula || readers_[from] != 1 || input.in_float32() != draft.in_float32() ||
+        input.find("once") || element_count(input.shape) != element_count(draft.shape) ||
         std::ranges::count(draft.formula->variables(), variable) != 1 ||
         input.formula->text().size() + draft.formula->text().size() > kLongestMerged ||
         input.inputs.size() + draft.inputs.size() > kMostMergedInputs) {
@@ -135,6 +158,8 @@ class Fuser {
     for (const int shared : input.inputs) {
       if (std::ranges::count(draft.inputs, shared) > 0) --readers_[shared];
     }
+    if (interest_in(input) > interest_in(draft)) draft.name = input.name;
+    draft.take_over(input);
     draft.own.insert(draft.own.end(), input.own.begin(), input.own.end());
     draft.set_formula(
         with_activation_recognized(draft.formula->substituted([&](const std::string& name) {

@@ -77,6 +77,8 @@ struct NodeGraph {
   /// The size of every batch axis. The translation runs at any other.
   int64_t batch = 1;
   std::shared_ptr<const Body> body;
+  /// A tracer has recorded it from a script, so it tells weights from constants and merges none.
+  bool traced = false;
 };
 
 }  // namespace wafersim::operators

@@ -29,8 +29,9 @@ using Operators = std::vector<Operator>;
 
 // Each family is a file in families/.
 Operators attention_operators(), constant_operators(), elementwise_operators(),
-    gathering_operators(), normalization_operators(), product_operators(), reduction_operators(),
-    resizing_operators(), shape_operators(), slicing_operators(), window_operators();
+    gathering_operators(), loss_operators(), normalization_operators(), product_operators(),
+    random_operators(), reduction_operators(), resizing_operators(), shape_operators(),
+    slicing_operators(), window_operators();
 
 /// Null if there is none of this name.
 const Operator* find_operator(std::string_view name);

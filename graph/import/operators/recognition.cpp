@@ -15,12 +15,17 @@ class Matcher {
   /// The first of the patterns that fits decides what the letters are.
   bool matches(const Formula& formula, std::initializer_list<std::string_view> patterns) {
     return std::ranges::any_of(patterns, [&](std::string_view pattern) {
+      const size_t before = parts_.size();
       bound_.clear();
-      return fits(formula, formula_of(pattern));
+      if (fits(formula, formula_of(pattern))) return true;
+      parts_.resize(before);
+      return false;
     });
   }
 
   Formula operator[](const std::string& letter) const { return bound_.at(letter); }
+  /// The drafts through which the matches so far have looked.
+  const std::vector<const Draft*>& parts() const { return parts_; }
 
   /// Null unless the variable is a mean.
   const Draft* mean(const Formula& variable) const {
@@ -39,6 +44,7 @@ class Matcher {
     }
     if (const std::optional<int> layer = layer_of(formula)) {
       const std::optional<Formula>& behind = drafts_[*layer].formula;
+      parts_.push_back(&drafts_[*layer]);
       return behind && !behind->is_variable() && fits(*behind, pattern);
     }
     return formula.function == pattern.function &&
@@ -48,6 +54,7 @@ class Matcher {
 
   const Drafts& drafts_;
   std::map<std::string, Formula> bound_;
+  std::vector<const Draft*> parts_;
 };
 
 /// Two smooth functions that agree at many places agree everywhere, which others need not.
@@ -87,9 +94,16 @@ void recognize_normalization(Drafts& drafts, int layer) {
   }
 
   const Argument axis = *variance->find("axis");
+  std::vector<const Draft*> parts = match.parts();
   const Draft* mean = match.matches(deviations, {"a - b"}) ? match.mean(match["b"]) : nullptr;
   const bool centred =
       mean != nullptr && *mean->find("axis") == axis && variable_of(mean->inputs[0]) == match["a"];
+  if (centred) (parts = match.parts()).push_back(mean);
+  parts.push_back(variance);
+  if (std::ranges::count(parts, !drafts[layer].wide, &Draft::wide) > 0) return;
+  for (const Draft* part : parts) {
+    if (part != &drafts[layer]) drafts[layer].take_over(*part);
+  }
   drafts[layer].inputs = {centred ? mean->inputs[0] : *layer_of(deviations)};
   make_normalization(drafts[layer], axis, epsilon.number, centred);
 }

@@ -147,6 +147,20 @@ int store(Context& c, const Array& sample) {
   return in_shape(c, *repeated.layer, sample.shape());
 }
 
+void give_weight(Context& c, Draft& draft, const std::string& name, const Array& weight) {
+  if (weight.is_stored()) return draft.own.push_back({name, weight});
+  draft.computed[name] = store(c, weight);
+}
+
+std::optional<BatchPlace> likely_batch_place(Context& c, const Array& x) {
+  if (x.view.batch_place() || c.batch() == 1) return x.view.batch_place();
+  for (const int axis : all_axes(x.shape())) {
+    const bool fits = axis == 0 ? x.extent(0) % c.batch() == 0 : x.extent(axis) == c.batch();
+    if (fits && (x.is_constant() || x.view.repeats_along(axis))) return BatchPlace{axis};
+  }
+  return {};
+}
+
 Array emit_formula(Context& c, const Formula& formula, const std::vector<Array>& operands,
                    const Shape& shape, ElementType type) {
   std::vector<Formula> meanings(operands.size());

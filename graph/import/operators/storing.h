@@ -19,6 +19,12 @@ Array with_batch(Context& c, const Array& sample, std::optional<BatchPlace> plac
 /// shape, or [1] if that has no axes.
 int store(Context& c, const Array& sample);
 
+/// Gives a draft a weight, which is stored or else computed from weights alone.
+void give_weight(Context& c, Draft& draft, const std::string& name, const Array& weight);
+
+/// Where an array has the batch, or else an axis that stands for it in what all samples share.
+std::optional<BatchPlace> likely_batch_place(Context& c, const Array& x);
+
 /// A formula with `operands` for its variables `a`, `b` and so on. They have no batch, and
 /// broadcast to `shape`.
 Array emit_formula(Context& c, const Formula& formula, const std::vector<Array>& operands,

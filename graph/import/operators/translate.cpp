@@ -52,7 +52,50 @@ class Namer {
 Tree tree_of(double number) {
   return *parse_decimal(fmt::format("{}", static_cast<float>(number)));
 }
+Tree tree_of(const OpenShape& shape) {
+  Tree list;
+  for (const std::optional<int64_t>& size : shape) list.push_back(size ? Tree(*size) : Tree());
+  return list;
+}
 Tree tree_of(const auto& argument) { return argument; }
+
+bool is_statistic(const OwnArray& own) { return own.name.starts_with("moving_"); }
+
+/// Says how the layer that owns a weight trains it.
+void write_training(const OwnArray& own, Tree& tree) {
+  const StoredArray& stored = *own.array.stored;
+  const bool is_parameter = !tree.contains("constants") || !tree["constants"].contains(own.name);
+  if (is_statistic(own) || !is_parameter || tree.contains("trainable")) return;
+  if (!own.array.is_trained()) tree["frozen"].push_back(own.name);
+  if (stored.l1 == 0 && stored.l2 == 0) return;
+  const bool is_depthwise = tree["type"].get<std::string>().starts_with("depthwise");
+  tree[(is_depthwise && own.name == "kernel" ? "depthwise" : own.name) + "_regularizer"] = {
+      {"type", "l1_l2"}, {"l1", stored.l1}, {"l2", stored.l2}};
+}
+
+/// The trained weights of which the layers do not have each element exactly once. Their copies
+/// would part in training, and what no layer has would miss its decay.
+std::set<std::string> unevenly_owned(const std::map<std::string, Array>& origins) {
+  std::map<const StoredArray*, std::vector<Array>> parts;
+  for (const auto& [path, array] : origins) {
+    if (array.is_trained() && path.find("/moving_") == std::string::npos) {
+      parts[array.stored.get()].push_back(array);
+    }
+  }
+  std::set<std::string> names;
+  for (const auto& [stored, arrays] : parts) {
+    int64_t left = element_count(stored->shape);
+    for (const Array& array : arrays) left -= array.size();
+    if (left == 0 && arrays.size() > 1) {
+      std::vector<bool> is_owned(element_count(stored->shape));
+      for (const Array& array : arrays)
+        array.for_each_place([&](int64_t i) { is_owned[i] = true; });
+      left = std::ranges::count(is_owned, false);
+    }
+    if (left != 0) names.insert(stored->name);
+  }
+  return names;
+}
 
 class Writer {
  public:
@@ -115,11 +158,14 @@ class Writer {
       for (const auto& [name, array] : draft.own) {
         tree[array.is_weight() ? "weights" : "constants"][name] = array.shape();
       }
-    } else if (!draft.own.empty() && !draft.own.front().array.is_weight()) {
+    } else if (!graph_.traced && !draft.own.empty() &&
+               std::ranges::none_of(draft.own, &Array::is_weight, &OwnArray::array)) {
       tree["trainable"] = false;
     }
-    if (draft.exact && !draft.moves()) tree["exact"] = true;
-    if (draft.type == "dense") tie_to_embedding(draft, tree);
+    if (draft.wide || (draft.exact && !draft.moves())) tree["exact"] = true;
+    for (const auto& [weight, source] : draft.computed) tree["computed"][weight] = names_[source];
+    for (const Node* node : draft.nodes) result_.nodes[names_[layer]].push_back(node->outputs[0]);
+    if (draft.type == "dense" && draft.computed.empty()) tie_to_embedding(draft, tree);
     for (const OwnArray& own : draft.own) keep_or_share(own, tree);
     return tree;
   }
@@ -169,22 +215,24 @@ class Writer {
     draft.own.erase(draft.own.begin());
   }
 
-  /// Statistics are kept apart, since training changes them by another rule.
+  /// A file's statistics are kept apart, since its exporter may have merged them with weights,
+  /// which training changes by another rule.
   void keep_or_share(const OwnArray& own, Tree& tree) {
     const std::string prefix = tree["name"].get<std::string>() + '/';
     const std::optional<std::string> owner = owner_of(own.array);
-    const bool is_statistic = own.name.starts_with("moving_");
-    if (owner && !owner->starts_with(prefix) && !is_statistic) {
+    const bool may_share = !is_statistic(own) || (graph_.traced && own.array.is_weight());
+    if (owner && !owner->starts_with(prefix) && may_share) {
       tree["shares"][own.name] = *owner;
       shared_.insert(own.array.stored->name);
       return;
     }
     result_.origins.emplace(prefix + own.name, own.array);
-    if (!is_statistic) owners_.emplace(own.array.stored.get(), prefix + own.name);
+    if (may_share) owners_.emplace(own.array.stored.get(), prefix + own.name);
+    write_training(own, tree);
   }
 
   void note_sharing() {
-    if (shared_.empty()) return;
+    if (shared_.empty() || graph_.traced) return;
     result_.translation.assumptions.push_back(fmt::format(
         "that layers which read one initializer share it, so it is counted and trained once, "
         "though an exporter may have merged weights that were only equal: {}{}",
@@ -238,9 +286,15 @@ class Writer {
 }  // namespace
 
 TranslatedGraph translate_graph(const NodeGraph& graph) {
-  DraftModel model = draft_model(graph);
-  fuse(model);
-  return Writer(graph, std::move(model)).write();
+  const auto translate = [&](const std::set<std::string>& held) {
+    DraftModel model = draft_model(graph, held);
+    fuse(model);
+    return Writer(graph, std::move(model)).write();
+  };
+  TranslatedGraph first = translate({});
+  if (!graph.traced) return first;
+  const std::set<std::string> held = unevenly_owned(first.origins);
+  return held.empty() ? first : translate(held);
 }
 
 }  // namespace wafersim::operators

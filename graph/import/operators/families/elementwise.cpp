@@ -86,8 +86,15 @@ Array clip(Context& c) {
                          std::abs(c.elements(limit)[0]) >= std::numeric_limits<float>::max();
     return is_open ? x : compute(c, formula, {x, limit});
   };
-  const Array above = bounded(c.input(), "max(a, b)", bound("min", 1, -kInfinity));
-  return bounded(above, "min(a, b)", bound("max", 2, kInfinity));
+  const auto is = [&](const Array& limit, double value) {
+    return limit.is_constant() && limit.size() == 1 && c.elements(limit)[0] == value;
+  };
+  const Array least = bound("min", 1, -kInfinity);
+  const Array most = bound("max", 2, kInfinity);
+  // In the frameworks an element that lies on a bound keeps its gradient, except in ReLU6.
+  const bool is_relu6 = is(least, 0) && is(most, 6);
+  const Array above = bounded(c.input(), is_relu6 ? "max(a, b)" : "max(b, a)", least);
+  return bounded(above, is_relu6 ? "min(a, b)" : "min(b, a)", most);
 }
 
 Array gelu(Context& c) {
@@ -116,7 +123,13 @@ Array converted(Context& c, Array x, ElementType type) {
 Array cast(Context& c) {
   const std::optional<ElementType> type = element_type_numbered(c.integer("to", {}));
   if (!type) throw Untranslatable("to a type that is no ordinary number");
-  return converted(c, c.input(), *type);
+  // A script that casts a mask to 16 bits goes on in those, with all their risks.
+  constexpr int64_t kFloat16 = 10, kBfloat16 = 16;
+  const Array& x = c.input();
+  const bool narrows = c.integer("to", {}) == kFloat16 || c.integer("to", {}) == kBfloat16;
+  if (c.is_traced() && narrows && x.layer && c.draft(*x.layer).exact)
+    return compute(c, "a", {x}, type);
+  return converted(c, x, *type);
 }
 
 Array where(Context& c) {
@@ -127,17 +140,6 @@ Array where(Context& c) {
     return c.input(holds ? 1 : 2).expanded(common_shape(shape, condition.shape()));
   }
   return compute(c, "where(a, b, c)", {condition, c.input(1), c.input(2)}, c.input(1).type);
-}
-
-Array dropout(Context& c) {
-  const bool has_mode = c.node().opset >= 12;
-  const double rate = c.real("ratio", 0.5, 1);
-  if (rate == 0 || (has_mode && c.integer("training_mode", 0, 2) == 0)) return c.input();
-  if (has_mode) c.assume("dropout in training only, although the file has it on");
-  const auto arrangement = Arrangement::as_stored(c, {c.input()});
-  Draft draft = arrangement.reader_of(c, c.input(), "dropout");
-  draft.set("rate", rate);
-  return arrangement.seen(c, c.emit(draft));
 }
 
 }  // namespace
@@ -189,6 +191,8 @@ Operators elementwise_operators() {
       by_formula("Erf", 1, "erf(a)"),
       by_formula("Sin", 1, "sin(a)"),
       by_formula("Cos", 1, "cos(a)"),
+      by_formula("Tan", 1, "sin(a) / cos(a)"),
+      by_formula("StopGradient", 1, "stop_gradient(a)"),
       by_formula("Round", 1, "round(a)"),
       by_formula("Floor", 1, "floor(a)"),
       by_formula("Ceil", 1, "ceil(a)"),
@@ -233,7 +237,6 @@ Operators elementwise_operators() {
       {"Cast", cast, "to saturate round_mode"},
       {"CastLike", [](Context& c) { return converted(c, c.input(0), c.input(1).type); },
        "saturate round_mode"},
-      {"Dropout", dropout, "ratio seed", 1},
   };
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "graph/import/operators/families/families.h"
 
@@ -69,7 +70,7 @@ Array embedding_layer(Context& c, const Array& rows, const Array& indices) {
   draft.shape = c.draft(draft.inputs[0]).shape;
   draft.shape.push_back(rows.extent(1));
   draft.arguments = {{"input_dim", rows.extent(0)}, {"output_dim", rows.extent(1)}};
-  draft.own = {{"embeddings", rows}};
+  give_weight(c, draft, "embeddings", rows);
   const Shape found = spliced(ids.shape(), rank - 1, rank, {rows.extent(1)});
   return arrangement.seen(c, reshape(c, c.emit(draft, rows.type), found));
 }
@@ -132,13 +133,12 @@ Array take_each_once(Context& c, const Array& x, const Array& indices, int axis)
     if (auto sliced = as_slice(c, x, indices, axis)) return *sliced;
     if (x.is_constant()) return fold_take(c, x, indices, axis);
   }
-  return x.is_stored() ? embed(c, x, indices, axis) : gather_layer(c, x, indices, axis);
+  const bool is_table = x.is_stored() || (c.is_batchless(x) && !c.is_batchless(indices));
+  return is_table ? embed(c, x, indices, axis) : gather_layer(c, x, indices, axis);
 }
 
-Array gather_elements(Context& c) {
-  Array x = c.input(0);
-  const int axis = x.axis(c.integer("axis", 0));
-  const Array indices = from_start(c, c.input(1), x.extent(axis));
+/// No index is negative.
+Array take_along_axis(Context& c, Array x, const Array& indices, int axis) {
   require(indices.rank() == x.rank(), "its inputs differ in rank");
   for (const int other : all_axes(x.shape())) {
     require(other == axis || indices.extent(other) <= x.extent(other), "it has too many indices");
@@ -158,6 +158,34 @@ Array gather_elements(Context& c) {
   draft.inputs.insert(draft.inputs.begin(), store(c, arrangement.sample_of(c, x)));
   draft.set("batch_dims", std::ssize(draft.shape));
   return arrangement.seen(c, c.emit(draft, x.type));
+}
+
+Array gather_elements(Context& c) {
+  const Array& x = c.input(0);
+  const int axis = x.axis(c.integer("axis", 0));
+  return take_along_axis(c, x, from_start(c, c.input(1), x.extent(axis)), axis);
+}
+
+/// Finds one extreme after another, and hides each from the next search.
+Outputs top_k(Context& c) {
+  constexpr int64_t kMostFound = 256;
+  const Array& x = c.input();
+  const int axis = x.axis(c.integer("axis", -1));
+  const int64_t k = c.integer("k", {}, 1);
+  require(k > 0 && k <= x.extent(axis), "'k' is out of range");
+  if (k > kMostFound) throw Untranslatable("of more than " + std::to_string(kMostFound));
+  const Array places = tabulate(c, spliced(Shape(x.rank(), 1), axis, axis + 1, {x.extent(axis)}),
+                                ElementType::whole, [](int64_t place) { return place; });
+  // As whole numbers they are not rounded, and what is hidden lies below them all.
+  Array left = compute(c, c.flag("largest", true) ? "max(a, b)" : "max(-a, b)",
+                       {x, number(std::numeric_limits<float>::lowest())}, ElementType::whole);
+  std::vector<Array> found{reduce(c, "argmax", left, {axis})};
+  while (std::ssize(found) < k) {
+    left = compute(c, "where(b == c, -inf, a)", {left, places, found.back()});
+    found.push_back(reduce(c, "argmax", left, {axis}));
+  }
+  const Array indices = concatenate(c, found, axis);
+  return std::vector{take_along_axis(c, x, indices, axis), indices};
 }
 
 /// The last axis of `indices` holds places along the first axes of `x`. Turns each such tuple into
@@ -224,6 +252,7 @@ Operators gathering_operators() {
       {"GatherElements", gather_elements, "axis"},
       {"GatherND", gather_by_tuples, "batch_dims"},
       {"ScatterND", scatter_by_tuples, "reduction"},
+      {"TopK", top_k, "axis k largest sorted", 1},
   };
 }
 

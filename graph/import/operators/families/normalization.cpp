@@ -36,15 +36,17 @@ Array followed_by_ones(Context& c, size_t place, int trailing) {
   return reshape(c, x, spliced(x.shape(), x.rank(), x.rank(), Shape(trailing, 1)));
 }
 
+/// Whether the node has this input, and it is more than a `neutral` constant.
+bool changes(Context& c, size_t place, double neutral) {
+  if (!c.has_input(place)) return false;
+  const Array given = c.input(place).compact();
+  return !given.is_constant() || std::ranges::count(c.elements(given), neutral) < given.size();
+}
+
 /// By the node's second and third inputs, along the axes that come before the `trailing` ones.
 Array scaled_and_shifted(Context& c, Array x, int trailing) {
-  const auto changes = [&](size_t place, double neutral) {
-    if (!c.has_input(place)) return false;
-    const Array given = c.input(place).compact();
-    return !given.is_constant() || std::ranges::count(c.elements(given), neutral) < given.size();
-  };
-  if (changes(1, 1)) x = compute(c, "a * b", {x, followed_by_ones(c, 1, trailing)});
-  return changes(2, 0) ? compute(c, "a + b", {x, followed_by_ones(c, 2, trailing)}) : x;
+  if (changes(c, 1, 1)) x = compute(c, "a * b", {x, followed_by_ones(c, 1, trailing)});
+  return changes(c, 2, 0) ? compute(c, "a + b", {x, followed_by_ones(c, 2, trailing)}) : x;
 }
 
 Array over_last_axes(Context& c, bool centred) {
@@ -81,7 +83,7 @@ Array by_computed_statistics(Context& c) {
 
 Array batch_normalization(Context& c) {
   if (!c.flag("spatial", true)) throw Untranslatable("with statistics for each place");
-  if (c.flag("training_mode")) {
+  if (c.flag("training_mode") && !c.is_traced()) {
     c.assume("the batch's statistics in training only, although the file always uses them");
   }
   const Array& x = c.input();
@@ -92,10 +94,15 @@ Array batch_normalization(Context& c) {
   if (const int64_t axis = arrangement.argument_for(channels); axis != -1) draft.set("axis", axis);
   draft.set("epsilon", c.real("epsilon", kUsualEpsilon));
   draft.set("momentum", c.real("momentum", 0.9));
-  for (const char* name : {"gamma", "beta", "moving_mean", "moving_variance"}) {
-    draft.own.push_back(
-        {name, reshape(c, c.stored_input(draft.own.size() + 1), {x.extent(channels)})});
-  }
+  if (c.flag("frozen")) draft.set("use_moving_statistics", true);
+  if (c.flag("unbiased")) draft.set("unbiased", true);
+  const auto give = [&](const std::string& name, size_t place) {
+    give_weight(c, draft, name, reshape(c, c.weight_input(place), {x.extent(channels)}));
+  };
+  changes(c, 1, 1) ? give("gamma", 1) : draft.set("scale", false);
+  changes(c, 2, 0) ? give("beta", 2) : draft.set("center", false);
+  give("moving_mean", 3);
+  give("moving_variance", 4);
   return arrangement.seen(c, c.emit(draft));
 }
 
@@ -114,7 +121,8 @@ Array local_response(Context& c) {
 Operators normalization_operators() {
   constexpr std::string_view kOfLayers = "axis epsilon stash_type";
   return {
-      {"BatchNormalization", batch_normalization, "epsilon momentum spatial training_mode"},
+      {"BatchNormalization", batch_normalization,
+       "epsilon momentum spatial training_mode frozen unbiased"},
       {"LayerNormalization", [](Context& c) { return over_last_axes(c, /*centred=*/true); },
        kOfLayers},
       {"RMSNormalization", [](Context& c) { return over_last_axes(c, /*centred=*/false); },

@@ -107,7 +107,7 @@ Term dense(Context& c, const Term& a, const Term& b, const Letters& summed) {
   Draft draft = arrangement.reader_of(c, x, "dense");
   draft.shape.back() = units;
   draft.arguments = {{"units", units}, {"use_bias", false}};
-  draft.own = {{"kernel", kernel}};
+  give_weight(c, draft, "kernel", kernel);
   const Array y = arrangement.seen(c, c.emit(draft));
   return {reshape(c, y, spliced(y.shape(), last, last + 1, of_columns)), rows + columns};
 }
@@ -170,8 +170,10 @@ Term einsum_of_samples(Context& c, Term a, Term b, const Letters& result) {
 
 /// Some exporters keep all their weights in Constant nodes. What multiplies ids is no such weight.
 bool is_kernel(Context& c, const Array& factor, const Array& other) {
-  if (!factor.is_constant()) return factor.is_weight();
-  return !factor.stored->name.empty() && !(other.layer && c.draft(*other.layer).exact);
+  if (!factor.is_stored()) return c.is_batchless(factor) && !c.is_batchless(other);
+  if (!factor.is_constant()) return true;
+  return !c.is_traced() && !factor.stored->name.empty() &&
+         !(other.layer && c.draft(*other.layer).exact);
 }
 
 Term product(Context& c, const Term& a, const Term& b, const Letters& result) {
@@ -263,7 +265,8 @@ Array contract(Context& c, Term a, Term b, const std::string& result) {
     shape.push_back(extents.at(letter));
   }
   if (a.array.size() == 0 || b.array.size() == 0) return number(0, a.array.type).expanded(shape);
-  if (a.array.is_stored() && !b.array.is_stored()) std::swap(a, b);
+  const auto fixity = [&](const Array& x) { return x.is_stored() + c.is_batchless(x); };
+  if (fixity(a.array) > fixity(b.array)) std::swap(a, b);
   const Term y = product(c, as_in_memory(without_repeats(a, result)),
                          as_in_memory(without_repeats(b, result)), result);
   return ordered(y, result).expanded(shape);

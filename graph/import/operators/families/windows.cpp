@@ -103,7 +103,7 @@ void set_windows(Draft& draft, const std::string& size_key, const Courses& cours
 
 /// The node's kernel with its taps first, and then its second axis and its first.
 Array kernel_of(Context& c) {
-  const Array& given = c.stored_input(1);
+  const Array& given = c.weight_input(1);
   require(given.rank() == c.input().rank() && given.size() > 0,
           "its kernel does not fit its input");
   std::vector<int> order = axes_from(given, 2);
@@ -146,7 +146,7 @@ Array convolution(Context& c) {
   set_windows(draft, "kernel_size", read_courses(c, taps_of(kernel)));
   draft.set("use_bias", false);
   draft.shape.back() = filters;
-  draft.own = {{"kernel", kernel}};
+  give_weight(c, draft, "kernel", kernel);
   return with_bias(c, arrangement.seen(c, c.emit(draft)));
 }
 
@@ -185,15 +185,18 @@ Array trimmed(Context& c, const Array& full, const Courses& courses) {
 }
 
 Array transposed_convolution(Context& c) {
-  if (c.integer("group", 1) != 1) throw Untranslatable("with groups");
   const auto arrangement = Arrangement::channels_last(c, c.input());
   const Array kernel = kernel_of(c);
   const int count = kernel.rank() - 2;
-  require(kernel.shape().back() == c.input().extent(1), "its kernel does not fit its input");
+  const int64_t channels = c.input().extent(1);
+  const int64_t groups = c.integer("group", 1);
+  require(groups > 0 && channels % groups == 0 && kernel.shape().back() == channels,
+          "its kernel and groups do not fit the channels of its input");
   const Courses courses = read_transposed_courses(c, taps_of(kernel));
 
   Draft draft = arrangement.reader_of(c, c.input(), fmt::format("conv{}d_transpose", count));
-  draft.set("filters", draft.shape.back() = kernel.extent(count));
+  draft.set("filters", draft.shape.back() = kernel.extent(count) * groups);
+  if (groups > 1) draft.set("groups", groups);
   set_steps(draft, "kernel_size", courses);
   const bool is_same = std::ranges::all_of(courses, [](const Course& course) {
     const int64_t excess = course.reach() - course.stride;
@@ -202,7 +205,7 @@ Array transposed_convolution(Context& c) {
   if (is_same) draft.set("padding", std::string("same"));
   if (!is_same) draft.set("output_padding", int64_t{0});
   draft.set("use_bias", false);
-  draft.own = {{"kernel", kernel}};
+  give_weight(c, draft, "kernel", kernel);
   for (size_t i = 0; const Course& course : courses) {
     check_shape({course.extent, course.stride});
     draft.shape[i++] =

@@ -2,6 +2,7 @@
 
 #include "graph/layers/common_layers.h"
 #include "graph/layers/layer_types.h"
+#include "graph/layers/operands.h"
 #include "graph/limits.h"
 #include "graph/ops/ops.h"
 
@@ -32,6 +33,21 @@ Layer noise_layer(Section& arguments, const Shape& input, double deviation, bool
 }
 
 }  // namespace
+
+Layer read_random(Section& arguments, const Shape& input) {
+  constexpr std::string_view kDistributions[] = {"normal", "uniform"};
+  const bool is_normal = arguments.require("distribution").choice(kDistributions) == 0;
+  const auto given = arguments.find("shape");
+  const Shape shape = given ? read_tensor_shape(*given) : input;
+  const bool once = arguments.boolean("once", false);
+  const std::optional<int> seed = read_dropout_seed(arguments);
+  return {
+      .output_shape = shape, .once = once, .apply = [=](const LayerCall& call) {
+        const Value like = as_output(filled(*call.input().builder, {1}, 0), call, shape, once);
+        const Value draws = random(like, random_stream(call, seed));
+        return LayerOutput{cast(is_normal ? normal_quantile(draws) : draws, call.policy.compute)};
+      }};
+}
 
 Layer read_gaussian_noise(Section& arguments, const Shape& input) {
   const double deviation = arguments.require("stddev").number(0, kLargestFloat);
