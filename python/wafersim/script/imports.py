@@ -5,7 +5,7 @@ import importlib.util
 import sys
 from collections.abc import Callable, Sequence
 from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
 from wafersim.native import PACKAGE
@@ -63,6 +63,23 @@ class _AfterImport(MetaPathFinder, Loader):
         self._adapt(module)
 
 
+class _TensorFlowFirst(MetaPathFinder, Loader):
+    """Keras imports TensorFlow half way, at which point it cannot be prepared."""
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if name not in ("keras", "tf_keras") or "tensorflow" in sys.modules:
+            return None
+        is_installed = all(PathFinder.find_spec(each) for each in (name, "tensorflow"))
+        return ModuleSpec(name, self) if is_installed else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        del sys.modules[module.__name__]
+        importlib.import_module("tensorflow")
+        importlib.import_module(module.__name__)
+
+
 def after_import(framework: str, adapt: Callable[[ModuleType], None]) -> None:
     """At once, if it has been imported."""
     if framework in sys.modules:
@@ -76,6 +93,6 @@ def _adapt(framework: ModuleType) -> None:
 
 
 def install_import_paths() -> None:
-    sys.meta_path.insert(0, _VendorAliases())
+    sys.meta_path[:0] = [_VendorAliases(), _TensorFlowFirst()]
     for framework in _ADAPTERS:
         after_import(framework, _adapt)

@@ -42,7 +42,7 @@ class ScriptRun:
         self.at_end: list[Callable[[], None]] = []  # Called if the script reaches its end.
         self._findings: list[Finding] = []
         self._told = 0  # So many of them have been printed.
-        self._devices: dict[Device, Flow] = {}
+        self._devices: dict[Device, Flow | None] = {}
         self._closed_updates = 0
         self._threads = threads_of({"threads": options.threads})
         self._start = time.monotonic()
@@ -95,8 +95,11 @@ class ScriptRun:
             self._fail(checked, "rejected")
         return checked
 
-    def open(self, model: TracedModel, flow: Flow) -> Device:
-        """Checks and compiles. Under `--check` and `--timing-only` the script ends here."""
+    def open(self, model: TracedModel, flow: Flow, is_reported: bool = True) -> Device:
+        """Checks and compiles. Under `--check` and `--timing-only` the script ends here.
+
+        One that is not reported, such as for validation, leaves no result.
+        """
         checked = self.check(model, flow)
         if self.options.check:
             self.publish(checked, model)
@@ -105,15 +108,17 @@ class ScriptRun:
             apply_flags(model.job, {"timing_only": True})
             self.publish(model.job.run(self._threads, False), model)
             raise Stop
-        recording = Recording(model.graph.batch) if self.options.diagnose else None
+        recording = Recording(model.graph.batch) if self.options.diagnose and is_reported else None
         device = Device(model, self._threads, recording)
-        self._devices[device] = flow
+        self._devices[device] = flow if is_reported else None
         return device
 
     def close(self, device: Device) -> None:
         """Prints and stores its result. One that is still open is closed after the script."""
         flow = self._devices.pop(device)
         self._closed_updates += device.updates
+        if flow is None:
+            return
         found = device.result()
         if device.recording is not None and device.recording.steps:
             found = diagnose_recording(device.model, device.recording, self._threads, flow.advise)

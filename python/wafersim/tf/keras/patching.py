@@ -17,6 +17,7 @@ def around(owner: Any, name: str) -> Callable[[Wrapper], Wrapper]:
         def replacement(*args: Any, **kwargs: Any) -> Any:
             return wrapper(original, *args, **kwargs)
 
+        vars(replacement)["autograph_info__"] = None  # AutoGraph is to leave it as it is.
         setattr(owner, name, replacement)
         return wrapper
 

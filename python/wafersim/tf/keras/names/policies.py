@@ -105,6 +105,14 @@ def _scale_as_policy_says(original: Callable[..., Any], model: Any, optimizer: A
         model._dtype_policy = given
 
 
+def _serialize(original: Callable[[Any], Any], given: Any) -> Any:
+    """As today's policy of the same effect, so that the file loads without wafersim."""
+    if isinstance(given, Policy) and given.compute_dtype is not None:
+        mixed = "mixed_" if given.should_cast_variables else ""
+        return original(policy.Policy(mixed + given.compute_dtype))
+    return original(given)
+
+
 def supply_policies() -> None:
     device_compatibility_check._logged_compatibility_check = True  # It asks for a GPU.
     names = {
@@ -121,5 +129,6 @@ def supply_policies() -> None:
     for layer in (base_layer.Layer, base_layer_v1.Layer):
         around(layer, "_set_dtype_policy")(_accept_old_names)
         around(layer, "__call__")(_infer_type)
+    around(policy, "serialize")(_serialize)
     around(training.Model, "_get_optimizer")(_scale_as_policy_says)
     around(training_v1.Model, "_set_optimizer")(_scale_as_policy_says)

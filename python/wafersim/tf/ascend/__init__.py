@@ -1,0 +1,1 @@
+"""Keras on an Ascend. See docs/flow-ascend.md."""

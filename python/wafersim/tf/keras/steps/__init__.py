@@ -1,0 +1,1 @@
+"""One step of Keras, shared between the chip and the host."""

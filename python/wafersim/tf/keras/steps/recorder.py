@@ -1,0 +1,237 @@
+"""Traces a step that is written for eager TensorFlow, such as `train_step`.
+
+No gradient is built: the chip needs only the loss, the variables and the optimizer.
+"""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.eager import wrap_function
+
+from wafersim.errors import Error, bad_input
+from wafersim.places import Place, caller
+from wafersim.tf.keras.patching import around
+from wafersim.tf.keras.steps.graph import ASSIGNMENTS, HostFunction, StepGraph
+
+
+@dataclass
+class _Gradients:
+    loss: Any
+    sources: list[Any]
+    marks: list[tf.Tensor]  # What the script was given in their place.
+    place: Place | None
+
+
+@dataclass
+class _Update:
+    optimizer: Any
+    pairs: list[tuple[Any, Any]]
+    place: Place | None
+
+
+@dataclass
+class _Notes:
+    gradients: list[_Gradients] = field(default_factory=list)
+    updates: list[_Update] = field(default_factory=list)
+    losses: list[Any] = field(default_factory=list)
+    outputs: Any = ()
+    inputs: list[tf.Tensor] = field(default_factory=list)
+    results: Any = None
+
+
+_notes: _Notes | None = None
+
+
+def is_recording() -> bool:
+    return _notes is not None
+
+
+def record(function: Callable[[Any], Any], data: Any, mode: str | None) -> StepGraph:
+    """Without a `mode`, the step trains if it applies gradients."""
+    global _notes
+    flat = tf.nest.flatten(data)
+
+    def step(*inputs: tf.Tensor) -> None:
+        given = iter(inputs)
+        symbolic = [None if each is None else next(given) for each in flat]
+        notes = _start_notes(list(inputs))
+        notes.results = function(tf.nest.pack_sequence_as(data, symbolic))
+
+    try:
+        specs = [_spec_of(each) for each in flat if each is not None]
+        concrete = tf.function(step).get_concrete_function(*specs)
+        notes = _notes
+    finally:
+        _notes = None
+    assert notes is not None
+    return _graph_of(concrete.graph, notes, mode or ("train" if notes.updates else "eval"))
+
+
+@tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+def _start_notes(inputs: list[tf.Tensor]) -> _Notes:
+    """Afresh for each tracing: a function that makes variables is traced twice."""
+    global _notes
+    _notes = _Notes(inputs=inputs)
+    return _notes
+
+
+def _spec_of(value: Any) -> tf.TensorSpec:
+    if isinstance(value, tf.SparseTensor | tf.RaggedTensor):
+        raise _refusal(None, f"a batch holds a {type(value).__name__}", "pad it to a dense tensor")
+    tensor = tf.convert_to_tensor(value)
+    return tf.TensorSpec([None, *tensor.shape[1:]] if tensor.shape.rank else [], tensor.dtype)
+
+
+def _graph_of(graph: Any, notes: _Notes, mode: str) -> StepGraph:
+    update = _only_update(notes) if mode == "train" else None
+    if update is None and notes.gradients:
+        cause = "GradientTape.gradient is called in a step that does not train"
+        raise _refusal(notes.gradients[0].place, cause, "take such gradients outside the step")
+    trainable = [variable for _, variable in update.pairs] if update else []
+    # Keras 3 wraps its variables, and its optimizers know only the wrappers.
+    by_handle = {id(each.handle): each for each in (*graph.variables, *trainable)}
+    loss = notes.gradients[0].loss if update else notes.losses[-1] if notes.losses else None
+    results = notes.results
+
+    def on_host(given: list[tf.Tensor], effects: list[tf.Operation]) -> HostFunction:
+        whole = wrap_function.WrappedFunction(graph, wrap_function.VariableHolder())
+        part = whole.prune(given, [_tensors_in(results), effects])
+
+        def run(values: Iterable[Any]) -> Any:
+            pairs = zip(values, given, strict=True)
+            made = iter(part(*(tf.convert_to_tensor(v, t.dtype) for v, t in pairs))[0])
+            return tf.nest.map_structure(lambda x: next(made) if tf.is_tensor(x) else x, results)
+
+        return run
+
+    return StepGraph(
+        mode=mode,
+        inputs=notes.inputs,
+        results=results,
+        variables={inner.op: by_handle[id(h)] for h, inner in graph.captures if id(h) in by_handle},
+        effects=[op for op in graph.get_operations() if op.type in ASSIGNMENTS],
+        on_host=on_host,
+        read=lambda variables: [each.numpy() for each in variables],
+        write=_assign,
+        loss=None if mode == "predict" else loss,
+        outputs=_tensors_in(results if mode == "predict" else notes.outputs),
+        optimizer=update and update.optimizer,
+        trainable=trainable,
+    )
+
+
+def _tensors_in(nested: Any) -> list[tf.Tensor]:
+    return [each for each in tf.nest.flatten(nested) if tf.is_tensor(each)]
+
+
+def _assign(pairs: list[tuple[Any, Any]]) -> None:
+    for variable, values in pairs:
+        variable.assign(values)
+
+
+def _only_update(notes: _Notes) -> _Update:
+    if len(notes.updates) != 1 or len(notes.gradients) != 1:
+        raise _refusal(
+            next((each.place for each in reversed([*notes.gradients, *notes.updates])), None),
+            f"a step of training calls GradientTape.gradient {len(notes.gradients)} times and "
+            f"apply_gradients {len(notes.updates)} times, and the chip does each once",
+            "minimize one loss with one optimizer; for a GAN, compile a model for each part",
+        )
+    (gradients,), (update,) = notes.gradients, notes.updates
+    marks = dict(zip(map(id, gradients.sources), gradients.marks, strict=True))
+    is_intact = all(marks.get(id(variable)) is given for given, variable in update.pairs)
+    if not is_intact or any(mark.consumers() for mark in gradients.marks):
+        raise _refusal(
+            update.place,
+            "the gradients are changed or read before apply_gradients, but never leave the chip",
+            "apply them as they are, and give the optimizer clipnorm, global_clipnorm or clipvalue",
+        )
+    return update
+
+
+def _refusal(place: Place | None, cause: str, fix: str) -> Error:
+    place = place or caller()
+    return bad_input(f"{place}: {cause}" if place else cause, fix)
+
+
+# What a framework's functions do while a step is recorded.
+
+
+def _note_gradients(original: Any, tape: Any, target: Any, sources: Any, *a: Any, **k: Any) -> Any:
+    if _notes is None:
+        return original(tape, target, sources, *a, **k)
+    flat = tf.nest.flatten(sources)
+    marks = [tf.raw_ops.Empty(shape=list(each.shape), dtype=each.dtype) for each in flat]
+    loss = target if tf.is_tensor(target) else tf.add_n(tf.nest.flatten(target))
+    total = tf.reduce_sum(loss) if loss.shape.rank else loss
+    _notes.gradients.append(_Gradients(total, flat, marks, caller()))
+    return tf.nest.pack_sequence_as(sources, marks)
+
+
+def _note_update(original: Any, optimizer: Any, grads_and_vars: Any, *a: Any, **k: Any) -> Any:
+    if _notes is None:
+        return original(optimizer, grads_and_vars, *a, **k)
+    _notes.updates.append(_Update(optimizer, list(grads_and_vars), caller()))
+    return None
+
+
+def _note_lists(original: Any, optimizer: Any, grads: Any, trainable_variables: Any = None) -> Any:
+    if _notes is None:
+        return original(optimizer, grads, trainable_variables)
+    variables = trainable_variables or _notes.gradients[-1].sources
+    return _note_update(original, optimizer, zip(grads, variables, strict=True))
+
+
+def _note_minimum(
+    original: Any, optimizer: Any, loss: Any, var_list: Any, *a: Any, **k: Any
+) -> Any:
+    if _notes is None:
+        return original(optimizer, loss, var_list, *a, **k)
+    value = loss() if callable(loss) else loss
+    variables = tf.nest.flatten(var_list() if callable(var_list) else var_list)
+    gradients = _note_gradients(original, None, value, variables)
+    return _note_update(original, optimizer, zip(gradients, variables, strict=True))
+
+
+def _leave_unscaled(original: Any, optimizer: Any, value: Any) -> Any:
+    """The chip scales the loss itself."""
+    return original(optimizer, value) if _notes is None else value
+
+
+def _note_loss(original: Any, *args: Any, **kwargs: Any) -> Any:
+    loss = original(*args, **kwargs)
+    if _notes is not None and tf.is_tensor(loss):
+        _notes.losses.append(loss)
+        _notes.outputs = inspect.signature(original).bind(*args, **kwargs).arguments.get("y_pred")
+    return loss
+
+
+_OF_OPTIMIZERS: dict[str, Callable[..., Any]] = {
+    "apply_gradients": _note_update,
+    "apply": _note_lists,
+    "minimize": _note_minimum,
+    "scale_loss": _leave_unscaled,
+    "get_scaled_loss": _leave_unscaled,
+    "get_unscaled_gradients": _leave_unscaled,
+}
+
+
+@cache
+def watch_tapes() -> None:
+    around(tf.GradientTape, "gradient")(_note_gradients)
+    around(tf.compat.v1.train.Optimizer, "apply_gradients")(_note_update)
+
+
+def watch_optimizers(*classes: type) -> None:
+    for each in classes:
+        for name in _OF_OPTIMIZERS.keys() & vars(each):
+            around(each, name)(_OF_OPTIMIZERS[name])
+
+
+def watch_loss(owner: type, name: str) -> None:
+    """The method that gives a step's whole loss."""
+    around(owner, name)(_note_loss)

@@ -1,0 +1,1 @@
+"""Keras on a TPU. See docs/flow-tpu.md."""

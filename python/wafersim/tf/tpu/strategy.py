@@ -1,0 +1,51 @@
+"""The two ways to put a Keras model on a TPU: a strategy's scope, and a conversion."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import tensorflow as tf
+
+from wafersim.errors import bad_input
+from wafersim.places import caller
+from wafersim.tf.keras.targets import placement
+from wafersim.tf.tpu.cluster import TPUClusterResolver
+from wafersim.tf.tpu.own_loop import OwnSteps, run_callers_in_python
+from wafersim.tf.tpu.rules import TPU
+
+
+class TPUStrategy:
+    """Has one replica, and so hands out datasets and reduces as the default strategy does."""
+
+    def __init__(self, tpu_cluster_resolver: Any = None, *_: Any, **__: Any) -> None:
+        self.cluster_resolver = tpu_cluster_resolver or TPUClusterResolver()
+        self._default = tf.distribute.get_strategy()
+        self._steps = OwnSteps(TPU)
+        run_callers_in_python()
+        placement.uses_tpu = placement.is_explicit = True
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("_default"), name)
+
+    def scope(self) -> AbstractContextManager[None]:
+        return placement.scope(TPU)
+
+    def run(
+        self, fn: Callable[..., Any], args: Any = (), kwargs: Any = None, options: Any = None
+    ) -> Any:
+        return self._steps.run(fn, tuple(args), dict(kwargs or {}))
+
+    experimental_run_v2 = run
+
+
+def keras_to_tpu_model(model: Any, strategy: Any = None) -> Any:
+    """A twin on the TPU. It shares the layers, so `model` has every weight that it learns."""
+    if not hasattr(model, "fit"):
+        cause = f"{caller()}: keras_to_tpu_model got a {type(model).__name__}"
+        raise bad_input(cause, "pass a tf.keras.Model")
+    twin = object.__new__(type(model))
+    vars(twin).update(vars(model), train_function=None, test_function=None, predict_function=None)
+    vars(twin)["sync_to_cpu"] = lambda: model
+    placement.uses_tpu = placement.is_explicit = True
+    placement.put(twin, TPU)
+    return twin

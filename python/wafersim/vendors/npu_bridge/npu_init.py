@@ -1,0 +1,3 @@
+"""What scripts import with a star."""
+
+from wafersim.vendors.npu_device.compat.v1.npu_init import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""The names of the adapter for TensorFlow 1."""
