@@ -18,7 +18,7 @@ from wafersim.tf.ascend.port import OpenedSession, port
 from wafersim.tf.keras.origins import origin_of
 from wafersim.tf.keras.steps.graph import StepGraph
 from wafersim.tf.keras.steps.update import has_schedule, unwrapped
-from wafersim.tf.keras.targets import Call, Target, placement
+from wafersim.tf.keras.targets import Call, Target, is_keras_2, placement
 from wafersim.tf.tracing import advise
 
 PRECISION_MODES = (
@@ -100,7 +100,7 @@ class Ascend(Target):
 
     def check_call(self, call: Call) -> None:
         self._rate, self._expects_one_rate = None, False
-        is_keras_3 = not hasattr(call.model, "_is_compiled")
+        is_keras_3 = not is_keras_2(call.model)
         if is_keras_3 and port.standalone_keras_at is None:
             current().report(TF_KERAS_ONLY, origin_of(call.model))
         if not port.is_opened:

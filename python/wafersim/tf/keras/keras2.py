@@ -1,5 +1,7 @@
 """Prepares tf-keras."""
 
+from functools import cache
+
 from tf_keras.src import callbacks
 from tf_keras.src.engine import compile_utils, training, training_v1
 from tf_keras.src.mixed_precision.loss_scale_optimizer import (
@@ -16,6 +18,7 @@ from wafersim.tf.keras.origins import note_origins
 from wafersim.tf.keras.steps.recorder import watch_loss, watch_optimizers
 
 
+@cache
 def watch_steps() -> None:
     watch_optimizers(optimizer._BaseOptimizer, optimizer.Optimizer, OptimizerV2)
     watch_optimizers(LossScaleOptimizer, LossScaleOptimizerV3, optimizer_v1.TFOptimizer)

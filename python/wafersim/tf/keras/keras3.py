@@ -1,5 +1,7 @@
 """Prepares Keras 3."""
 
+from functools import cache
+
 from keras.src.backend.tensorflow.trainer import TensorFlowTrainer
 from keras.src.callbacks import Callback, CallbackList
 from keras.src.optimizers import LossScaleOptimizer
@@ -12,6 +14,7 @@ from wafersim.tf.keras.origins import note_origins
 from wafersim.tf.keras.steps.recorder import watch_loss, watch_optimizers
 
 
+@cache
 def watch_steps() -> None:
     watch_optimizers(BaseOptimizer, LossScaleOptimizer)
     watch_loss(Trainer, "_compute_loss")

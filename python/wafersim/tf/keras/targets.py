@@ -19,6 +19,10 @@ _BATCH_HOOKS = [
 ]
 
 
+def is_keras_2(model: Any) -> bool:
+    return any(each.__module__.startswith("tf_keras.") for each in type(model).__mro__)
+
+
 @dataclass(frozen=True, eq=False)
 class Call:
     """Of `fit`, `evaluate`, `predict` or one of their forms for a single batch."""

@@ -13,7 +13,7 @@ from wafersim.script.rules import Rule
 from wafersim.script.run import current
 from wafersim.tf.keras.origins import origin_of
 from wafersim.tf.keras.patching import around
-from wafersim.tf.keras.targets import Call, placement
+from wafersim.tf.keras.targets import Call, is_keras_2, placement
 
 NO_BFLOAT16_HDF5 = Rule(
     "no-bfloat16-hdf5",
@@ -47,7 +47,7 @@ def _is_hdf5(model: Any, path: Any) -> bool:
     """Keras 3 marks bfloat16 in its own formats, and reads it back."""
     name = str(os.fspath(path) if isinstance(path, os.PathLike) else path)
     if name.endswith((".keras", ".weights.h5")):
-        return any(each.__module__.startswith("tf_keras.") for each in type(model).__mro__)
+        return is_keras_2(model)
     return name in ("h5", "hdf5") or name.endswith((".h5", ".hdf5"))
 
 

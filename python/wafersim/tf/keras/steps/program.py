@@ -44,10 +44,10 @@ class Program:
         self.optimizer = None if step.optimizer is None else Update(step)
 
     @property
-    def policy(self) -> str:
-        if self.trace.format is None:
-            return "float32"
-        return f"mixed_{self.trace.format}" if self.trace.float32_variables else self.trace.format
+    def precision(self) -> dict[str, Any]:
+        """The key of the policy in which the model's layers really compute."""
+        mixed = "mixed_" if self.trace.format and self.trace.float32_variables else ""
+        return {"precision.policy": mixed + (self.trace.format or "float32")}
 
     def takes(self, rows: int) -> bool:
         """Padding would enter a batch's statistics."""
@@ -55,7 +55,7 @@ class Program:
 
     def model(self, keys: dict[str, Any]) -> TracedModel:
         mode = "predict" if self.step.loss is None else self.step.mode
-        own = {"precision.policy": self.policy, **(self.optimizer.keys if self.optimizer else {})}
+        own = self.optimizer.keys if self.optimizer else {}
         model = self.trace.model("Keras model", mode, own | keys)
         if self.cut.fetches and self.step.mode != "predict":
             model.assumptions.append(

@@ -93,7 +93,7 @@ class Runner:
         if len(_open) >= MOST_DEVICES:
             _close(min(_open, key=lambda each: each.mirror.device.last_used))
         step = compiled.program.step
-        keys = self._target.keys(step)
+        keys = compiled.program.precision | self._target.keys(step)
         if step.mode != "train" or not compiled.is_reported:
             folder = step.mode if compiled.is_reported else "aside"
             keys["run.model_dir"] = Path("out", Path(script_name()).stem, folder)
