@@ -13,7 +13,7 @@ run_packages=(
 )
 test_packages=(
   "${run_packages[@]}" doctest-dev librapidcheck-dev libbenchmark-dev libopenblas-dev python3-venv
-  python3-dev
+  chromium chromium-driver python3-dev
 )
 
 fail() {

@@ -62,6 +62,7 @@ void keep_files_in(const std::filesystem::path& scratch, RunSettings& run) {
   run.compile_dir.clear();
   run.trace.reset();
   run.vcd.reset();
+  run.trace.reset();
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "cli/interrupt.h"
 #include "cli/progress_bar.h"
+#include "cli/report/report.h"
 #include "cli/study/collect.h"
 #include "cli/study/key_check.h"
 #include "cli/study/slurm/array.h"
@@ -98,7 +99,7 @@ Status tell_of_study(const FinishedStudy& study, int64_t reused, const fs::path&
   const bool is_whole =
       std::ranges::count(study.points.rows, Status::interrupted, &PointsTable::Row::status) == 0;
   const Status status = is_whole ? Status::ok : Status::rejected;
-  const Json files{{"points", folder / kPointsFile}};
+  const Json files{{"points", folder / kPointsFile}, {"report", write_report(folder)}};
   if (json) {
     Json answer = summary_json(study);
     answer.update({{"status", kStatusNames[size_t(status)]}, {"reused", reused}, {"files", files}});

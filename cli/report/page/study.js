@@ -80,8 +80,9 @@ function frontSection(data) {
   const others = range(Math.min(study.objectives.length, MOST_PANELS)).slice(1);
   return section("front", "Pareto front", [],
     others.length > 0 && [
-      row(others.map((other) => frontChart(data, other, PAGE_WIDTH / Math.min(others.length, 2)))),
+      row(others.map((other) => zoomable(frontChart(data, other, PAGE_WIDTH / Math.min(others.length, 2))))),
       legend(POINT_LEGEND),
+      note("Scroll to zoom, drag to pan, and double-click to go back."),
     ],
     table([
       ...study.varied.map((key, i) => [key, ({ settings }) => settingText(settings[i]), true]),
@@ -95,10 +96,11 @@ function influenceSection({ study }) {
   return section("influence", "Which key matters most", [],
     row(objectives.slice(0, MOST_PANELS).map((objective) => {
       const influences = influencesOn(study, objective);
+      const names = influences.map(({ key }) => key);
       return stackedBars({
-        width: PAGE_WIDTH / 2, height: 68 + rowsHeight(influences.length), margin: { left: 190 },
+        width: PAGE_WIDTH / 2, height: 68 + rowsHeight(influences.length), margin: { left: widthForNames(names) },
         title: objective.key,
-        names: influences.map(({ key }) => key),
+        names,
         rows: influences.map(({ share }) => ({ share })),
         parts: [["share", "share", BLUE]], quantity: "variance that the key explains alone",
         unitOf: () => [0.01, "%"],

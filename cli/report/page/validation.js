@@ -48,8 +48,9 @@ function agreementChart(key, rows, width) {
 function agreementSection({ validation }) {
   const byKey = [...grouped(comparedRows(validation), ({ key }) => key)];
   return byKey.length > 0 && section("agreement", "Each measurement", [],
-    row(byKey.map(([key, rows]) => agreementChart(key, rows, PAGE_WIDTH / clamp(byKey.length, 2, 3)))),
-    legend([["a row", BLUE, "dot"], ["equal", SLATE, "dash"], [`within ${percent(AGREEMENT_BAND)}`, SKY]]));
+    row(byKey.map(([key, rows]) => zoomable(agreementChart(key, rows, PAGE_WIDTH / clamp(byKey.length, 2, 3))))),
+    legend([["a row", BLUE, "dot"], ["equal", SLATE, "dash"], [`within ${percent(AGREEMENT_BAND)}`, SKY]]),
+    note("Scroll to zoom, drag to pan, and double-click to go back."));
 }
 
 function errorSection({ validation }) {
@@ -61,9 +62,9 @@ function errorSection({ validation }) {
   const [least, most] = extent([...rows.map(({ error }) => error), -AGREEMENT_BAND, AGREEMENT_BAND]);
   const room = (most - least) / 20;
   const chart = new Chart({
-    width: PAGE_WIDTH, height: 48 + Math.min(24 * groups.length, 900), margin: { left: 230 },
+    width: PAGE_WIDTH, height: 48 + Math.min(24 * groups.length, 900), margin: { left: widthForNames(names) },
     x: { domain: [least - room, most + room], label: "error: simulated / measured − 1", format: signedPercent },
-    y: { ...rowAxis(names, 36), grid: true },
+    y: { ...rowAxis(names), grid: true },
     paint: (own) => {
       own.boxes([[-AGREEMENT_BAND, AGREEMENT_BAND, 0, groups.length]], SKY, { opacity: 0.25 });
       own.line([[0, 0], [0, groups.length]], SLATE, { "stroke-width": 1 });
@@ -72,12 +73,12 @@ function errorSection({ validation }) {
     describe: (x, y, own) => describeRow(own.nearest(rows, placeOf, x, y)),
   });
   return section("errors", "Errors by group", [], chart.node, table([
-    ["group", ([name]) => name || "no group"],
+    ["group", ([name]) => name],
     ["rows", ([, summary]) => summary.rows, true],
     ["failed", ([, summary]) => summary.failed, true],
     ["mean error", ([, summary]) => errorText(summary.mean_abs_error), true],
     ["worst error", ([, summary]) => errorText(summary.max_abs_error), true],
-  ], groups.map((group) => [group, validation.groups[group]]), 100));
+  ], [...groups.filter(Boolean).map((group) => [group, validation.groups[group]]), ["all", validation.summary]], 100));
 }
 
 function failedRowsSection({ validation }) {

@@ -47,17 +47,18 @@ function ticksOf(axis, pixels, spacing) {
   const domain = extent(axis.domain);
   const count = Math.max(pixels / spacing, 2);
   const step = Math.max(roundStep((domain[1] - domain[0]) / count), axis.whole ? 1 : 0);
-  const values = axis.log ? logTicks(domain, count) : multiplesIn(domain, step);
+  const isWide = axis.log && domain[1] / domain[0] > 5;
+  const values = isWide ? logTicks(domain, count) : multiplesIn(domain, step);
   return values.map((value) => [value, (axis.format ?? ((tick) => si(tick, "", 6)))(value)]);
 }
 
 /** Rows from the top down, of which row i lies from i to i + 1. As many are named as have room. */
-function rowAxis(names, longest = 26) {
+function rowAxis(names) {
   const ticks = ({ domain: [last, first] }, pixels) => {
     const each = pixels / (last - first);
     const every = each >= 13.5 ? 1 : Math.ceil(24 / each);
     return multiplesIn([first - 0.5, last - 0.5], every)
-      .map((i) => [i + 0.5, abridged(names[i], longest)]);
+      .map((i) => [i + 0.5, abridged(names[i], 34)]);
   };
   return { domain: [names.length, 0], ticks, grid: false };
 }

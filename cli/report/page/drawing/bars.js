@@ -61,7 +61,7 @@ function stackedBars({ names, rows, parts, quantity, unitOf, isFirst = true, ...
   return new Chart({
     ...layout,
     x: { domain: [0, roundEnd(largest(totals) / size)], label: `${quantity} (${unit})` },
-    y: isFirst ? rowAxis(names, Math.floor(layout.margin.left / 6.4)) : unlabelled(rowAxis(names)),
+    y: isFirst ? rowAxis(names) : unlabelled(rowAxis(names)),
     paint, describe,
   });
 }
@@ -72,13 +72,14 @@ function addLegendBelow(chart, parts) {
   chart.node.append(key);
 }
 
-const NAMES_WIDTH = 170;
+const widthForNames = (names) => clamp(14 + LETTER_WIDTH * largest(names.map((name) => name.length)), 70, 230);
 const rowsHeight = (count) => clamp(20 * count, 40, 480);
 
 /** The layout of chart i of `count` side by side, of which only the first names the rows. */
-function besideNames(i, count, gap = 14) {
-  const left = i === 0 ? NAMES_WIDTH : gap;
-  const inner = (PAGE_WIDTH - NAMES_WIDTH - gap * (count - 1)) / count;
+function besideNames(names, i, count, gap = 14) {
+  const first = widthForNames(names);
+  const left = i === 0 ? first : gap;
+  const inner = (PAGE_WIDTH - first - gap * (count - 1)) / count;
   return { width: left + inner, margin: { left }, isFirst: i === 0 };
 }
 

@@ -159,7 +159,7 @@ class Chart {
   caption([x0, x1, y0, y1], text, className, short = "") {
     const [from, to] = extent([x0, x1].map((x) => clamp(this.px(x), this.left, this.right)));
     const [above, below] = extent([y0, y1].map((y) => clamp(this.py(y), this.top, this.bottom)));
-    const room = Math.floor((to - from - 4) / 6.2);
+    const room = Math.floor((to - from - 4) / LETTER_WIDTH);
     const shown = room >= Math.min(text.length, 9) ? abridged(text, room) : short;
     if (!shown || shown.length > room || below - above < 12) return;
     const place = { x: (from + to) / 2, y: (above + below) / 2 + 4, "text-anchor": "middle" };

@@ -1,6 +1,8 @@
 // Elements. Text only ever enters the page as a text node, so no name can become markup.
 
 const PAGE_WIDTH = 1120;
+/** About the mean of the charts' type, with a little to spare. */
+const LETTER_WIDTH = 6.3;
 
 /** A flat list without the items that are left out, such as `condition && item`. */
 const present = (items) => items.flat(Infinity).filter(Boolean);

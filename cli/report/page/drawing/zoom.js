@@ -1,6 +1,6 @@
 /**
  * Zooms and pans some charts together: by the wheel, by dragging, and back by a double click.
- * `limits` has the widest domain for `x`, `y` or both, and `least` is the narrowest span.
+ * `limits` has the widest domain for `x`, `y` or both, and `least`, if given, is the narrowest span.
  */
 class Zoom {
   constructor(charts, limits, least) {
@@ -33,17 +33,13 @@ class Zoom {
 
   /** Widens the view by `factor`, while what was at the shares `from` moves to the shares `to`. */
   move(factor, from, to = from) {
-    const span = ([start, end]) => Math.abs(end - start);
-    const widest = largest(this.axes.map((axis) => span(this.limits[axis]) / span(this.view[axis])));
-    const narrowest = largest(this.axes.map((axis) => this.least / span(this.view[axis])));
-    const allowed = clamp(factor, Math.min(narrowest, 1), Math.max(widest, 1));
     return this.show(Object.fromEntries(this.axes.map((axis) => {
-      const [start, end] = this.view[axis];
-      const [first, last] = this.limits[axis];
-      const length = (end - start) * Math.min(allowed, (last - first) / (end - start));
-      const wanted = start + (end - start) * from[axis] - length * to[axis];
-      const placed = clamp(wanted, ...extent([first, last - length]));
-      return [axis, [placed, placed + length]];
+      const whole = { ...this.charts[0][axis], domain: this.limits[axis] };
+      const [first, last] = this.view[axis].map((end) => Chart.shareOf(whole, end));
+      const narrowest = this.least ? this.least / Math.abs(whole.domain[1] - whole.domain[0]) : 1e-3;
+      const span = clamp((last - first) * factor, Math.min(narrowest, last - first), 1);
+      const start = clamp(first + (last - first) * from[axis] - span * to[axis], 0, 1 - span);
+      return [axis, [start, start + span].map((share) => Chart.valueAt(whole, share))];
     })));
   }
 
@@ -79,4 +75,10 @@ class Zoom {
       button("Reset", () => this.show(this.home)),
     ];
   }
+}
+
+/** Lets a chart of points be zoomed into, on its own. */
+function zoomable(chart) {
+  new Zoom([chart], { x: chart.x.domain, y: chart.y.domain });
+  return chart;
 }

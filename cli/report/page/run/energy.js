@@ -6,10 +6,11 @@ function energySection({ result: { energy, area, mapping } }) {
     .filter(({ amounts }) => totalOf(amounts) > 0)
     .sort((a, b) => totalOf(b.amounts) - totalOf(a.amounts));
   const parts = [["events", "counted events", BLUE], ["idle", "idle", GREY]];
+  const names = causes.map(({ name }) => name);
   const chart = stackedBars({
-    width: PAGE_WIDTH, height: 68 + rowsHeight(causes.length), margin: { left: NAMES_WIDTH },
+    width: PAGE_WIDTH, height: 68 + rowsHeight(causes.length), margin: { left: widthForNames(names) },
     title: `${si(energy.watts, "W")} in all, of which ${si(energy.idle_watts, "W")} when idle`,
-    names: causes.map(({ name }) => name),
+    names,
     rows: causes.map(({ amounts }) => amounts),
     parts, quantity: "power", unitOf: (watts) => (watts >= 1000 ? [1000, "kW"] : [1, "W"]),
   });

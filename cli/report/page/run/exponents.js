@@ -115,7 +115,7 @@ function exponentsSection({ result, plots }) {
   const formats = plots.layers.map((layer) => plots.formats[layer.format]);
   const [usual] = bestBy([...grouped(plots.layers, (layer) => layer.format)], ([, own]) => own.length);
   const domain = exponentDomain(panels.flatMap(({ run, shadow }) => [run, shadow]), [plots.formats[usual]]);
-  const layouts = panels.map((_, i) => besideNames(i, Math.max(panels.length, 2), 44));
+  const layouts = panels.map((_, i) => besideNames(names, i, Math.max(panels.length, 2), 44));
   const strips = panels.map((panel, i) => exponentsByLayer(panel, domain, formats, names, layouts[i]));
   const source = panels.length === 1 && panels[0].quantity === "weights"
     ? "These are the final weights; a diagnosis gives activations and gradients too."

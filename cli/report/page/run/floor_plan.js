@@ -75,7 +75,6 @@ function paintZones(chart, floor) {
   for (const [cause, zones] of grouped(floor.zones, (zone) => zone.bottleneck)) {
     chart.boxes(zones.map(({ box }) => box), CAUSES[cause][2], { stroke: "white", "stroke-width": 1.5 });
   }
-  paintTileEdges(chart, floor);
   for (const { box, label, number, bottleneck } of floor.zones) {
     chart.caption(box, label, isDark(CAUSES[bottleneck][2]) ? "inverse" : "label", String(number));
   }

@@ -14,23 +14,26 @@ function layerPanels(result, plots) {
     [[1e9, "billions"], [1e6, "millions"], [1e3, "thousands"]].find(([size]) => count >= size) ?? [1, "count"];
   return present([
     { title: "Time", rows: column("cycles_bound_by"), parts: CAUSE_PARTS, quantity: "time in a step",
-      unitOf: unitOfCycles },
+      unitOf: unitOfCycles, addsUp: true },
     memory("Memory on the wafer", "bytes_on_wafer"),
     memory("Memory in the weight store", "bytes_in_store"),
     memory("Memory in HBM", "bytes_in_hbm"),
     !result.memory && {
       title: "Parameters", rows: column("parameters").map((parameters) => parameters && { parameters }),
-      parts: [["parameters", "parameters", BLUE]], quantity: "parameters", unitOf: unitOfCount,
+      parts: [["parameters", "parameters", BLUE]], quantity: "parameters", unitOf: unitOfCount, addsUp: true,
     },
   ]).filter(({ rows }) => rows.some(Boolean));
 }
 
-/** `groups` has a name and the numbers of its layers for each bar. The largest stands for them. */
+/** `groups` has a name and the numbers of its layers for each bar. */
 function layerCharts(panels, groups) {
   const names = groups.map(([name]) => name);
   return panels.map((panel, i) => {
-    const rows = groups.map(([, members]) => bestBy(members.map((layer) => panel.rows[layer]), totalOf));
-    const layout = { ...besideNames(i, panels.length), height: 68 + rowsHeight(names.length) };
+    const together = (all) => (panel.addsUp
+      ? Object.fromEntries(panel.parts.map(([key]) => [key, sum(all.map((one) => one?.[key] ?? 0))]))
+      : bestBy(all, totalOf));
+    const rows = groups.map(([, members]) => together(members.map((layer) => panel.rows[layer])));
+    const layout = { ...besideNames(names, i, panels.length), height: 68 + rowsHeight(names.length) };
     const chart = stackedBars({ ...panel, ...layout, names, rows });
     addLegendBelow(chart, partsIn(panel.parts, rows));
     return chart;
@@ -57,7 +60,8 @@ function layersSection(data, wantsEveryLayer = false) {
   const node = section("layers", memory ? "Time and memory by layer" : "Size by layer",
     [choice, zoomIntoRows(charts, groups.length)],
     row(charts),
-    note(isGrouped && "Of layers whose names differ only in numbers, the largest one is drawn.",
+    note(isGrouped && "Layers whose names differ only in numbers share a bar" +
+      (memory ? ", which has the time of them all and the memory of the largest." : "."),
       groups.length > rowsHeight(groups.length) && "Where layers share a pixel, the largest is drawn.",
       memory && "A layer's memory is what its own tensors take when they take the most."),
     memory && shareBar(`All ${bytes(memory.total_bytes)} ${isTiled(result) ? "in a chip's HBM" : "on a wafer"}`,

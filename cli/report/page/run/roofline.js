@@ -1,4 +1,4 @@
-const MOST_NAMED_POINTS = 12;
+const MOST_NAMED_POINTS = 16;
 
 /** Each layer that has products, and then the whole step, with their rates and what they move. */
 function rooflinePoints(result, { layers, chip }, bytesKey) {
@@ -34,7 +34,7 @@ function namePoints(chart, points, placeOf) {
   for (const point of points) {
     const name = abridged(point.name, 24);
     const [[x, y]] = chart.pixelsOf([placeOf(point)]);
-    const length = 6 * name.length;
+    const length = LETTER_WIDTH * name.length;
     const start = [x + 9, x - 9 - length].find((from) => from > chart.left && from + length < chart.right &&
       taken.every(([west, east, at]) => Math.abs(at - y) > 11 || east < from || west > from + length));
     if (start === undefined) continue;
@@ -61,7 +61,10 @@ function rooflineChart({ title, label, bandwidth, peak, peakInUse, layers, whole
       chart.marks("dot", own.map(placeOf), 3.5, CAUSES[cause][2], { stroke: INK, "stroke-width": 0.4 });
     }
     chart.marks("diamond", [placeOf(whole)], 5, INK, { stroke: "white" });
-    if (layers.length <= MOST_NAMED_POINTS) namePoints(chart, all, placeOf);
+    // The repeated blocks of a model fall on one another.
+    const apart = [...grouped(all, (point) => placeOf(point).map((n) => digits(n, 2)).join()).values()]
+      .map(([first, ...others]) => (others.length ? { ...first, name: `${first.name} +${others.length}` } : first));
+    if (apart.length <= MOST_NAMED_POINTS) namePoints(chart, apart, placeOf);
   };
   const describe = (atX, atY, chart) => {
     const point = chart.nearest(all, placeOf, atX, atY);
