@@ -42,7 +42,6 @@ class Emission:
             lambda op: (idioms.maker(each) for each in op.inputs),
         )
         self.precision = Precision(ops, idioms.maker(loss) if loss else None)
-        self.samples = next((op.outputs[0] for op in ops if _is_samples(op)), None)
         for op in ops:
             if op in for_host:
                 self._on_host.update(op.outputs)
@@ -99,8 +98,7 @@ class Emission:
         if x.value is not None:
             return self._constant(x.value)
         if x.op.type == "Variable":
-            variable = x.op.attributes["variable"]
-            name = _new_name(getattr(variable, "path", variable.name), {**self.weights, **self.fed})
+            name = _new_name(name_of(x), {*self.weights, *self.fed})
             self.weights[name] = x
             return name
         if x.op.type == "Input" or x in self._on_host:
@@ -120,7 +118,7 @@ class Emission:
 
     def _input(self, x: Tensor) -> Value:
         name = x.op.attributes["name"] if x.op.type == "Input" else x.key
-        name = _new_name(name, {**self.weights, **self.fed})
+        name = _new_name(name.removesuffix(":0"), {*self.weights, *self.fed})
         self.fed[name] = x
         kind: Kind = "f" if x.dtype.is_floating else "b" if x.dtype.is_bool else "i"
         batch = self.graph.batch
@@ -148,13 +146,13 @@ class Emission:
         self.weights = {name: x for name, x in self.weights.items() if name in used}
 
 
-def _is_samples(op: Op) -> bool:
-    return op.type == "Input" and op.outputs[0].follows(Source.SAMPLES) and op.outputs[0].is_numeric
+def name_of(weight: Tensor) -> str:
+    variable = weight.op.attributes["variable"]
+    return str(getattr(variable, "path", variable.name).removesuffix(":0"))
 
 
-def _new_name(wanted: str, taken: Collection[str]) -> str:
-    name, number = wanted.removesuffix(":0"), 0
-    stem = name
+def _new_name(stem: str, taken: Collection[str]) -> str:
+    name, number = stem, 0
     while name in taken:
         number += 1
         name = f"{stem}_{number}"

@@ -1,6 +1,7 @@
 """Which layer, and which line of the user's, an op comes from."""
 
 import functools
+import inspect
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -40,7 +41,7 @@ class _Running(threading.local):
 
 _running = _Running()
 _made: WeakKeyDictionary[Any, Place | None] = WeakKeyDictionary()
-_calls: WeakKeyDictionary[Any, dict[int, _Call]] = WeakKeyDictionary()  # By graph and op's id.
+_calls: WeakKeyDictionary[Any, dict[str, _Call]] = WeakKeyDictionary()  # By graph and op.
 _unrounded: WeakKeyDictionary[Any, dict[str, NDArray[Any]]] = WeakKeyDictionary()
 
 
@@ -78,7 +79,7 @@ class Origin:
 
     @property
     def _call(self) -> _Call | None:
-        own = _calls.get(self.op.graph, {}).get(self.op._id) if self.op is not None else None
+        own = _calls.get(self.op.graph, {}).get(self.op.name) if self.op is not None else None
         return own or (self.outer._call if self.outer else None)
 
 
@@ -108,6 +109,7 @@ def _users_place(stack: Iterable[Any]) -> Place | None:
 def _wrapping(original: Any) -> Callable[[Any], Any]:
     def wrap(wrapper: Any) -> Any:
         wrapper.autograph_info__ = None  # AutoGraph leaves such a function as it is.
+        wrapper.__signature__ = inspect.signature(original)  # Keras reads it for its configs.
         return functools.wraps(original)(wrapper)
 
     return wrap
@@ -153,14 +155,14 @@ def _noting_ops(call_layer: Any) -> Any:
         if tf.executing_eagerly():
             return call_layer(layer, *arguments, **keywords)
         graph, outer = ops.get_default_graph(), _running.call
-        first = graph.version + 1
+        first = graph.version  # It counts the ops.
         call = _running.call = _call_of(layer, outer)
         try:
             return call_layer(layer, *arguments, **keywords)
         finally:
             _running.call = outer
             noted = _calls.setdefault(graph, {})
-            for number in range(first, graph.version + 1):
-                noted.setdefault(number, call)
+            for op in graph.get_operations()[first:]:
+                noted.setdefault(op.name, call)
 
     return noting

@@ -34,7 +34,12 @@ _WITHOUT_EFFECT = {
     "RefIdentity",
     "Snapshot",
 }
-_NEWER_NAMES = {"Add": "AddV2", "BatchMatMul": "BatchMatMulV2", "BatchMatMulV3": "BatchMatMulV2"}
+_SAME_AS = {
+    "Add": "AddV2",
+    "BatchMatMul": "BatchMatMulV2",
+    "BatchMatMulV3": "BatchMatMulV2",
+    "ResourceGatherNd": "GatherNd",
+}
 # Each step draws anew, whatever state its seed comes from. The numbers are of the inputs that stay.
 _UNSEEDED = {
     "StatelessRandomUniformV2": ("RandomUniform", [0]),
@@ -55,7 +60,7 @@ _OF_SHAPE: dict[str, Callable[[Tensor], object]] = {
 
 
 def simplified(program: Program, op: Op) -> list[Tensor]:
-    op.type = _NEWER_NAMES.get(op.type, op.type)
+    op.type = _SAME_AS.get(op.type, op.type)
     if _has_own_gradient(op):
         return _with_own_gradient(op)
     if op.type in _WITHOUT_EFFECT or _is_idle_cast(op):
@@ -72,7 +77,7 @@ def simplified(program: Program, op: Op) -> list[Tensor]:
         op.inputs = [op.inputs[place] for place in kept]
     elif op.type == "Placeholder":
         raise ValueError("that nothing feeds")
-    if any(each.dtype == tf.variant for each in op.inputs):
+    if any(each.dtype in (tf.variant, tf.resource) for each in op.inputs):
         raise ValueError("")
     return program.add(op)
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from wafersim.errors import bad_input
 from wafersim.nodes import Output, Stored
-from wafersim.tf.tracing.emission import Emission
+from wafersim.tf.tracing.emission import Emission, name_of
 from wafersim.tf.tracing.host import HostProgram, ops_behind
 from wafersim.tf.tracing.idioms import Idioms
 from wafersim.tf.tracing.loss import Loss
@@ -83,7 +83,7 @@ class Trace:
         self._penalties = _listed(loss)
         self._hosts = {step.batch: HostProgram(self._fed)}
         self._counted = next(filter(step.has_batch, range(len(step.inputs))), None)
-        self.assumptions = _assumptions(self._hosts[step.batch])
+        self.assumptions = [*_of_the_host(self._hosts[step.batch]), *_of_unread(idioms)]
 
     def model(self, kind: str, mode: str, keys: Mapping[str, Any]) -> TracedModel:
         model = TracedModel(self.graph, kind, mode, keys)
@@ -173,7 +173,15 @@ def _lost_changes(idioms: Idioms, emission: Emission) -> list[Refusal]:
     return refusals
 
 
-def _assumptions(host: HostProgram) -> list[str]:
+def _of_unread(idioms: Idioms) -> list[str]:
+    """Variables that follow the data, and that the model does not read."""
+    writes = (each for each in idioms.program.writes if each.variable not in idioms.moving)
+    names = [name_of(each.variable) for each in writes if each.value.follows(Source.SAMPLES)]
+    listed = ", ".join(dict.fromkeys(names))
+    return [f"that the step need not update {listed}, which it does not read"] if names else []
+
+
+def _of_the_host(host: HostProgram) -> list[str]:
     if not host.ops:
         return []
     types = ", ".join(dict.fromkeys(op.type for op in host.ops))

@@ -130,21 +130,22 @@ def _forms(y: Tensor) -> Iterator[_Form]:
 
 
 def _unshifted_forms(y: Tensor) -> Iterator[_Form]:
+    """A product of the deviations, the root and perhaps a scale, in any order."""
+    for product, scale in [(y, None), *either_way(y, "Mul")]:
+        pairs = [(*pair, "Rsqrt") for pair in either_way(product, "Mul")]
+        if quotient := operands(product, "RealDiv"):
+            pairs.append((quotient[0], quotient[1], "Sqrt"))
+        for rest, root, type in pairs:
+            for variance, epsilon in _roots(root, type):
+                for deviations, gain in [
+                    (rest, scale),
+                    *(() if scale else either_way(rest, "Mul")),
+                ]:
+                    if pair := operands(deviations, "Sub"):
+                        yield _Form(pair[0], pair[1], variance, epsilon, gain)
     for deviations, factor in either_way(y, "Mul"):
-        if difference := operands(deviations, "Sub"):
-            yield from (_Form(difference[0], difference[1], *each) for each in _factors(factor))
-        for form in _quotients(deviations) if not factor.follows(Source.SAMPLES) else ():
-            yield replace(form, scale=factor)
-    yield from _quotients(y)
-
-
-def _quotients(y: Tensor) -> Iterator[_Form]:
-    pairs = [(*pair, "Rsqrt") for pair in either_way(y, "Mul")]
-    if quotient := operands(y, "RealDiv"):
-        pairs.append((quotient[0], quotient[1], "Sqrt"))
-    for deviations, root, type in pairs:
-        if difference := operands(deviations, "Sub"):
-            yield from (_Form(difference[0], difference[1], *each) for each in _roots(root, type))
+        if pair := operands(deviations, "Sub"):
+            yield from (_Form(pair[0], pair[1], *each) for each in _factors(factor))
 
 
 def _roots(root: Tensor, type: str) -> Iterator[tuple[Tensor, float]]:

@@ -18,7 +18,6 @@ Operand = Value | Tensor | float | Sequence[float] | NDArray[Any]
 class Target(Protocol):
     graph: Graph
     training: bool
-    samples: Tensor | None  # Some input with a batch axis.
 
     def value(self, x: Tensor) -> Value: ...
 

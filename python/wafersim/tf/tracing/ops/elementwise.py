@@ -7,7 +7,7 @@ from wafersim.nodes import Value
 from wafersim.tf.tracing.ops.context import Context, Operand, Rule, same_as
 from wafersim.tf.tracing.refusals import Untranslatable
 
-_ONNX_FLOAT, _ONNX_INT64, _ONNX_BOOL = 1, 7, 9
+_ONNX_TYPES = {"float32": 1, "int64": 7, "bool": 9, "float16": 10, "bfloat16": 16}
 
 _SAME_NAMES = """Abs Ceil Cos Elu Equal Erf Exp Expm1 Floor Greater IsInf Less Log Log1p Mul Neg
 Reciprocal Relu Round Selu Sigmoid Sign Sin Softplus Softsign Sqrt StopGradient Sub Tan Tanh"""
@@ -24,8 +24,6 @@ _OTHER_NAMES = {
     "LogicalAnd": "And",
     "LogicalNot": "Not",
     "LogicalOr": "Or",
-    "Maximum": "Max",
-    "Minimum": "Min",
     "Pow": "Pow",
     "RealDiv": "Div",
     "Rint": "Round",
@@ -35,13 +33,14 @@ _OTHER_NAMES = {
 
 
 def as_real(c: Context, x: Operand) -> Value:
-    return c.node("Cast", x, to=_ONNX_FLOAT)
+    return c.node("Cast", x, to=_ONNX_TYPES["float32"])
 
 
 def _as_output(c: Context, x: Operand) -> Value:
     dtype = c.op.outputs[0].dtype
-    to = _ONNX_FLOAT if dtype.is_floating else _ONNX_BOOL if dtype.is_bool else _ONNX_INT64
-    return c.node("Cast", x, to=to)
+    real = "float32" if c.wide else c.op.origin.format or "float32"
+    name = real if dtype.is_floating else "bool" if dtype.is_bool else "int64"
+    return c.node("Cast", x, to=_ONNX_TYPES[name])
 
 
 def _square(c: Context, x: Operand) -> Value:
@@ -98,10 +97,13 @@ RULES: dict[str, Rule] = {
     "IsFinite": lambda c: c.node("Less", c.node("Abs", c[0]), math.inf),
     "LeakyRelu": lambda c: c.node("LeakyRelu", c[0], alpha=c.get("alpha")),
     "LogSoftmax": same_as("LogSoftmax", axis=-1),
+    # A tie's gradient goes to TensorFlow's first operand, and to the operator's last.
+    "Maximum": lambda c: c.node("Max", c[1], c[0]),
+    "Minimum": lambda c: c.node("Min", c[1], c[0]),
     "Mod": same_as("Mod", fmod=1),
     "MulNoNan": _zero_where(1, lambda c, y: c.node("Mul", c[0], y)),
     "NotEqual": lambda c: c.node("Not", c.node("Equal", c[0], c[1])),
-    "Relu6": lambda c: c.node("Min", c.node("Relu", c[0]), 6.0),
+    "Relu6": lambda c: c.node("Clip", c[0], 0.0, 6.0),
     "Rsqrt": lambda c: c.node("Reciprocal", c.node("Sqrt", c[0])),
     "Select": _select,
     "Sinh": lambda c: _exponentials(c, "Sub"),

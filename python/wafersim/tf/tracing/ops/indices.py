@@ -44,5 +44,4 @@ RULES: dict[str, Rule] = {
     "GatherNd": lambda c: c.node("GatherND", c[0], c[1]),
     "GatherV2": _gather,
     "OneHot": _one_hot,
-    "ResourceGatherNd": lambda c: c.node("GatherND", c[0], c[1]),
 }

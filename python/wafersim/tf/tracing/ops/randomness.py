@@ -1,8 +1,7 @@
-"""Dropout, and noise for each sample. The host draws any other random numbers."""
+"""Dropout, and noise for each sample in training. The host draws any other random numbers."""
 
 from wafersim.nodes import Value
 from wafersim.tf.tracing.ops.context import Context, Rule
-from wafersim.tf.tracing.ops.elementwise import as_real
 from wafersim.tf.tracing.refusals import Untranslatable
 
 
@@ -15,15 +14,10 @@ def _dropout(c: Context) -> Value:
 
 def _noise(operator: str) -> Rule:
     def rule(c: Context) -> Value:
-        samples, batch = c.target.samples, c.target.graph.batch
-        if samples is None or c.shape[:1] != (batch,):
-            raise Untranslatable("without a batch axis")
-        # The operator takes its shape, and so the batch, from an input.
-        ones = [1] * (len(samples.shape) - 1)
-        axes = list(range(1, len(samples.shape)))
-        first = c.node("Slice", samples, [0] * len(ones), ones, axes) if axes else samples
-        column = c.reshape(as_real(c, first), [batch, *[1] * (len(c.shape) - 1)])
-        return c.node(operator, c.node("Expand", column, c.shape))
+        # Outside training, a device would draw the same in each step.
+        if c.shape[:1] != (c.target.graph.batch,) or not c.target.training:
+            raise Untranslatable
+        return c.node(operator, c.node("Expand", 0.0, c.shape))
 
     return rule
 
