@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "cli/report/report.h"
 #include "graph/import/tree_setting.h"
 #include "python/bindings/long_call.h"
 #include "session/commands.h"
@@ -32,9 +33,11 @@ Result simulate(const Job& job, Result (*command)(const AnyWorkload&, const RunO
   Result result;
   LongCall call;
   call.run([&] {
-    result = command(job.read(), {.threads = threads, .resume = resume, .interrupted = [&] {
-                                    return call.interrupted();
-                                  }});
+    result = command(job.read(), {.threads = threads,
+                                  .resume = resume,
+                                  .interrupted = [&] { return call.interrupted(); },
+                                  .plots = true});
+    add_report(result);
   });
   return result;
 }

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/hdf5.h"
+#include "cli/report/report.h"
 #include "cli/summary.h"
 #include "python/bindings/arrays.h"
 #include "session/storage/model_dir.h"
@@ -34,6 +35,7 @@ void set_status(Result& result, const std::string& name) {
 void store_in(Result& result, const std::filesystem::path& folder) {
   result.files.result = ModelDir(folder).result_json();
   write_file(*result.files.result, to_json(result));
+  add_report(result);
 }
 
 std::map<std::string, ArrayOut<float>> read_arrays(const std::filesystem::path& file,

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "session/commands.h"
+#include "session/plots/plots.h"
+#include "session/plots/trace.h"
 #include "session/result/figures.h"
 #include "session/result/standing.h"
 #include "session/run/divergence.h"
@@ -17,7 +19,9 @@ namespace wafersim {
 DrivenRun::DrivenRun(Workload workload, Result compiled, int threads)
     : session_(std::move(workload), threads),
       folder_(session_.workload().run.model_dir),
-      so_far_(std::move(compiled)) {}
+      so_far_(std::move(compiled)) {
+  require_place_for_trace(session_.workload().run);
+}
 
 Session& DrivenRun::session() {
   if (!has_weights_) load_first_weights();
@@ -44,6 +48,7 @@ StepOutput DrivenRun::step(Mode mode, const Batch& batch) {
   const double loss_scale = session_.loss_scaler().scale();
   StepOutput output = session().step(mode, batch);
   note(mode, output, loss_scale);
+  if (!first_batch_ && mode == workload().run.mode) first_batch_ = batch;
   return output;
 }
 
@@ -92,7 +97,8 @@ void DrivenRun::describe(std::optional<double> accuracy, Result& result) {
   describe_performance(compiled, workload.chip, std::max<int64_t>(steps, 1), result);
   result.standing = standing_of(workload, result);
   write_vcd(workload.run, compiled.program(), workload.chip, compiled.engines, result);
-  if (steps == 0) return;
+  save_trace(workload.run, compiled.program(), workload.chip, result);
+  if (steps == 0) return plot_program(compiled.program(), workload.chip, result);
 
   if (mode == Mode::train && result.status == Status::ok) check_training(session_, result);
   warn_of_saturation(session_, result);
@@ -106,6 +112,8 @@ void DrivenRun::describe(std::optional<double> accuracy, Result& result) {
   }
   describe_numerics(session_, std::move(numerics), result);
   if (log_) log_->flush();
+  const Dataset rows = first_batch_ ? Dataset::of(*first_batch_) : Dataset();
+  plot_run(session_, mode, result, first_batch_ ? &rows : nullptr);
 }
 
 }  // namespace wafersim

@@ -44,6 +44,7 @@ class DrivenRun {
   bool has_weights_ = false;
   int64_t first_step_ = 0;
   std::optional<TrainingLog> log_;
+  std::optional<Batch> first_batch_;  ///< For the report's histograms.
 };
 
 }  // namespace wafersim

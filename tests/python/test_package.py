@@ -61,6 +61,7 @@ def test_run_gives_what_the_command_prints(python):
     for part in ("model", "performance", "memory", "numerics"):
         assert result[part] == printed[part]
     assert "iris on cs2" in str(result)
+    assert result["files"] == {**printed["files"], "earlier_run": "out/iris/earlier-1"}
     assert result.losses[-1] == np.float32(result["numerics"]["final_loss"])
 
 

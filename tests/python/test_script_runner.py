@@ -35,7 +35,7 @@ def test_the_last_run_is_stored_though_the_script_raises(scripts):
     assert "ZeroDivisionError" in done.stderr
     assert "runpy" not in done.stderr
     assert (done.result["arch"], done.result["numerics"]["final_loss"]) == ("cs3", 3)
-    assert (scripts.folder / "out" / "script" / "result.json").exists()
+    assert (scripts.folder / "out" / "script" / "report.html").exists()
 
 
 def test_the_rules_of_script_and_chip_come_together(scripts):
