@@ -17,11 +17,6 @@ double cells_of(const MatrixUnitSpec& units) {
   return 1.0 * units.count * units.rows * units.cols * std::max(units.depth, 1);
 }
 
-bool suits(const MatrixUnitSpec& units, const Instruction& instruction) {
-  return instruction.opcode == Opcode::contract &&
-         takes(units, instruction.inputs[0].format, instruction.inputs[1].format);
-}
-
 /// Such as a sum of squares. Neither factor serves two terms, so it is no product of matrices.
 bool is_elementwise(const Operand& left, const Operand& right) {
   return left.windows.empty() && right.windows.empty() &&
@@ -30,36 +25,38 @@ bool is_elementwise(const Operand& left, const Operand& right) {
 
 }  // namespace
 
-std::optional<ProductShape> MatrixCore::matrix_work(const Instruction& instruction,
-                                                    const Box& block, const PeSpec& pe) const {
+MatrixCore::Choice MatrixCore::choose_unit(const Instruction& instruction, const Box& block,
+                                           const PeSpec& pe) const {
   const MatrixUnitSpec& units = pe.matrix;
-  if (!suits(units, instruction)) return std::nullopt;
-  const ProductShape written = product_shape(instruction, block);
-  if (units.takes_every_product) {
-    if (is_elementwise(instruction.inputs[0], instruction.inputs[1])) return std::nullopt;
-    return written;
+  const auto on_lanes = [&] { return Choice{{}, vector_unit_cycles(instruction, block, pe)}; };
+  const auto on_units = [&](const ProductShape& product) {
+    return Choice{product, matrix_cycles(product, units, UnitTiming::counted)};
+  };
+  if (instruction.opcode != Opcode::contract ||
+      !takes(units, instruction.inputs[0].format, instruction.inputs[1].format)) {
+    return on_lanes();
   }
-  const double as_written = matrix_cycles(written, units, UnitTiming::counted);
-  const double exchanged = matrix_cycles(written.transposed(), units, UnitTiming::counted);
-  if (vector_unit_cycles(instruction, block, pe) <= std::min(as_written, exchanged))
-    return std::nullopt;
-  return as_written <= exchanged ? written : written.transposed();
+  const ProductShape written = product_shape(instruction, block);
+  if (!units.takes_every_product) {
+    return std::ranges::min({on_lanes(), on_units(written), on_units(written.transposed())}, {},
+                            &Choice::cycles);
+  }
+  if (!is_elementwise(instruction.inputs[0], instruction.inputs[1])) return on_units(written);
+  // The cells set this core's peak, however small the array is beside the lanes.
+  const double at_peak = std::ceil(static_cast<double>(block.size()) / cells_of(units));
+  return {{}, std::max(on_lanes().cycles, at_peak)};
 }
 
 double MatrixCore::datapath_cycles(const Code& /*code*/, const Instruction& instruction,
                                    const Box& block, const PeSpec& pe, UnitTiming timing) const {
-  const MatrixUnitSpec& units = pe.matrix;
-  if (const auto shape = matrix_work(instruction, block, pe))
-    return matrix_cycles(*shape, units, timing);
-  const double on_lanes = vector_unit_cycles(instruction, block, pe);
-  if (!units.takes_every_product || !suits(units, instruction)) return on_lanes;
-  // The cells set this core's peak, however small the array is beside the lanes.
-  return std::max(on_lanes, std::ceil(static_cast<double>(block.size()) / cells_of(units)));
+  const auto [product, counted] = choose_unit(instruction, block, pe);
+  if (timing == UnitTiming::counted || !product) return counted;
+  return matrix_cycles(*product, pe.matrix, timing);
 }
 
 DatapathUse MatrixCore::datapath_use(const Code& /*code*/, const Instruction& instruction,
                                      const Box& block, const PeSpec& pe) const {
-  const auto shape = matrix_work(instruction, block, pe);
+  const auto shape = choose_unit(instruction, block, pe).product;
   if (!shape) return {bytes_in_one_pass(instruction, block)};
   const int64_t earlier_sums = instruction.accumulates ? shape->results() : 0;
   return {.sram_bytes = matrix_bytes(*shape, pe.matrix) +

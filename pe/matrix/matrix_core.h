@@ -18,9 +18,12 @@ class MatrixCore : public PeModel {
   double peak_products(Format a, Format b, Format sums, const PeSpec& pe) const final;
 
  private:
-  /// The product as the matrix units take it; nothing if the lanes do the work.
-  std::optional<ProductShape> matrix_work(const Instruction& instruction, const Box& block,
-                                          const PeSpec& pe) const;
+  /// Where an instruction runs, and its counted cycles there.
+  struct Choice {
+    std::optional<ProductShape> product;  ///< As the matrix units take it; nothing on the lanes.
+    double cycles = 0;
+  };
+  Choice choose_unit(const Instruction& instruction, const Box& block, const PeSpec& pe) const;
 
   /// For all the units together, from the first operand to the last result.
   virtual double matrix_cycles(const ProductShape& shape, const MatrixUnitSpec& units,
