@@ -1,6 +1,7 @@
 # No real chip: the array of SCALE-Sim, which does not overlap its folds. Its memory and host are so
 # fast that it hardly waits for them; lower hbm.bytes_per_second to see it stall.
 # Every value is assumed, and those that are not here are the TPU v3's.
+# Its area and power are mostly those of its gigabyte of SRAM; lower pe.sram_bytes to compare arrays.
 
 base: tpu-v3
 description: One plain systolic array, 128 x 128 and weight stationary unless changed
