@@ -13,13 +13,26 @@ run_packages=(
 )
 test_packages=(
   "${run_packages[@]}" doctest-dev librapidcheck-dev libbenchmark-dev libopenblas-dev python3-venv
-  chromium chromium-driver python3-dev
+  chromium chromium-driver python3-dev munge slurm-client slurmctld slurmd
 )
 
 fail() {
   printf '%s\n  fix: %s\n' "$1" "$2" >&2
   exit 2
 }
+
+# Runs a command that installs packages, so that none of their services starts, now or at the next
+# boot: the tests start a Slurm of their own. It is one script, for sudo to run.
+without_services='
+  policy=/usr/sbin/policy-rc.d
+  if [ ! -e $policy ]; then
+    trap "rm -f $policy" EXIT INT TERM
+    printf "#!/bin/sh\nexit 101\n" >$policy && chmod +x $policy
+  fi
+  "$@" || exit
+  for name; do
+    case $name in munge | slurmctld | slurmd) systemctl disable $name 2>/dev/null || true ;; esac
+  done'
 
 # Installs those of the named Debian packages that are missing. Other systems are left to CMake,
 # which names what it cannot find.
@@ -31,7 +44,8 @@ install_packages() {
   ((${#missing[@]})) || return 0
 
   local by_hand="as root, run: apt-get update && apt-get install ${missing[*]}"
-  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
+  local apt=(sh -c "$without_services" sh
+    env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
   if ((EUID != 0)); then
     command -v sudo >/dev/null || fail "Debian packages are missing" "$by_hand"
     apt=(sudo "${apt[@]}")
