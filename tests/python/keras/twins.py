@@ -96,7 +96,7 @@ def callbacks_see_the_weights():
     history = model.fit(X, Y, 20, 4, callbacks=given, validation_data=(X, Y), **QUIET).history
     restored = model.get_weights()
     model.load_weights("best.weights.h5")
-    looks = callbacks.LambdaCallback(on_batch_end=lambda *_: seen.append(model.get_weights()[0]))
+    looks = callbacks.LambdaCallback(on_batch_end=lambda batch, logs: seen.append(model.get_weights()[0]))
     model.compile("sgd", "mse")
     model.fit(X, Y, 20, callbacks=[looks], **QUIET)
     return history["loss"][:2], len(history["loss"]), restored, seen
