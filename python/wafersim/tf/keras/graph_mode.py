@@ -1,5 +1,6 @@
 """Gives Keras 2's loops in a TensorFlow 1 graph functions that step on the simulator."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -73,7 +74,9 @@ class _Function:
 
 
 def _make_function(original: Callable[[Any], None], model: Any) -> None:
-    original(model)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*state_updates")  # Keras warns of its own call.
+        original(model)
     name = original.__name__.split("_")[2]
     made, target = getattr(model, f"{name}_function"), placement.target_of(model)
     if target is not None and not isinstance(made, _Function):

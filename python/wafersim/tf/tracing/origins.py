@@ -123,7 +123,7 @@ def _noting_value(create: Any) -> Any:
             exact = np.asarray(value, np.float32)
             if exact.size in (1, tensor.shape.num_elements()):
                 noted = _unrounded.setdefault(tensor.graph, {})
-                noted[tensor.op.name] = np.resize(exact, tuple(tensor.shape))
+                noted[tensor.op.name] = np.resize(exact, tensor.shape.as_list())
         return tensor
 
     return noting

@@ -127,7 +127,7 @@ class Program:
             except (TypeError, AttributeError) as error:
                 raise ValueError(error) from None
         for each in made:
-            shape = tuple(each.shape) if each.shape.is_fully_defined() else None
+            shape = tuple(each.shape.as_list()) if each.shape.is_fully_defined() else None
             is_random = raw.is_stateful(op.type) and not op.type.startswith("Lookup")
             output = op.output(shape, each.dtype, Source.CHANCE if is_random else Source.NOTHING)
             if output.sources & ~Source.STEP == Source.SAMPLES and self._pools_the_batch(op):

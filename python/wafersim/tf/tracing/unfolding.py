@@ -82,7 +82,7 @@ class Scope:
             if shape.rank and shape[0] is None:
                 shape = [self.program.batch, *shape[1:]]
             is_fixed = tf.TensorShape(shape).is_fully_defined()
-            op.output(tuple(shape) if is_fixed else None, widened(each.dtype), sources)
+            op.output(tuple(map(int, shape)) if is_fixed else None, widened(each.dtype), sources)
         return op.outputs
 
 

@@ -1,12 +1,15 @@
-"""`tf.keras.experimental.export_saved_model`, and its way back."""
+"""`export_saved_model` and its way back, and the files that a TensorFlow 1 graph can write."""
 
 import os
+from collections.abc import Callable
 from typing import Any
 
-from tf_keras.src.saving import object_registration
-from tf_keras.src.saving.legacy import save
+import tensorflow as tf
+from tf_keras.src.saving import object_registration, saving_lib
+from tf_keras.src.saving.legacy import hdf5_format, save
 
 from wafersim.tf.keras.names.paths import supply_in_keras
+from wafersim.tf.keras.patching import around
 from wafersim.tf.supply import supply
 
 
@@ -32,7 +35,18 @@ def load_from_saved_model(
     return save.load_model(os.fsdecode(saved_model_path), custom_objects, compile=False)
 
 
+def _in_a_graph(older: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    def either(original: Callable[..., Any], model: Any, path: Any, *a: Any, **k: Any) -> Any:
+        return original(model, path, *a, **k) if tf.executing_eagerly() else older(model, path)
+
+    return either
+
+
 def supply_saved_model() -> None:
+    # `.keras` and `.weights.h5` were plain HDF5, and today's formats need eager execution.
+    around(saving_lib, "save_model")(_in_a_graph(hdf5_format.save_model_to_hdf5))
+    around(saving_lib, "save_weights_only")(_in_a_graph(save.save_weights))
+    around(saving_lib, "load_weights_only")(_in_a_graph(save.load_weights))
     supply_in_keras(
         "experimental",
         {"export_saved_model": export_saved_model, "load_from_saved_model": load_from_saved_model},

@@ -1,10 +1,12 @@
 """TensorFlow 1's style, in TensorFlow 2."""
 
 import tensorflow as tf
+from tensorflow.python.util import deprecation
 
 from wafersim.tf.ascend.port import port
 
 
 def enable_v1() -> None:
-    tf.compat.v1.disable_v2_behavior()
+    with deprecation.silence():
+        tf.compat.v1.disable_v2_behavior()
     port.is_v1_enabled = True
