@@ -96,7 +96,9 @@ def test_a_chain_shows_each_hop_and_each_sum(wafersim):
 
 
 def test_a_queue_holds_what_came_and_has_not_left(wafersim):
-    _, waves = record(wafersim, "reduce", "--vcd-tiles=3,1,2,1", settings={**CHAIN, "arch.pe.lanes": 1})
+    _, waves = record(
+        wafersim, "reduce", "--vcd-tiles=3,1,2,1", settings={**CHAIN, "arch.pe.lanes": 1}
+    )
     came = np.roll(waves["x4_y1.west.valid"].cumsum(), 1)[1:]
     left = waves["x3_y1.to_core.valid"].cumsum()[1:]
     np.testing.assert_array_equal(waves["x3_y1.queued.from_east"][1:], came - left)
