@@ -26,7 +26,7 @@ class Work:
     listeners: Sequence[Any] = ()
 
 
-class _AfterTraining(v1.train.SessionRunHook):  # type: ignore[misc,name-defined]
+class _AfterTraining(v1.train.SessionRunHook):  # type: ignore[name-defined]
     def __init__(self, model: ModelGraph) -> None:
         self.end = model.after_training
 

@@ -79,7 +79,7 @@ def _tasks_on_each(hosts: int) -> list[int]:
     return counts
 
 
-class CSSlurmClusterResolver(tf.distribute.cluster_resolver.ClusterResolver):  # type: ignore[misc]
+class CSSlurmClusterResolver(tf.distribute.cluster_resolver.ClusterResolver):
     """The first task is the chief, and the others are workers. Outside Slurm there is only one."""
 
     def __init__(self, port_base: int = 23111) -> None:
@@ -92,10 +92,11 @@ class CSSlurmClusterResolver(tf.distribute.cluster_resolver.ClusterResolver):  #
             for host, count in zip(hosts, counts, strict=True)
             for task in range(count)
         ]
-        rank = _read(("SLURM_PROCID",), int, 0)
+        rank: int = _read(("SLURM_PROCID",), int, 0)
         if not 0 <= rank < len(self._tasks):
             raise ValueError(f"SLURM_PROCID is {rank}, but there are {len(self._tasks)} tasks")
-        self.task_type, self.task_id = ("worker", rank - 1) if rank else ("chief", 0)
+        self.task_type: str = "worker" if rank else "chief"
+        self.task_id: int = max(rank - 1, 0)
 
     def cluster_spec(self) -> Any:
         jobs = {"chief": self._tasks[:1], "worker": self._tasks[1:]}
