@@ -11,7 +11,7 @@ from wafersim.tf.supply import supply
 _OF_TRAIN = (
     *("CheckpointSaverHook", "CheckpointSaverListener", "FeedFnHook", "FinalOpsHook"),
     *("GlobalStepWaiterHook", "LoggingTensorHook", "NanLossDuringTrainingError", "NanTensorHook"),
-    *("ProfilerHook", "SecondOrStepTimer", "SessionRunArgs", "SessionRunContext"),
+    *("SecondOrStepTimer", "SessionRunArgs", "SessionRunContext"),
     *("SessionRunHook", "SessionRunValues", "StepCounterHook", "StopAtStepHook"),
     *("SummarySaverHook", "VocabInfo"),
 )
@@ -19,8 +19,10 @@ _MODULES: dict[str, tuple[object, ...]] = {
     "estimator": (
         *(Estimator, spec.EstimatorSpec, spec.ModeKeys, config.RunConfig, config.WarmStartSettings),
         *(conveniences.TrainSpec, conveniences.EvalSpec, conveniences.train_and_evaluate),
+        conveniences.ProfilerHook,
         *(getattr(tf.compat.v1.train, name) for name in _OF_TRAIN),
     ),
+    "train": (conveniences.ProfilerHook,),
     "estimator.inputs": (conveniences.numpy_input_fn,),
     "estimator.export": (
         *(export.ServingInputReceiver, export.TensorServingInputReceiver, export.PredictOutput),

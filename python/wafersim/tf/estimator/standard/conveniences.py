@@ -1,4 +1,4 @@
-"""The functions of `tf.estimator`."""
+"""The smaller names of `tf.estimator`."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -8,6 +8,24 @@ import tensorflow as tf
 
 from wafersim.tf.estimator.standard.estimator import HostEstimator
 from wafersim.tf.estimator.standard.model_graph import Function
+
+
+class ProfilerHook(tf.compat.v1.train.ProfilerHook):  # type: ignore[name-defined]
+    """TensorFlow's opens its file when it is made, which eager execution does not allow."""
+
+    def __init__(
+        self,
+        save_steps: int | None = None,
+        save_secs: float | None = None,
+        output_dir: str = "",
+        show_dataflow: bool = True,
+        show_memory: bool = False,
+    ) -> None:
+        self._arguments = (save_steps, save_secs, output_dir or ".", show_dataflow, show_memory)
+
+    def begin(self) -> None:
+        super().__init__(*self._arguments)
+        super().begin()
 
 
 class TrainSpec(NamedTuple):

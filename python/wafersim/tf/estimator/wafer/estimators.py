@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from wafersim.device import Device
@@ -55,7 +55,7 @@ class Estimator(HostEstimator):
         self._check_settings(runs=True)
         port = Port(self, call)
         workload = port.program.workload(call.work.folder, self.compile_dir or self.model_dir)
-        with port.program.host.session:
+        with closing(port.program.host.session):
             device = current().open(workload, FLOW)
             try:
                 yield port, device

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import tensorflow as tf
-from tensorflow.python.framework.function_def_to_graph import function_def_to_graph
 
 from wafersim.places import Place
 from wafersim.script.run import current
@@ -45,10 +44,15 @@ def _chain(stage: Op | None) -> Iterator[Op]:
         stage = next(iter(_upstream(stage)), None)
 
 
+def _body(graph: tf.Graph, name: str) -> tf.Graph:
+    while (function := graph._get_function(name)) is None:
+        graph = graph.outer_graph
+    return function.graph
+
+
 def _inner_stage(stage: Op) -> Op | None:
     """The last of the pipeline that `flat_map` or `interleave` makes for each element."""
-    function = stage.graph._get_function(stage.get_attr("f").name)
-    return _last_stage(function_def_to_graph(function.cached_definition))
+    return _last_stage(_body(stage.graph, stage.get_attr("f").name))
 
 
 def _ending(stage: Op) -> Ending | None:

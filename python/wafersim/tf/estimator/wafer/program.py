@@ -95,7 +95,8 @@ class Program:
         else:
             fetches = boundary.for_predictions()
             refs = {each.ref() for each in fetches}
-            on_host = [each.name for each in self.model.predictions if each.ref() not in refs]
+            refs |= {each.ref() for each in self.model.inputs}
+            on_host = [each.op.name for each in self.model.predictions if each.ref() not in refs]
         if on_host:
             self.assumptions.append(f"that the host computes {', '.join(on_host)}, in no time")
         return fetches
