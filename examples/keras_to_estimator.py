@@ -52,7 +52,8 @@ config = CSRunConfig(cs_ip=arguments.cs_ip)
 estimator = KerasModelToCerebrasEstimator(
     model, arguments.model_dir, config=config, params={"batch_size": 32}
 )
-estimator.compile(input_fn)
+if arguments.cs_ip:
+    estimator.compile(input_fn)
 estimator.train(input_fn, steps=150)
 
 # The Keras model now has the trained weights.

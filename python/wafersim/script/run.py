@@ -115,7 +115,8 @@ class ScriptRun:
 
     def close(self, device: Device) -> None:
         """Prints and stores its result. One that is still open is closed after the script."""
-        flow = self._devices.pop(device)
+        if (flow := self._devices.pop(device, None)) is None:
+            return
         self._closed_updates += device.updates
         if flow is None:
             return

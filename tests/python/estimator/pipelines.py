@@ -10,7 +10,6 @@ from wafersim.script.options import Options
 
 Dataset = tf.data.Dataset
 SHORT, ENDS = "fixed-batch", "infinite-dataset"
-ROW = (tf.TensorSpec([6]), tf.TensorSpec([], tf.int32))
 
 with tf.io.TFRecordWriter("rows.tfrecord") as writer:
     for row in kit.ROWS:
@@ -34,9 +33,8 @@ def records(repeat):
 
 
 def generated(passes):
-    return Dataset.from_generator(
-        lambda: passes(zip(kit.ROWS, kit.LABELS, strict=True)), output_signature=ROW
-    )
+    batch = (tf.TensorSpec([64, 6]), tf.TensorSpec([64], tf.int32))
+    return Dataset.from_generator(lambda: passes([(kit.ROWS, kit.LABELS)]), output_signature=batch)
 
 
 def shapeless(x, y):
@@ -49,14 +47,14 @@ CASES = [
     (lambda: whole(rows().repeat()).map(shapeless), []),
     (lambda: whole(rows().repeat().batch(5).unbatch()), []),
     (lambda: whole(records(Dataset.repeat)), []),
-    (lambda: whole(generated(itertools.cycle)), []),
+    (lambda: generated(itertools.cycle), []),
     (lambda: whole(Dataset.sample_from_datasets([rows().repeat(), rows()])), []),
     (lambda: whole(rows().repeat()).make_one_shot_iterator().get_next(), []),
     (lambda: rows().repeat().batch(8).prefetch(1), [SHORT]),
     (lambda: whole(rows().filter(lambda x, y: y > 0)), [ENDS]),
     (lambda: whole(rows().repeat().take(800)), [ENDS]),
     (lambda: whole(records(lambda each: each)), [ENDS]),
-    (lambda: whole(generated(iter)), [ENDS]),
+    (lambda: generated(iter).prefetch(1), [ENDS]),
     (lambda: whole(Dataset.zip(rows().repeat(), rows()).map(lambda a, b: a)), [ENDS]),
     (lambda: rows().repeat(3).batch(8), [SHORT, ENDS]),
 ]

@@ -41,7 +41,7 @@ class Scope:
         return [self.known[each.ref()] for each in results]
 
     def call(self, op: Op, function: Any, inputs: Sequence[Tensor], round: int = 0) -> list[Tensor]:
-        body = _body(op.origin.op.graph, function.name)
+        body = body_of(op.origin.op.graph, function.name)
         known = {theirs.ref(): ours for theirs, ours in zip(body.inputs, inputs, strict=True)}
         prefix = f"{self.prefix}{op.origin.op.name}.{round}/"
         scope = Scope(self.program, self.selections, known, op.origin, prefix)
@@ -101,7 +101,7 @@ def _pivots(op: Any) -> list[Any]:
     return [each.outputs[0] for each in identities if each.inputs[0].op.type == "Switch"]
 
 
-def _body(graph: Any, name: str) -> Any:
+def body_of(graph: Any, name: str) -> Any:
     while (function := graph._get_function(name)) is None:
         graph = graph.outer_graph
     return function.graph

@@ -64,7 +64,7 @@ def _distinct(model: Any) -> list[Variable]:
 
 
 def _zeros_like(tensor: Tensor) -> Tensor:
-    return tf.zeros([extent or 1 for extent in tensor.shape], tensor.dtype)
+    return tf.zeros([extent or 1 for extent in tensor.shape.as_list()], tensor.dtype)
 
 
 def _in_order(model: Any, features: Any) -> Any:

@@ -53,7 +53,7 @@ class HostSide:
         for variable, value in values:
             given, op = self._assignment(variable)
             ops.append(op)
-            feeds[given] = np.reshape(value, variable.shape)
+            feeds[given] = np.reshape(value, variable.shape.as_list())
         self.session.run(ops, feeds)
 
     def _assignment(self, variable: Variable) -> tuple[Any, Any]:

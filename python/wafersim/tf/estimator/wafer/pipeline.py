@@ -11,6 +11,7 @@ from wafersim.script.run import current
 from wafersim.tf.estimator.standard.model_graph import ModelGraph
 from wafersim.tf.estimator.wafer import rules
 from wafersim.tf.estimator.walk import Op, ancestors, place_of
+from wafersim.tf.tracing.unfolding import body_of
 
 _STAGE = re.compile(r"\w*Dataset(V\d)?")
 _BATCH = re.compile(r"(Padded|Parallel|MapAnd)?BatchDataset(V\d)?")
@@ -44,15 +45,9 @@ def _chain(stage: Op | None) -> Iterator[Op]:
         stage = next(iter(_upstream(stage)), None)
 
 
-def _body(graph: tf.Graph, name: str) -> tf.Graph:
-    while (function := graph._get_function(name)) is None:
-        graph = graph.outer_graph
-    return function.graph
-
-
 def _inner_stage(stage: Op) -> Op | None:
     """The last of the pipeline that `flat_map` or `interleave` makes for each element."""
-    return _last_stage(_body(stage.graph, stage.get_attr("f").name))
+    return _last_stage(body_of(stage.graph, stage.get_attr("f").name))
 
 
 def _ending(stage: Op) -> Ending | None:
@@ -99,8 +94,8 @@ class Pipeline:
 
     def check_batches(self) -> None:
         shapes = [each.shape for each in self._inputs]
-        is_fixed = all(shape.rank and shape[0] is not None for shape in shapes)
-        if self._batch is None and (not is_fixed or len({each[0] for each in shapes}) > 1):
+        is_fixed = all(shape.rank and shape.as_list()[0] for shape in shapes)
+        if self._batch is None and (not is_fixed or len({int(x[0]) for x in shapes}) > 1):
             if any(shape.rank is not None for shape in shapes):
                 self._report_batch("the data has no batch of a fixed size", _ADD_BATCH)
         elif self._batch is None:

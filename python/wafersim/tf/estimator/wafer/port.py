@@ -17,7 +17,7 @@ from wafersim.tf.estimator.wafer.program import Program
 from wafersim.tf.estimator.wafer.record import Record
 from wafersim.tf.estimator.wafer.summaries import check_summaries
 
-MOST_TRIAL_BATCHES = 2000  # Which `--check` reads from a generator, to see whether it ends.
+_MOST_TRIAL_SAMPLES = 10_000  # Which `--check` reads from a generator, to see whether it ends.
 
 
 class Port:
@@ -54,8 +54,8 @@ class Port:
             self._read_ahead()
 
     def _read_ahead(self) -> None:
-        batches = sum(1 for _ in islice(self.program.host.batches(), MOST_TRIAL_BATCHES))
-        if batches < MOST_TRIAL_BATCHES:
+        most = _MOST_TRIAL_SAMPLES // self.program.trace.graph.batch + 1
+        if sum(1 for _ in islice(self.program.host.batches(), most)) < most:
             self.pipeline.report_end()
 
 

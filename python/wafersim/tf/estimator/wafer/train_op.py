@@ -103,8 +103,9 @@ class TrainOp:
             is_sparse = isinstance(gradient, tf.IndexedSlices)
             raw.append(_values(by_name[variable.name], densified=not is_sparse))
             applied.append(_values(gradient))
-            rows = [raw[-1].shape[0] or _SPARSE_ROWS] if is_sparse else variable.shape[:1]
-            shapes.append([*rows, *variable.shape[1:]])
+            shapes.append(variable.shape.as_list())
+            if is_sparse:
+                shapes[-1][0] = tf.compat.dimension_value(raw[-1].shape[0]) or _SPARSE_ROWS
         fed = {tensor.ref() for tensor in raw}
         made = [tensor for tensor in applied if tensor.ref() not in fed]
         between = ancestors(made, lambda tensor: tensor.ref() in fed)

@@ -94,7 +94,8 @@ class Training:
         self._tell_listeners("before_save", session, step)
         before = set(self._host.saver.last_checkpoints)
         prefix = os.path.join(self._work.folder, CHECKPOINT)
-        path = self._host.saver.save(session, prefix, step, write_meta_graph=False)
+        with self._program.model.graph.as_default():
+            path = self._host.saver.save(session, prefix, step, write_meta_graph=False)
         v1.logging.info("Saved the checkpoint %s.", path)
         self._saved = step
         own = self._device.save_checkpoint()
