@@ -114,7 +114,9 @@ def test_the_unported_iris_script_trains_in_tensorflow(tf_scripts):
 def losses_in(folder):
     from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-    return {each.step: each.value for each in EventAccumulator(str(folder)).Reload().Scalars("loss")}
+    return {
+        each.step: each.value for each in EventAccumulator(str(folder)).Reload().Scalars("loss")
+    }
 
 
 @pytest.mark.parametrize("example", ["iris_estimator_after.py", "keras_to_estimator.py"])

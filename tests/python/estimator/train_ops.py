@@ -47,7 +47,7 @@ def descent():
 
 CASES = {
     "adam": lambda loss, step: Adam(0.01).minimize(loss, step),
-    "rmsprop": lambda loss, step: tf.train.RMSPropOptimizer(0.01).minimize(loss, step),
+    "rmsprop": lambda loss, step: tf.train.RMSPropOptimizer(0.01, 0.9, 0.5).minimize(loss, step),
     "one layer": lambda loss, step: descent().minimize(loss, step, tf.trainable_variables()[2:]),
     "schedule": scheduled_under_a_dependency,
     "penalty": with_penalty,

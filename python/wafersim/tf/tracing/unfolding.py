@@ -79,7 +79,7 @@ class Scope:
         op.fault, op.outputs = fault, []
         for each in op.origin.op.outputs:
             shape = each.shape
-            if shape.rank and shape[0] is None:
+            if shape.rank and shape.as_list()[0] is None:
                 shape = [self.program.batch, *shape[1:]]
             is_fixed = tf.TensorShape(shape).is_fully_defined()
             op.output(tuple(map(int, shape)) if is_fixed else None, widened(each.dtype), sources)
