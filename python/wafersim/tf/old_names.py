@@ -9,6 +9,7 @@ import linecache
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -23,7 +24,7 @@ IsOld = Callable[[Sequence[Any], Mapping[str, Any]], bool]
 _SHARED_MODULES = (
     *("data", "debugging", "dtypes", "feature_column", "graph_util", "image", "io", "linalg"),
     *("math", "nn", "profiler", "random", "saved_model", "sparse", "strings", "summary", "tpu"),
-    "train",
+    *("train", "train.experimental"),
 )
 # Today these are Keras's own modules, which must stay as they are.
 _KERAS_ALIASES = ("initializers", "losses", "metrics")
@@ -124,7 +125,7 @@ def supply_old_names() -> None:
     for name in _KERAS_ALIASES:
         setattr(tf, name, _copy_of_keras_module(name))
     for name in (*_SHARED_MODULES, *_KERAS_ALIASES):
-        _merge(getattr(tf, name), getattr(v1, name), f"{name}.")
+        _merge(attrgetter(name)(tf), attrgetter(name)(v1), f"{name}.")
     _merge(tf, v1)
     tf.losses.Reduction = _Reductions("Reduction", (), {})
     _add_to_datasets()
