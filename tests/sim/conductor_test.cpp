@@ -243,6 +243,55 @@ TEST_CASE("the store must keep up with work that no routine waits for") {
   CHECK_THROWS_AS(score.step(), InputError);
 }
 
+TEST_CASE("a timeline has each launch and each job where the conductor put it") {
+  const Score score = training(1000, 80, false);
+  const Timeline timeline = record_timeline(score.program, score.chip, score.times, 2, 100);
+  const auto starts_of = [](const Track& track) {
+    std::vector<Cycle> starts;
+    for (const TimeSlice& slice : track.slices) starts.push_back(slice.start);
+    return starts;
+  };
+  REQUIRE(timeline.tracks.size() == 3);
+  CHECK(timeline.resolution == 0);
+  CHECK(starts_of(timeline.tracks[0]) ==
+        std::vector<Cycle>{0, 1000, 2000, 3000, 4080, 5080, 6080, 7080});
+  CHECK(timeline.tracks[0].slices[5].layer == 1);
+  CHECK(timeline.tracks[0].slices[5].step == 1);
+  CHECK(timeline.tracks[2].name == "weight store");
+  CHECK(starts_of(timeline.tracks[2]) == std::vector<Cycle>{3000, 4000, 7080, 8080});
+}
+
+TEST_CASE("a timeline that must join its slices loses no launch and no cycle") {
+  CHECK(rc::check([] {
+    const int zones = pick(1, 3);
+    Score score(zones);
+    score.program.sharing.micro_batches = pick(1, 40);
+    const int routines = pick(1, 12);
+    for (int id = 0; id < routines; ++id) {
+      score.work(pick(1, 500), {.zones = {pick(0, zones - 1)}, .layer = pick(0, 1)});
+    }
+    const size_t most = pick(12, 60);
+    const Timeline timeline = record_timeline(score.program, score.chip, score.times, 2, most);
+    size_t slices = 0;
+    int64_t launches = 0;
+    double busy = 0;
+    for (const Track& track : timeline.tracks) {
+      slices += track.slices.size();
+      Cycle free_at = 0;
+      for (const TimeSlice& slice : track.slices) {
+        RC_ASSERT(std::exchange(free_at, slice.end) <= slice.start);
+        launches += slice.parts;
+        busy += slice.bound.total();
+      }
+    }
+    const StepTiming step = score.step();
+    for (const Workshare& zone : step.zones) busy -= 2 * zone.bound.total();
+    RC_ASSERT(slices <= most);
+    RC_ASSERT(launches == 2 * score.program.sharing.micro_batches * routines);
+    RC_ASSERT(busy == 0);
+  }));
+}
+
 TEST_CASE("a launch pays for its barrier, its routes, the tree and a new layer's code") {
   ProgramBuilder build({10, 1});
   const TensorId id = build.tensor({"", {4}});
