@@ -1,6 +1,6 @@
 # The tests compile the targets too, so that they keep up with the readers.
 add_library(fuzz_targets OBJECT described_hdf5.cpp entry.cpp targets.cpp)
-target_link_libraries(fuzz_targets PUBLIC wafersim_session PkgConfig::hdf5)
+target_link_libraries(fuzz_targets PUBLIC wafersim_cli PkgConfig::hdf5)
 target_compile_definitions(fuzz_targets PRIVATE WAFERSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 if(WAFERSIM_FUZZ)

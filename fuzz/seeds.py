@@ -30,6 +30,7 @@ MARKS: dict[str, dict[str, tuple[bytes, ...]]] = {
     ".json": {
         "keras-config": (b'"class_name"',),
         "hugging-face": (b'"model_type"',),
+        "report-validation": (b'"max_abs_error"',),
         "result": (b'"status"',),
     },
     ".csv": {
@@ -76,7 +77,9 @@ def of_hdf5(file: Path) -> Seeds:
     elif b"/input\t" in text:
         yield "data-hdf5", text
     else:
-        yield from ((reader, text) for reader in ("tensors", "weights", "checkpoint"))
+        yield from (
+            (reader, text) for reader in ("tensors", "weights", "checkpoint", "report-loss")
+        )
 
 
 def of_keras_archive(file: Path) -> Seeds:
@@ -112,6 +115,8 @@ def seeds_of(file: Path) -> Seeds:
         yield from of_keras_archive(file)
     elif file.name == "model.safetensors":
         yield "safetensors", file.with_name("config.json").read_bytes() + b"\0" + data
+    elif file.name == "plots.json":
+        yield "report", file.with_name("result.json").read_bytes() + b"\0" + data
     elif "tfevents" in file.name:
         yield from of_events(data)
     elif reader := reader_of_text(file, data):

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "cli/report/page.h"
 #include "fuzz/described_hdf5.h"
 #include "session/commands.h"
 #include "session/comparison/side_by_side.h"
@@ -172,6 +173,23 @@ void read_events(std::string_view bytes) { compare(stored("events.out.tfevents",
 
 void read_event_data(std::string_view bytes) { read_events(event_record(bytes)); }
 
+// What `report` reads.
+
+void read_reported_json(std::string_view bytes) {
+  const auto [result, plots] = halves(bytes);
+  stored("plots.json", plots);
+  page_with(read_run_page(stored("result.json", result)));
+}
+
+void read_reported_loss(std::string_view bytes) {
+  described("results.h5", bytes);
+  read_reported_json(R"({"format_version": 1, "status": "ok", "files": {"results": ""}})");
+}
+
+void read_validation(std::string_view bytes) {
+  page_with(read_validation_page(stored("validation.json", bytes)));
+}
+
 constexpr FuzzTarget kTargets[] = {
     {"workload", [](std::string_view bytes) { check_file(stored("workload.yaml", bytes)); }},
     {"chip", read_chip},
@@ -188,6 +206,9 @@ constexpr FuzzTarget kTargets[] = {
     {"loss-csv", [](std::string_view bytes) { compare(stored("loss.csv", bytes)); }},
     {"event-file", read_events},
     {"event-data", read_event_data},
+    {"report", read_reported_json},
+    {"report-loss", read_reported_loss},
+    {"report-validation", read_validation},
     {"keras-archive", [](std::string_view bytes) { check_file(stored("model.keras", bytes)); }},
     {"keras-config", [](std::string_view bytes) { check_file(stored("model.json", bytes)); }},
     {"keras-weights", read_keras_weights},
