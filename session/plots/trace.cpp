@@ -22,6 +22,12 @@ constexpr size_t kLongestSliceName = 200;
 /// Tracks are the threads of this one process, numbered on from it.
 constexpr int kProcess = 1;
 
+/// Perfetto multiplies by 1000 again, and some versions then drop the fraction: 1.011 gives 1010.
+double as_microseconds(double nanoseconds) {
+  const double nearest = nanoseconds / 1e3;
+  return nearest * 1e3 < nanoseconds ? std::nextafter(nearest, nanoseconds) : nearest;
+}
+
 class TraceText {
  public:
   TraceText(const Result& result, const Chip& chip) : result_(result), chip_(chip) {
@@ -74,8 +80,8 @@ class TraceText {
                {"cat", name_of(slice.bound.largest())},
                {"pid", kProcess},
                {"tid", thread_},
-               {"ts", start / 1e3},
-               {"dur", (nanoseconds(slice.end) - start) / 1e3},
+               {"ts", as_microseconds(start)},
+               {"dur", as_microseconds(nanoseconds(slice.end) - start)},
                {"args", args}});
   }
 

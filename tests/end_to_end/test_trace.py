@@ -36,8 +36,9 @@ def tracks_of(trace):
 
 
 def nanoseconds(event):
-    start = round(1000 * event["ts"])
-    return start, start + round(1000 * event["dur"])
+    """Without the fractions, as Perfetto's trace processor 47 takes them."""
+    start = int(1000 * event["ts"])
+    return start, start + int(1000 * event["dur"])
 
 
 @pytest.mark.parametrize("kind", RUNS)
