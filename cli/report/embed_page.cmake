@@ -1,5 +1,5 @@
 # Writes OUTPUT, the C++ source of empty_page(), from the files in page/. The scripts share one
-# scope, and page.html calls them once all are defined.
+# scope, in the order of their paths, and page.html calls them once all are defined.
 set(folder ${CMAKE_CURRENT_LIST_DIR}/page)
 file(READ ${folder}/page.html page)
 file(READ ${folder}/style.css style)

@@ -15,13 +15,16 @@ constexpr size_t kMostPointsDrawn = 10'000;
 constexpr size_t kLongestReason = 200;
 
 /// Taking every so many could miss whole values of a key, so too many are sampled at random.
-std::vector<const PointsTable::Row*> points_to_draw(const PointsTable& table, bool on_front) {
-  std::vector<const PointsTable::Row*> all;
-  for (const PointsTable::Row& row : table.rows) {
-    if (row.pareto == on_front) all.push_back(&row);
-  }
+std::vector<const PointsTable::Row*> points_to_draw(const PointsTable& table) {
   std::vector<const PointsTable::Row*> drawn;
-  std::ranges::sample(all, std::back_inserter(drawn), kMostPointsDrawn, std::mt19937());
+  for (const bool on_front : {true, false}) {
+    std::vector<const PointsTable::Row*> all;
+    for (const PointsTable::Row& row : table.rows) {
+      if (row.pareto == on_front) all.push_back(&row);
+    }
+    std::ranges::sample(all, std::back_inserter(drawn), kMostPointsDrawn, std::mt19937());
+  }
+  std::ranges::sort(drawn);  // Back into the table's order.
   return drawn;
 }
 
@@ -46,10 +49,8 @@ PageData read_study_page(const std::filesystem::path& file) {
   PageData summary = summary_json(study);
   summary["front"] = summary["front"].size();
   PageData points = PageData::array();
-  for (const bool on_front : {true, false}) {
-    for (const PointsTable::Row* row : points_to_draw(study.points, on_front)) {
-      points.push_back(point_data(study, *row));
-    }
+  for (const PointsTable::Row* row : points_to_draw(study.points)) {
+    points.push_back(point_data(study, *row));
   }
   return {{"kind", "study"}, {"study", std::move(summary)}, {"points", std::move(points)}};
 }

@@ -29,9 +29,9 @@ function validationHeader({ validation }) {
 
 function agreementChart(key, rows, width) {
   const placeOf = ({ measured, simulated }) => [measured, simulated];
-  const axis = axisAround(rows.flatMap(placeOf), 20);
-  const diagonal = (factor) => axis.domain.map((value) => [value, value * factor]);
+  const axis = { ...axisAround(rows.flatMap(placeOf), 20), spacing: 56 };
   const paint = (chart) => {
+    const diagonal = (factor) => chart.x.domain.map((value) => [value, value * factor]);
     const band = [...diagonal(1 - AGREEMENT_BAND), ...diagonal(1 + AGREEMENT_BAND).reverse()];
     chart.line(band, "none", { fill: SKY, opacity: 0.5 });
     chart.line(diagonal(1), SLATE, { "stroke-width": 1 });

@@ -1,5 +1,6 @@
 // An axis has a `domain`, and may have a `label`, `log`, `whole` for ticks at whole numbers only,
-// a `format` for its ticks, or `ticks` of its own: (axis, pixels) => [[value, text], ...].
+// a `format` and a `spacing` for its ticks, or `ticks` of its own:
+// (axis, pixels) => [[value, text], ...].
 
 /** 1, 2 or 5 times a power of ten, and no less than `least`. */
 function roundStep(least) {
@@ -45,7 +46,7 @@ function logTicks([least, most], count) {
 function ticksOf(axis, pixels, spacing) {
   if (axis.ticks) return axis.ticks(axis, pixels);
   const domain = extent(axis.domain);
-  const count = Math.max(pixels / spacing, 2);
+  const count = Math.max(pixels / (axis.spacing ?? spacing), 2);
   const step = Math.max(roundStep((domain[1] - domain[0]) / count), axis.whole ? 1 : 0);
   const isWide = axis.log && domain[1] / domain[0] > 5;
   const values = isWide ? logTicks(domain, count) : multiplesIn(domain, step);

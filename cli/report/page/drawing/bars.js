@@ -3,7 +3,7 @@
 
 const totalOf = (amounts) => sum(Object.values(amounts ?? {}));
 const partsIn = (parts, all) => parts.filter(([key]) => all.some((amounts) => amounts?.[key] > 0));
-const partsLegend = (parts) => legend(parts.map(([, label, colour]) => [label, colour]));
+const partsLegend = (parts) => legend(parts.map(([, ...entry]) => entry));
 
 /** One bar across the page, with each part's share. */
 function shareBar(title, parts, amounts) {
@@ -60,7 +60,7 @@ function stackedBars({ names, rows, parts, quantity, unitOf, isFirst = true, ...
   };
   return new Chart({
     ...layout,
-    x: { domain: [0, roundEnd(largest(totals) / size)], label: `${quantity} (${unit})` },
+    x: { domain: [0, roundEnd(largest(totals) / size)], label: `${quantity} (${unit})`, format: (tick) => digits(tick, 6) },
     y: isFirst ? rowAxis(names) : unlabelled(rowAxis(names)),
     paint, describe,
   });

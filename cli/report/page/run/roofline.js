@@ -28,21 +28,6 @@ function paintRoof(chart, bandwidth, peak) {
   chart.text(roof[2], `peak ${si(peak, "FLOP/s")}`, { class: "label", dx: -4, dy: -7, "text-anchor": "end" });
 }
 
-/** Names those of the points whose names cover no other name and no point. */
-function namePoints(chart, points, placeOf) {
-  const taken = chart.pixelsOf(points.map(placeOf)).map(([x, y]) => [x - 4, x + 4, y]);
-  for (const point of points) {
-    const name = abridged(point.name, 24);
-    const [[x, y]] = chart.pixelsOf([placeOf(point)]);
-    const length = LETTER_WIDTH * name.length;
-    const start = [x + 9, x - 9 - length].find((from) => from > chart.left && from + length < chart.right &&
-      taken.every(([west, east, at]) => Math.abs(at - y) > 11 || east < from || west > from + length));
-    if (start === undefined) continue;
-    taken.push([start, start + length, y]);
-    chart.text(placeOf(point), name, { dx: start > x ? 9 : -9, dy: 4, "text-anchor": start > x ? "start" : "end" });
-  }
-}
-
 function rooflineChart({ title, label, bandwidth, peak, peakInUse, layers, whole }, width) {
   const all = [whole, ...layers];
   const placeOf = ({ intensity, rate }) => [intensity, rate];
@@ -64,7 +49,10 @@ function rooflineChart({ title, label, bandwidth, peak, peakInUse, layers, whole
     // The repeated blocks of a model fall on one another.
     const apart = [...grouped(all, (point) => placeOf(point).map((n) => digits(n, 2)).join()).values()]
       .map(([first, ...others]) => (others.length ? { ...first, name: `${first.name} +${others.length}` } : first));
-    if (apart.length <= MOST_NAMED_POINTS) namePoints(chart, apart, placeOf);
+    if (apart.length > MOST_NAMED_POINTS) return;
+    const onRoof = range(60).map((i) => Chart.valueAt(x, i / 60))
+      .map((intensity) => ({ intensity, rate: Math.min(intensity * bandwidth, peak) }));
+    namePoints(chart, apart, placeOf, ({ name }) => abridged(name, 26), onRoof);
   };
   const describe = (atX, atY, chart) => {
     const point = chart.nearest(all, placeOf, atX, atY);

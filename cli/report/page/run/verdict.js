@@ -92,7 +92,7 @@ function arithmeticCard(result) {
     return card(question, "In doubt", "warning", counts);
   }
   // Only a diagnosis sees a fault that leaves the numbers finite.
-  return card(question, diagnosis ? "Yes" : "It stays finite", "good", counts);
+  return card(question, diagnosis ? "Yes" : "No harm seen", "good", counts);
 }
 
 function powerCard({ energy, area }) {
