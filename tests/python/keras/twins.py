@@ -96,7 +96,9 @@ def callbacks_see_the_weights():
     history = model.fit(X, Y, 20, 4, callbacks=given, validation_data=(X, Y), **QUIET).history
     restored = model.get_weights()
     model.load_weights("best.weights.h5")
-    looks = callbacks.LambdaCallback(on_batch_end=lambda batch, logs: seen.append(model.get_weights()[0]))
+    looks = callbacks.LambdaCallback(
+        on_batch_end=lambda batch, logs: seen.append(model.get_weights()[0])
+    )
     model.compile("sgd", "mse")
     model.fit(X, Y, 20, callbacks=[looks], **QUIET)
     return history["loss"][:2], len(history["loss"]), restored, seen
@@ -134,6 +136,13 @@ def normalized_images():
     images, labels = X.reshape(-1, 2, 3, 1), (CLASSES > 0).astype("f")
     history = model.fit(images, labels, batch_size=16, epochs=2, **QUIET).history
     return history["loss"], model.get_weights(), model.predict(images, verbose=0)
+
+
+def normalized_inputs():
+    stack = [layers.BatchNormalization(momentum=0.8), layers.Dense(4), layers.BatchNormalization()]
+    model = seeded(keras.Sequential([keras.Input((6,)), *stack, layers.Dense(2)]))
+    model.compile(optimizers.Adam(0.01, epsilon=1e-3), "mse")
+    return model.fit(X, Y, batch_size=16, epochs=3, **QUIET).history, model.get_weights()
 
 
 def frozen_embedding_and_dropout():

@@ -8,7 +8,7 @@ import tensorflow as tf
 from wafersim.script.rules import Rule
 from wafersim.script.run import Flow, current
 from wafersim.tf.keras.origins import origin_of
-from wafersim.tf.keras.steps.graph import StepGraph, ancestors
+from wafersim.tf.keras.steps.graph import StepGraph
 from wafersim.tf.keras.targets import Call, Target
 from wafersim.tf.tpu import saving
 from wafersim.tf.tpu.bfloat16 import layers_in_scope
@@ -97,8 +97,7 @@ def _batched_at(dataset: Any) -> Any:
 
 
 def _check_float16(step: StepGraph) -> None:
-    made = [*step.outputs, *([] if step.loss is None else [step.loss])]
-    ops = [op for op in ancestors(made) if any(t.dtype == tf.float16 for t in op.outputs)]
+    ops = [op for op in step.ops_of_model() if any(t.dtype == tf.float16 for t in op.outputs)]
     places = (Origin(op).place for op in sorted(ops, key=lambda op: op._id))
     if ops:
         place = next((each for each in places if each and each.module), None)

@@ -55,8 +55,6 @@ class Scope:
 
     def _unfold(self, theirs: Any) -> list[Tensor]:
         origin = Origin(theirs, self.caller)
-        if theirs.type == "Const":
-            return [_constant_of(theirs)]
         if any(each.ref() not in self.known for each in theirs.inputs):
             fault = "in a loop of TensorFlow 1; call tf.compat.v1.enable_control_flow_v2() first"
             return self._opaque(Op(theirs.type, [], {}, origin), fault, Source.WEIGHTS)
@@ -64,6 +62,8 @@ class Scope:
         gates = [self.known.get(each.ref()) for each in _pivots(theirs)]
         if _DEAD in (*inputs, *gates) and theirs.type != "Merge":
             return [_DEAD] * len(theirs.outputs)
+        if theirs.type == "Const":
+            return [_constant_of(theirs)]
         op = Op(theirs.type, inputs, _attributes(theirs), origin)
         try:
             if op.type in _CONTROL:

@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from wafersim.errors import bad_input
 from wafersim.tf.keras.steps.graph import StepGraph, ancestors, descendants
+from wafersim.tf.tracing.simplifying import WRITES
 
 
 class Cut:
@@ -15,11 +16,12 @@ class Cut:
         self._step, self._batch = step, batch
         self._of_data = descendants(each.op for each in step.inputs)
         results = [each for each in tf.nest.flatten(step.results) if tf.is_tensor(each)]
+        self._of_the_model = step.ops_of_model()
         self.losses: list[tf.Tensor] = []
         self.fetches: list[tf.Tensor] = []
         self.host_reads_weights = False
         self.host_effects = [each for each in step.effects if self._is_hosts(each)]
-        self._weights = self._find_weights(results)
+        self._weights = self._find_weights()
         self.weights = [each for handle, each in step.variables.items() if handle in self._weights]
         self._of_weights = descendants(self._weights)
         if step.mode == "predict":
@@ -29,15 +31,18 @@ class Cut:
             self._walk_back([*results, *self.host_effects])
 
     def _is_hosts(self, effect: tf.Operation) -> bool:
-        """Metrics are, unlike moving statistics and the seeds of dropout."""
-        variable = self._step.target_of(effect)
-        return variable is not None and not _is_statistic(variable) and not _is_seed(variable)
+        """Prints and metrics are, unlike moving statistics and the seeds of dropout."""
+        variables = [self._step.variables[each] for each in self._step.handles_of(effect)]
+        if not variables or effect in self._of_the_model:
+            return bool(effect.type == "PrintV2")
+        if effect.type not in WRITES and any(each.trainable for each in variables):
+            return False  # A function that holds layers.
+        return not any(_is_statistic(each) or _is_seed(each) for each in variables)
 
-    def _find_weights(self, results: list[tf.Tensor]) -> set[tf.Operation]:
+    def _find_weights(self) -> set[tf.Operation]:
         step = self._step
-        tallies = {each.inputs[0].op for each in self.host_effects}
-        made = results if step.mode == "predict" else [] if step.loss is None else [step.loss]
-        if changed := tallies & ancestors(made):
+        tallies = {handle for each in self.host_effects for handle in step.handles_of(each)}
+        if changed := tallies & self._of_the_model:
             names = ", ".join(sorted(step.variables[handle].name for handle in changed))
             raise bad_input(
                 f"{names}: the model assigns to it as it runs, and on the chip only the optimizer "

@@ -8,7 +8,6 @@ import tensorflow as tf
 
 # From the values of some tensors to the step's results.
 HostFunction = Callable[[Sequence[Any]], Any]
-ASSIGNMENTS = {"AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp"}
 
 
 @dataclass
@@ -28,9 +27,13 @@ class StepGraph:
     trainable: Sequence[Any] = ()
     fixed: list[tuple[tf.Tensor, Any]] = field(default_factory=list)
 
-    def target_of(self, effect: tf.Operation) -> Any:
-        """The variable that it assigns to, if any."""
-        return self.variables.get(effect.inputs[0].op) if effect.type in ASSIGNMENTS else None
+    def ops_of_model(self) -> set[tf.Operation]:
+        """And of its loss."""
+        return ancestors(self.outputs if self.loss is None else [*self.outputs, self.loss])
+
+    def handles_of(self, effect: tf.Operation) -> list[tf.Operation]:
+        """Of the variables that it may change."""
+        return [each.op for each in effect.inputs if each.op in self.variables]
 
 
 def ancestors(tensors: Iterable[tf.Tensor]) -> set[tf.Operation]:

@@ -37,7 +37,7 @@ class Program:
             variables=self.cut.weights,
             trainable=step.trainable,
             read=step.read,
-            effects=step.effects,
+            effects=[each for each in step.effects if each not in self.cut.host_effects],
             fixed=step.fixed,
             training=step.mode == "train",
         )

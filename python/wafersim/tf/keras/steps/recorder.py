@@ -15,7 +15,8 @@ from tensorflow.python.eager import wrap_function
 from wafersim.errors import Error, bad_input
 from wafersim.places import Place, caller
 from wafersim.tf.keras.patching import around
-from wafersim.tf.keras.steps.graph import ASSIGNMENTS, HostFunction, StepGraph
+from wafersim.tf.keras.steps.graph import HostFunction, StepGraph
+from wafersim.tf.tracing.unfolding import may_write
 
 
 @dataclass
@@ -96,6 +97,7 @@ def _graph_of(graph: Any, notes: _Notes, mode: str) -> StepGraph:
     by_handle = {id(each.handle): each for each in (*graph.variables, *trainable)}
     loss = notes.gradients[0].loss if update else notes.losses[-1] if notes.losses else None
     results = notes.results
+    graph.control_outputs = []  # The tracer would take the metrics' updates for the chip's.
 
     def on_host(given: list[tf.Tensor], effects: list[tf.Operation]) -> HostFunction:
         whole = wrap_function.WrappedFunction(graph, wrap_function.VariableHolder())
@@ -113,7 +115,7 @@ def _graph_of(graph: Any, notes: _Notes, mode: str) -> StepGraph:
         inputs=notes.inputs,
         results=results,
         variables={inner.op: by_handle[id(h)] for h, inner in graph.captures if id(h) in by_handle},
-        effects=[op for op in graph.get_operations() if op.type in ASSIGNMENTS],
+        effects=[op for op in graph.get_operations() if may_write(op) or op.type == "PrintV2"],
         on_host=on_host,
         read=lambda variables: [each.numpy() for each in variables],
         write=_assign,

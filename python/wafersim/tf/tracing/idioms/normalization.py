@@ -51,7 +51,7 @@ def _fused(op: Op, averages: Averages) -> Op:
 
 def _spelt_out(op: Op, form: _Form, averages: Averages) -> Op | None:
     rank = len(form.x.shape)
-    if form.mean.follows(Source.SAMPLES) or form.variance.follows(Source.SAMPLES):
+    if any(each.follows(Source.SAMPLES | Source.STEP) for each in (form.mean, form.variance)):
         axes = _axes_of_moments(form)
         if axes and 0 not in axes:
             return _within_samples(op, form, axes)
