@@ -25,15 +25,19 @@ MARKS: dict[str, dict[str, tuple[bytes, ...]]] = {
     ".yaml": {
         "model-zoo": (b"runconfig:", b"trainer:", b"train_input:"),
         "chip": (b"\nfabric:", b"\nbase:"),
+        "study": (b"vary", b"points"),
         "workload": (b"",),
     },
     ".json": {
         "keras-config": (b'"class_name"',),
         "hugging-face": (b'"model_type"',),
         "report-validation": (b'"max_abs_error"',),
+        "study-outcome": (b'"figures"',),
+        "slurm-plan": (b'"tasks"',),
         "result": (b'"status"',),
     },
     ".csv": {
+        "study-points": (b"status,pareto",),
         "measurements": (b"measured.",),
         "scale-sim": (b"layer",),
         "loss-csv": (b"step",),
@@ -117,6 +121,8 @@ def seeds_of(file: Path) -> Seeds:
         yield "safetensors", file.with_name("config.json").read_bytes() + b"\0" + data
     elif file.name == "plots.json":
         yield "report", file.with_name("result.json").read_bytes() + b"\0" + data
+    elif file.name == "study.json":
+        yield "study-folder", data + b"\0" + file.with_name("points.csv").read_bytes()
     elif "tfevents" in file.name:
         yield from of_events(data)
     elif reader := reader_of_text(file, data):
@@ -142,7 +148,7 @@ def all_seeds(folders: list[Path]) -> Seeds:
 
 
 def main(tests: Path, corpus: Path) -> None:
-    for reader, seed in all_seeds([ROOT / "workloads", ROOT / "configs", tests]):
+    for reader, seed in all_seeds([ROOT / "workloads", ROOT / "configs", ROOT / "studies", tests]):
         if len(seed) <= LARGEST_SEED:
             (corpus / reader).mkdir(parents=True, exist_ok=True)
             (corpus / reader / hashlib.sha1(seed).hexdigest()).write_bytes(seed)

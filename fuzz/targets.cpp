@@ -5,6 +5,9 @@
 #include <utility>
 
 #include "cli/report/page.h"
+#include "cli/study/key_check.h"
+#include "cli/study/point_store.h"
+#include "cli/study/slurm/task.h"
 #include "fuzz/described_hdf5.h"
 #include "session/commands.h"
 #include "session/comparison/side_by_side.h"
@@ -190,6 +193,18 @@ void read_validation(std::string_view bytes) {
   page_with(read_validation_page(stored("validation.json", bytes)));
 }
 
+// Studies.
+
+void read_study_file(std::string_view bytes) {
+  check_keys(read_study(StudySource::open(stored("study.yaml", bytes), {})));
+}
+
+void read_study_folder(std::string_view bytes) {
+  const auto [summary, table] = halves(bytes);
+  stored(kStudyFile, summary);
+  summary_json(read_finished_study(stored(kPointsFile, table).parent_path()));
+}
+
 constexpr FuzzTarget kTargets[] = {
     {"workload", [](std::string_view bytes) { check_file(stored("workload.yaml", bytes)); }},
     {"chip", read_chip},
@@ -209,6 +224,11 @@ constexpr FuzzTarget kTargets[] = {
     {"report", read_reported_json},
     {"report-loss", read_reported_loss},
     {"report-validation", read_validation},
+    {"study", read_study_file},
+    {"study-points", [](std::string_view bytes) { compare(stored(kPointsFile, bytes)); }},
+    {"study-folder", read_study_folder},
+    {"study-outcome", [](std::string_view bytes) { parse_outcome(bytes); }},
+    {"slurm-plan", [](std::string_view bytes) { read_task_plan(stored("job.json", bytes), 0); }},
     {"keras-archive", [](std::string_view bytes) { check_file(stored("model.keras", bytes)); }},
     {"keras-config", [](std::string_view bytes) { check_file(stored("model.json", bytes)); }},
     {"keras-weights", read_keras_weights},

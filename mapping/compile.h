@@ -31,7 +31,7 @@ struct StoredProgram {
 };
 
 /// Reloads the program in `file` if nothing that it depends on has changed. Otherwise compiles it
-/// and stores it there.
+/// and stores it there, unless `file` is empty.
 StoredProgram compile_or_reload(const Graph& graph, const Chip& chip, const MappingOptions& options,
                                 const std::filesystem::path& file);
 

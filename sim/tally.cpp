@@ -1,5 +1,8 @@
 #include "sim/tally.h"
 
+#include <boost/container/flat_map.hpp>
+#include <utility>
+
 #include "pe/core/cost.h"
 
 namespace wafersim {
@@ -21,14 +24,18 @@ void add_turns(Tally& tally, const Instruction& instruction, const Cost& cost, i
 std::vector<Tally> tally_classes(const Program& program, const Routine& routine, const Chip& chip) {
   std::vector<Tally> tallies;
   tallies.reserve(routine.classes.size());
+  // Most instructions are shared by several classes.
+  boost::container::flat_map<std::pair<int, bool>, Cost> costs;
   for (const TileClass& tiles : routine.classes) {
-    const PeSpec& pe = program.is_host_port(tiles) ? host_port_spec() : chip.pe;
+    const bool is_port = program.is_host_port(tiles);
+    const PeSpec& pe = is_port ? host_port_spec() : chip.pe;
     Tally& tally = tallies.emplace_back();
     for (const Loop& loop : tiles.loops) {
       for (const int id : loop.body) {
         const Instruction& instruction = program.code.instructions[id];
-        add_turns(tally, instruction, cost_of(program.code, instruction, pe),
-                  instruction.runs_in(loop.turns));
+        const auto [known, is_new] = costs.try_emplace({id, is_port});
+        if (is_new) known->second = cost_of(program.code, instruction, pe);
+        add_turns(tally, instruction, known->second, instruction.runs_in(loop.turns));
       }
     }
   }

@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "mapping/code/colours.h"
+
 namespace wafersim {
 namespace {
 
@@ -66,6 +68,11 @@ int Assembler::add_instruction(Instruction instruction) {
 }
 
 Program Assembler::finish() && {
+  for (auto& [sweep, routine] : routines_) assign_colours(routine.routes);
+  return std::move(*this).finish_without_colours();
+}
+
+Program Assembler::finish_without_colours() && {
   // A round starts with the stages passing on what the last one made, neighbour by neighbour.
   // Then all of them can work at once.
   std::ranges::stable_sort(routines_, {}, [&](const std::pair<int, Routine>& entry) {

@@ -36,8 +36,10 @@ class Assembler {
     routines_.emplace_back(sweep, std::move(routine));
   }
 
-  /// Puts the routines in order. The buffers have no addresses yet.
+  /// Colours the routes, and puts the routines in order. The buffers have no addresses yet.
   Program finish() &&;
+  /// Good enough to count its work.
+  Program finish_without_colours() &&;
 
  private:
   const std::vector<Tensor>& tensors_;

@@ -29,7 +29,7 @@ class RoutineWriter {
   int add_route(Route route);
   void emit(When when, const Rect& tiles, Instruction instruction);
 
-  /// Sorts the tiles into classes, colours the routes, and hands the routine to the assembler.
+  /// Sorts the tiles into classes, and hands the routine to the assembler.
   /// Classes are cut across all the tiles, or across each of `parts`, so that the corners of
   /// neighbours line up.
   void finish(std::span<const Rect> parts = {}) &&;

@@ -1,7 +1,6 @@
 #include "mapping/search/probe.h"
 
 #include <algorithm>
-#include <boost/container/flat_map.hpp>
 #include <limits>
 #include <numeric>
 #include <optional>
@@ -105,7 +104,7 @@ Effort Probe::try_out(int id, const Spread& spread, const Grain& grain,
   for (const Access& output : primitive.outputs) {
     if (zone.has(output.tensor)) homes.push_back(zone.at_home(output.tensor, slot));
   }
-  Program program = std::move(assembler).finish();
+  Program program = std::move(assembler).finish_without_colours();
 
   Effort effort{spread};
   for (int number = 0; number < std::ssize(program.code.buffers); ++number) {
@@ -124,7 +123,7 @@ Effort Probe::try_out(int id, const Spread& spread, const Grain& grain,
 int64_t peak_of(const std::vector<Stay>& stays, std::vector<int64_t> beside, const Grain& grain,
                 const Groundwork& groundwork) {
   constexpr int64_t kAlignment = 8;
-  boost::container::flat_map<TensorId, int64_t> bytes_of;
+  std::vector<int64_t> bytes_of(groundwork.first_tensor_alike.size());
   std::vector<int64_t> change(beside.size() + 1);
   for (const Stay& stay : stays) {
     int64_t& bytes = bytes_of[groundwork.first_tensor_alike[stay.tensor]];

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 #include <ranges>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "base/units.h"
@@ -151,6 +153,8 @@ class StreamingCandidates final : public Candidates {
   }
 
  private:
+  using PlanKey = std::array<int64_t, 6>;
+
   double store_capacity() const {
     return static_cast<double>(task_.chip.io.store_bytes) * task_.options.systems;
   }
@@ -215,7 +219,29 @@ class StreamingCandidates final : public Candidates {
         .spills = kThrifts[cell[kThrift]].spills};
   }
 
-  Estimate estimate_of(const StreamingPlan& plan, const Cell& cell, SramBudget budget) {
+  /// Many cells come to the same plan, and each tries several.
+  static PlanKey key_of(const StreamingPlan& plan, const Cell& cell) {
+    return {cell[kThrift],        plan.grain.area.width,      plan.grain.area.height,
+            plan.sharing.samples, plan.sharing.micro_batches, plan.sharing.panels};
+  }
+
+  int64_t bytes_of_tensors(const StreamingPlan& plan, const Cell& cell) {
+    const auto [known, is_new] = tensor_bytes_.try_emplace(key_of(plan, cell));
+    if (!is_new) return known->second;
+    const Groundwork& groundwork = variants_.groundwork(recomputing_of(cell));
+    return known->second = peak_of(whereabouts(cell, plan).stays,
+                                   std::vector<int64_t>(groundwork.dataflow.primitives.size()),
+                                   plan.grain, groundwork);
+  }
+
+  const Estimate& estimate_of(const StreamingPlan& plan, const Cell& cell, SramBudget budget) {
+    const auto [known, is_new] =
+        estimates_.try_emplace({key_of(plan, cell), budget.bytes, budget.is_frugal});
+    if (is_new) known->second = new_estimate(plan, cell, budget);
+    return known->second;
+  }
+
+  Estimate new_estimate(const StreamingPlan& plan, const Cell& cell, SramBudget budget) {
     Probe& probe = variants_.probe(recomputing_of(cell), budget);
     const Groundwork& groundwork = probe.groundwork();
     const std::vector<Primitive>& primitives = groundwork.dataflow.primitives;
@@ -249,12 +275,9 @@ class StreamingCandidates final : public Candidates {
 
   StreamingPlan plan_of(const Cell& cell, SramBudget budget) {
     const Probe& probe = variants_.probe(recomputing_of(cell), budget);
-    const Groundwork& groundwork = probe.groundwork();
     const int64_t room = budget.bytes - task_.chip.pe.runtime_bytes - probe.scratch_bytes() / 2;
     const auto tensors_fit = [&](int64_t samples) {
-      const StreamingPlan plan = plan_for(cell, samples);
-      const std::vector<int64_t> nothing(groundwork.dataflow.primitives.size());
-      return peak_of(whereabouts(cell, plan).stays, nothing, plan.grain, groundwork) <= room;
+      return bytes_of_tensors(plan_for(cell, samples), cell) <= room;
     };
     StreamingPlan plan = plan_for(cell, batch_);
     if (!tensors_fit(batch_)) {
@@ -280,6 +303,8 @@ class StreamingCandidates final : public Candidates {
   int64_t store_bytes_ = 0;
   double store_cycles_ = 0;
   std::map<std::pair<int, bool>, Whereabouts> whereabouts_;
+  std::map<PlanKey, int64_t> tensor_bytes_;
+  std::map<std::tuple<PlanKey, int64_t, bool>, Estimate> estimates_;
 };
 
 }  // namespace

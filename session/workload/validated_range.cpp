@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 #include "base/chip_file.h"
 #include "base/shipped.h"
@@ -25,6 +27,30 @@ std::string timing_of(Chip chip) {
   return describe(chip);
 }
 
+struct MeasuredChip {
+  std::string timing;
+  Setting ranges;
+};
+
+std::optional<MeasuredChip> measured_chip(const Setting& name_or_file) {
+  const auto ranges = Section(Setting::load(chip_file(name_or_file))).find("validated");
+  if (!ranges) return std::nullopt;
+  return MeasuredChip{timing_of(load_chip(name_or_file)), *ranges};
+}
+
+/// Read once, since a study asks at each of its points.
+const std::vector<MeasuredChip>& shipped_measured_chips() {
+  static const std::vector<MeasuredChip> chips = [] {
+    std::vector<MeasuredChip> all;
+    for (const std::string& name : shipped_names(Shipped::chip)) {
+      if (auto chip = measured_chip(Setting::parse(name, "run.arch")))
+        all.push_back(*std::move(chip));
+    }
+    return all;
+  }();
+  return chips;
+}
+
 std::string span_in_words(int64_t least, int64_t most) {
   return format_exact(least) + (least == most ? "" : " to " + format_exact(most));
 }
@@ -32,17 +58,18 @@ std::string span_in_words(int64_t least, int64_t most) {
 }  // namespace
 
 ValidatedRanges ValidatedRanges::of(const Chip& chip, const Setting& name_or_file) {
-  std::vector<Setting> candidates{name_or_file};
-  for (const std::string& name : shipped_names(Shipped::chip)) {
-    candidates.push_back(Setting::parse(name, "run.arch"));
+  const std::string timing = timing_of(chip);
+  const auto keeps_time = [&](const MeasuredChip& other) { return other.timing == timing; };
+  std::optional<MeasuredChip> measured = measured_chip(name_or_file);
+  if (!measured || !keeps_time(*measured)) {
+    const auto& shipped = shipped_measured_chips();
+    const auto same = std::ranges::find_if(shipped, keeps_time);
+    if (same == shipped.end()) return {};
+    measured = *same;
   }
   ValidatedRanges found;
-  for (const Setting& candidate : candidates) {
-    const auto section = Section(Setting::load(chip_file(candidate))).find("validated");
-    if (!section || timing_of(load_chip(candidate)) != timing_of(chip)) continue;
-    for (const auto& [kind, range] : section->entries()) found.ranges_[kind] = read_range(range);
-    break;
-  }
+  for (const auto& [kind, range] : measured->ranges.entries())
+    found.ranges_[kind] = read_range(range);
   return found;
 }
 
