@@ -9,6 +9,7 @@
 #include <map>
 #include <optional>
 #include <sstream>
+#include <utility>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -38,10 +39,12 @@ std::string prepared(std::string_view text) {
 /// Builds trees from yaml-cpp's events. Its own nodes would hide duplicate keys and allow cycles.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(std::string source, const std::filesystem::path& folder, int last_line)
+  TreeBuilder(std::string source, const std::filesystem::path& folder, int last_line,
+              std::vector<YamlNode::Child>* replaced)
       : source_(std::move(source)),
         folder_(std::make_shared<const std::filesystem::path>(folder)),
         last_line_(last_line),
+        replaced_(replaced),
         root_(std::make_shared<const YamlNode>(YamlNode{.origin = {source_}})) {}
 
   const YamlTree& root() const { return root_; }
@@ -150,9 +153,23 @@ class TreeBuilder final : public YAML::EventHandler {
     return open_.back().node;
   }
 
+  /// As in a Python dict, a key keeps its first place and its last value.
+  void drop_repeats(std::vector<YamlNode::Child>& children) const {
+    std::map<std::string, size_t> places;
+    for (YamlNode::Child& child : std::exchange(children, {})) {
+      const auto [place, is_new] = places.emplace(child.name, children.size());
+      if (is_new) {
+        children.push_back(std::move(child));
+      } else {
+        replaced_->push_back(std::exchange(children[place->second], std::move(child)));
+      }
+    }
+  }
+
   void close() {
     Open done = std::move(open_.back());
     open_.pop_back();
+    if (replaced_ != nullptr && done.node.kind == Kind::map) drop_repeats(done.node.children);
     for (const YamlTree& map : done.merged) {
       for (const YamlNode::Child& child : map->children) {
         if (done.key_lines.emplace(child.name, 0).second) done.node.children.push_back(child);
@@ -189,13 +206,13 @@ class TreeBuilder final : public YAML::EventHandler {
     root_ = tree;
   }
 
-  static void set_key(Open& map, const YamlTree& key) {
+  void set_key(Open& map, const YamlTree& key) const {
     if (key->kind != Kind::scalar) {
       throw InputError(key->origin, "a key is not a name",
                        "write `name: value`, and look for a stray comma, colon or brace");
     }
     const auto [first, is_new] = map.key_lines.emplace(key->text, key->origin.line);
-    if (!is_new) {
+    if (!is_new && replaced_ == nullptr) {
       throw InputError(
           key->origin, fmt::format("the key {} is given twice", in_quotes(key->text)),
           first->second == key->origin.line
@@ -225,6 +242,7 @@ class TreeBuilder final : public YAML::EventHandler {
   std::string source_;
   std::shared_ptr<const std::filesystem::path> folder_;
   int last_line_;
+  std::vector<YamlNode::Child>* replaced_;
   YamlTree root_;
   std::vector<Open> open_;
   std::map<YAML::anchor_t, Built> anchors_;
@@ -235,12 +253,12 @@ class TreeBuilder final : public YAML::EventHandler {
 }  // namespace
 
 YamlTree parse_yaml(std::string_view text, const std::string& source,
-                    const std::filesystem::path& folder) {
+                    const std::filesystem::path& folder, std::vector<YamlNode::Child>* replaced) {
   const std::string lines = prepared(as_text(text, source));
   // Text with no line break, such as a flag's, has no line to name.
   const int breaks = static_cast<int>(std::ranges::count(lines, '\n')) - 2;
   const int last_line = breaks == 0 || text.ends_with('\n') ? breaks : breaks + 1;
-  TreeBuilder builder(source, folder, last_line);
+  TreeBuilder builder(source, folder, last_line, replaced);
   std::istringstream stream(lines);
   try {
     YAML::Parser parser(stream);

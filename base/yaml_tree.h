@@ -38,8 +38,10 @@ struct YamlNode {
 };
 
 /// Parses one document, and resolves its aliases and merge keys. A key that is given twice, an
-/// unknown tag and a document beyond the limits above are InputErrors.
+/// unknown tag and a document beyond the limits above are InputErrors. But with `replaced` the last
+/// of a repeated key wins, as in PyYAML, and the others are added to that list.
 YamlTree parse_yaml(std::string_view text, const std::string& source,
-                    const std::filesystem::path& folder);
+                    const std::filesystem::path& folder,
+                    std::vector<YamlNode::Child>* replaced = nullptr);
 
 }  // namespace wafersim

@@ -22,7 +22,7 @@ Json json_of(const Conversion& conversion, const ConversionOptions& options, con
                        {"before", fix.before ? Json(*fix.before) : Json()},
                        {"after", fix.after}});
   }
-  json["files"]["workload"] = options.output.string();
+  if (!options.only_prints()) json["files"]["workload"] = options.output.string();
   if (conversion.weights_file) json["files"]["weights"] = conversion.weights_file->string();
   return json;
 }
@@ -30,7 +30,7 @@ Json json_of(const Conversion& conversion, const ConversionOptions& options, con
 std::string account_of(const Conversion& conversion, const ConversionOptions& options,
                        const Result& result) {
   const Model& model = conversion.workload.model;
-  std::string text = "wrote " + options.output.string();
+  std::string text = options.only_prints() ? "converted" : "wrote " + options.output.string();
   if (conversion.weights_file) text += " and " + conversion.weights_file->string();
   text += fmt::format(": {}, {}\n", counted(std::ssize(model.layers), "layer"),
                       counted(model.parameters(), "parameter"));
@@ -56,8 +56,10 @@ Status convert_file(const WorkloadDocument& document, const ConversionOptions& o
   Result result{.findings = check_rules(conversion.workload)};
   describe_workload(conversion.workload, result);
   if (options.fix && has_error(result.findings)) result.status = Status::rejected;
-  std::cout << (json ? print(json_of(conversion, options, result)) + '\n'
-                     : account_of(conversion, options, result));
+  if (options.only_prints()) std::cout << conversion.text;
+  (options.only_prints() ? std::cerr : std::cout)
+      << (json ? print(json_of(conversion, options, result)) + '\n'
+               : account_of(conversion, options, result));
   return result.status;
 }
 

@@ -26,6 +26,8 @@ namespace fs = std::filesystem;
 
 /// The weights of a larger model are not read, since they may rightly take long.
 constexpr int64_t kMostWeightsRead = 1 << 20;
+/// Nor is the step of a deeper model built: that is most of the time, and only repeats its blocks.
+constexpr int64_t kMostLayersBuilt = 32;
 
 fs::path scratch(std::string_view name) {
   static const TemporaryFolder folder;
@@ -64,11 +66,14 @@ void read_imported_weights(const Model& model) {
 
 void check(const WorkloadDocument& document) {
   const AnyWorkload workload = read_any_workload(document);
-  const Result result = check_workload(workload);
-  ensure(result.status != Status::internal_error, to_json(result));
-  if (const auto* of_model = std::get_if<Workload>(&workload)) {
-    read_imported_weights(of_model->model);
+  const auto* of_model = std::get_if<Workload>(&workload);
+  if (of_model != nullptr && std::ssize(of_model->model.layers) > kMostLayersBuilt) {
+    check_rules(*of_model);
+  } else if (const Result result = check_workload(workload);
+             result.status == Status::internal_error) {
+    throw InternalError(to_json(result));
   }
+  if (of_model != nullptr) read_imported_weights(of_model->model);
 }
 
 void check_file(const fs::path& file) { check(WorkloadDocument::open(file)); }

@@ -16,9 +16,9 @@ inline constexpr int64_t kMaxLayers = 100'000;
 inline constexpr int kMaxSampleAxes = kMaxAxes - 2;
 /// float32 holds every class number up to here.
 inline constexpr int64_t kMaxUnits = int64_t{1} << 24;
-inline constexpr int64_t kMaxSampleElements = int64_t{1} << 32;
+inline constexpr int64_t kMaxSampleElements = int64_t{1} << 35;
 inline constexpr int64_t kMaxWeightElements = int64_t{1} << 36;
-inline constexpr int64_t kMaxLayerFlopsPerSample = int64_t{1} << 48;
+inline constexpr int64_t kMaxLayerFlopsPerSample = int64_t{1} << 54;
 /// Of the forward pass over a batch: flops, and elements of activations.
 inline constexpr int64_t kMaxStepWork = int64_t{1} << 61;
 

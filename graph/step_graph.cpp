@@ -8,9 +8,9 @@
 #include "base/error.h"
 #include "graph/chip_arithmetic.h"
 #include "graph/forward_pass.h"
-#include "graph/limits.h"
 #include "graph/ops/gradients.h"
 #include "graph/ops/ops.h"
+#include "graph/step_size.h"
 #include "graph/step_update.h"
 
 namespace wafersim {
@@ -31,18 +31,6 @@ void check_mode(const Model& model, Mode mode) {
                      fmt::format("run.mode is {}, but the model has no loss",
                                  kModeNames[static_cast<size_t>(mode)]),
                      "add model.loss, or set run.mode: predict");
-  }
-}
-
-void check_batch_size(const Model& model, int64_t batch_size) {
-  int64_t work = model.flops_per_sample();
-  for (const ModelInput& input : model.inputs) work += element_count(input.shape);
-  for (const Layer& layer : model.layers) work += element_count(layer.output_shape);
-  if (const int64_t largest = kMaxStepWork / work; batch_size > largest) {
-    throw InputError(
-        model.origin,
-        fmt::format("a batch of {} is past this model's limit of {}", batch_size, largest),
-        "use a smaller data.batch_size, a shorter data.sequence_length or a smaller model");
   }
 }
 
@@ -186,7 +174,9 @@ std::vector<float> StepGraph::initial_values(const Variable& variable, uint64_t 
 StepGraph build_step_graph(const Model& model, const Precision& precision,
                            const Optimizer& optimizer, Mode mode, int64_t batch_size) {
   check_mode(model, mode);
-  check_batch_size(model, batch_size);
+  if (const auto excess = excess_of_step(model, batch_size)) {
+    throw InputError(model.origin, excess->cause, excess->fix);
+  }
   return StepBuilder(model, precision, mode, batch_size).build(optimizer);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/interruption.h"
+#include "graph/step_size.h"
 #include "session/advice.h"
 #include "session/plots/plots.h"
 #include "session/result/figures.h"
@@ -85,7 +86,13 @@ struct Check {
   void operator()(const Workload& workload, Result& result) const {
     if (!passes_rules(workload, /*stop_on_error=*/true, result)) return;
     // Some faults of a model show only in a mode or at a batch size.
-    build_step_graph(workload, workload.run.mode);
+    Workload within_limit = workload;
+    const auto excess = excess_of_step(workload.model, workload.data.batch_size);
+    if (excess && excess->largest_batch > 0) {
+      result.warn("step-too-large", excess->cause, excess->fix);
+      within_limit.data.batch_size = excess->largest_batch;
+    }
+    build_step_graph(within_limit, workload.run.mode);
   }
   void operator()(const KernelWorkload&, Result&) const {}
   void operator()(const TrafficWorkload&, Result&) const {}

@@ -247,7 +247,11 @@ StepOutput Session::execute(Mode mode, const Batch& batch, EngineCall call) {
   feed(workload_, step, batch, step_state(), stage.values);
 
   const Loan loan(variables_, step, stage.values);
-  StepOutput output{.counts = (stage.compiled->engines.*call)(stage.values, random_key())};
+  // Noise that acts outside training is new in each step, and leaves training's own as it is.
+  const bool draws = mode != Mode::train &&
+                     std::ranges::count(step.graph.ops, Function::random, &Op::function) > 0;
+  const RandomKey key = draws ? RandomKey{~workload_.run.seed, steps_with_draws_++} : random_key();
+  StepOutput output{.counts = (stage.compiled->engines.*call)(stage.values, key)};
 
   read_losses(step, stage.values, batch, workload_, output);
   for (const TensorId id : step.predictions) {

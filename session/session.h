@@ -123,6 +123,7 @@ class Session {
   std::vector<Variable> variables_;
   LossScaler loss_scaler_;
   History history_;
+  int64_t steps_with_draws_ = 0;  ///< Of evaluation and prediction.
   std::optional<double> learning_rate_;
   std::optional<SplitStep> split_;
   std::optional<Unfinished> unfinished_;

@@ -6,7 +6,9 @@
 #include <ranges>
 #include <string_view>
 
+#include "base/error.h"
 #include "base/text.h"
+#include "base/yaml_tree.h"
 
 namespace wafersim {
 namespace {
@@ -59,6 +61,19 @@ bool has_top_key(const FileSample& file, Words keys) {
     if (std::ranges::count(keys, key) > 0) return true;
   }
   return false;
+}
+
+/// The same where the whole document is in braces, and so lines tell nothing.
+bool has_top_key_in_braces(const FileSample& file, Words keys) {
+  if (!mentions(file, {"{"}) || !mentions(file, keys)) return false;
+  try {
+    std::vector<YamlNode::Child> repeated;
+    return std::ranges::any_of(
+        parse_yaml(file.head, {}, {}, &repeated)->children,
+        [&](const YamlNode::Child& child) { return std::ranges::count(keys, child.name) > 0; });
+  } catch (const InputError&) {
+    return false;
+  }
 }
 
 bool is_pickle(const FileSample& file) {
@@ -149,7 +164,8 @@ bool is_hugging_face(const FileSample& file) {
 }
 
 bool is_model_zoo(const FileSample& file) {
-  return has_top_key(file, {"trainer", "runconfig", "train_input", "eval_input"});
+  const Words keys{"trainer", "runconfig", "train_input", "eval_input"};
+  return has_top_key(file, keys) || has_top_key_in_braces(file, keys);
 }
 
 bool is_scale_sim(const FileSample& file) {

@@ -24,6 +24,10 @@ struct Translation {
   std::vector<std::string> assumptions;  ///< What the file left open, and what was taken for it.
 };
 
+// What is taken for a size that a file and its user leave open.
+inline constexpr int64_t kUsualSequenceLength = 128;
+inline constexpr int64_t kUsualImageSize = 224;
+
 /// What the user has chosen, where a file may leave it open.
 struct ImportOptions {
   std::optional<int64_t> sequence_length;

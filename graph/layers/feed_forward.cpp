@@ -21,12 +21,13 @@ class FeedForwardPass {
  public:
   /// Gives the layer its weights, for so many rows of each sample.
   FeedForwardPass(Layer& layer, const FeedForward& how, int64_t rows,
-                  std::optional<int64_t> experts, Section* arguments)
+                  std::optional<int64_t> experts, Section* arguments,
+                  const std::string& prefix = {})
       : how_(how) {
     const int64_t width = layer.output_shape.back();
     const auto add = [&](const char* name, int64_t inputs, int64_t outputs) {
-      return add_projection(layer, name, {rows, {inputs}, {outputs}, how.use_bias, experts},
-                            arguments);
+      return add_projection(layer, prefix + name,
+                            {rows, {inputs}, {outputs}, how.use_bias, experts}, arguments);
     };
     if (how.gated) gate_ = add("gate", width, how.units);
     up_ = add("up", width, how.units);
@@ -46,6 +47,24 @@ class FeedForwardPass {
   std::optional<Projection> gate_;
   Projection up_;
   Projection down_;
+};
+
+/// Qwen2's expert for all tokens.
+class SharedExpert {
+ public:
+  SharedExpert(Layer& layer, const FeedForward& how, Section* arguments)
+      : network_(layer, how, layer.output_shape[0], {}, arguments, "shared_"),
+        scale_(add_projection(layer, "shared_scale",
+                              {layer.output_shape[0], {layer.output_shape[1]}, {1}, false},
+                              arguments)) {}
+
+  Value operator()(const LayerCall& call) const {
+    return network_(call, call.input()) * sigmoid(scale_(call.weights, call.input()));
+  }
+
+ private:
+  FeedForwardPass network_;
+  Projection scale_;
 };
 
 FeedForward read_feed_forward(Section& arguments) {
@@ -84,7 +103,8 @@ Experts read_experts(Section& arguments, int64_t count, std::string_view top_k_k
                   .top_k = arguments.integer(top_k_key, std::min<int64_t>(2, count), 1,
                                              std::min(count, kMostChoices)),
                   .normalized = arguments.boolean("normalize_gates", true),
-                  .balance_loss = arguments.number("balance_loss", 0, 0, kLargestFloat)};
+                  .balance_loss = arguments.number("balance_loss", 0, 0, kLargestFloat),
+                  .shared_units = arguments.integer("shared_units", 0, 0, kMaxUnits)};
   if (const auto factor = arguments.find("capacity_factor")) {
     experts.capacity_factor = factor->number(0, kLargestFloat);
     if (experts.capacity_factor == 0) {
@@ -103,9 +123,16 @@ Layer experts_layer(const Shape& input, const Experts& experts, const FeedForwar
       add_projection(layer, "router", {tokens, {input[1]}, {experts.count}, false}, arguments);
   const FeedForwardPass network(layer, each, choice.capacity * experts.count, experts.count,
                                 arguments);
+  std::optional<SharedExpert> shared;
+  if (experts.shared_units > 0) {
+    shared.emplace(layer,
+                   FeedForward{experts.shared_units, each.activation, each.gated, each.use_bias},
+                   arguments);
+  }
   layer.apply = [=](const LayerCall& call) {
     const ExpertRouting routing(router(call.weights, call.input()), choice, call.policy.master);
     LayerOutput output{routing.combine(network(call, routing.dispatch(call.input())))};
+    if (shared) output.value = output.value + (*shared)(call);
     if (experts.balance_loss > 0) output.loss_terms = {routing.imbalance() * experts.balance_loss};
     return output;
   };

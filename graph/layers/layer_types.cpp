@@ -82,6 +82,7 @@ constexpr LayerType kLayerTypes[] = {
     {"repeat_vector", unary<read_repeat_vector>},
     {"rescaling", unary<read_rescaling>},
     {"reshape", unary<read_reshape>},
+    {"resizing", spatial<2, read_resizing>},
     {"rms_normalization", unary<read_rms_normalization>},
     {"separable_conv1d", spatial<1, read_separable_convolution>},
     {"separable_conv2d", spatial<2, read_separable_convolution>},

@@ -31,7 +31,7 @@ JoinReader read_add, read_average, read_concatenate, read_maximum, read_minimum,
     read_subtract;
 LayerReader read_embedding, read_position_embedding, read_tied_dense, read_layer_normalization,
     read_rms_normalization, read_gated_feed_forward, read_mixture_of_experts;
-LayerReader read_local_response_normalization, read_random, read_reduce;
+LayerReader read_local_response_normalization, read_random, read_reduce, read_resizing;
 JoinReader read_cross_entropy, read_einsum, read_formula_layer, read_gather;
 JoinReader read_multi_head_attention, read_group_query_attention;
 

@@ -5,6 +5,8 @@
 #include "graph/layers/arguments.h"
 #include "graph/layers/layer_types.h"
 #include "graph/limits.h"
+#include "graph/ops/lookup.h"
+#include "graph/ops/ops.h"
 #include "graph/ops/windows.h"
 
 // Slicing, cropping and padding with zeros, which is a slice that reaches beyond the input.
@@ -19,12 +21,27 @@ struct Range {
   int64_t step = 1;
 };
 
+/// No window runs backwards, so this looks each place up.
+ops::Value slice_backwards(const ops::Value& x, const Range& range) {
+  Shape space = x.shape;
+  space.insert(space.begin() + range.axis, range.count);
+  std::vector<int> of_input = all_axes(space);
+  std::vector<int> kept = of_input;
+  of_input.erase(of_input.begin() + range.axis);
+  kept.erase(kept.begin() + range.axis + 1);
+  const ops::Value places = index(*x.builder, {range.count}, 0) * static_cast<double>(range.step) +
+                            static_cast<double>(range.start);
+  return lookup(spread(places, space, {range.axis}), spread(stored(x), space, of_input),
+                range.axis + 1, kept);
+}
+
 Layer slice_layer(Shape shape, const std::vector<Range>& ranges) {
   for (const Range& range : ranges) shape[range.axis - 1] = range.count;
   return {.output_shape = shape, .work = Layer::Work::moves, .apply = [=](const LayerCall& call) {
             ops::Value x = call.input();
-            for (const auto& [axis, start, count, step] : ranges) {
-              x = slice(x, axis, start, count, step);
+            for (const Range& range : ranges) {
+              x = range.step < 0 ? slice_backwards(x, range)
+                                 : slice(x, range.axis, range.start, range.count, range.step);
             }
             return LayerOutput{x};
           }};
@@ -71,18 +88,24 @@ Layer read_cropping(Section& arguments, const Shape& input) {
 Layer read_slice(Section& arguments, const Shape& input) {
   const int axis = read_axis(arguments, input);
   const int64_t extent = input[axis - 1];
+  const int64_t step = arguments.integer("step", 1, -kMaxSampleElements, kMaxSampleElements);
+  if (step == 0) refuse_at(arguments, "step", "a step of 0 goes nowhere", "leave it out");
+  const bool backwards = step < 0;
+  if (backwards)
+    refuse_above(kMaxUnits, static_cast<double>(extent), "places", arguments.setting());
   const auto bound = [&](std::string_view key, int64_t fallback) {
-    const int64_t place = arguments.integer(key, fallback, -extent, extent);
-    return place < 0 ? place + extent : place;
+    if (!arguments.find(key)) return fallback;
+    const int64_t place = arguments.require(key).integer(-extent, extent);
+    return place < 0 ? place + extent : std::min(place, backwards ? extent - 1 : extent);
   };
-  const int64_t start = bound("start", 0);
-  const int64_t stop = bound("stop", extent);
-  const int64_t step = arguments.integer("step", 1, 1, kMaxSampleElements);
-  if (stop <= start) {
+  const int64_t start = bound("start", backwards ? extent - 1 : 0);
+  const int64_t stop = bound("stop", backwards ? -1 : extent);
+  const int64_t span = backwards ? start - stop : stop - start;
+  if (span <= 0) {
     refuse_at(arguments, "stop", fmt::format("nothing lies from {} up to {}", start, stop),
               "give a stop that comes after the start");
   }
-  return slice_layer(input, {{axis, start, ceil_div(stop - start, step), step}});
+  return slice_layer(input, {{axis, start, ceil_div(span, std::abs(step)), step}});
 }
 
 }  // namespace wafersim

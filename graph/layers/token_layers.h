@@ -48,6 +48,8 @@ struct Experts {
   std::optional<double> capacity_factor;
   bool normalized = true;   ///< The gates of a token's experts add up to 1.
   double balance_loss = 0;  ///< The weight of the imbalance in the loss.
+  /// Of one more network, which every token passes and a sigmoid of its own scales. 0 for none.
+  int64_t shared_units = 0;
 };
 
 /// Reads the keys that follow from a count of experts, with the one of this name for `top_k`.

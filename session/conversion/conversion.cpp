@@ -62,8 +62,25 @@ void restate_flags(WorkloadDocument& document, const fs::path& folder) {
   }
 }
 
-std::string text_of(const Conversion& conversion, const fs::path& output) {
+/// Gives the length of an evaluation or prediction as that of its synthetic data, so that the
+/// workload goes over all of the data that the user adds.
+void count_rows_for_steps(const Workload& workload, WorkloadDocument& document) {
+  const RunSettings& run = workload.run;
+  const auto* source = std::get_if<SyntheticSource>(&workload.data.source);
+  if (source == nullptr || source->rows || !run.steps || run.mode == Mode::train || run.timing_only)
+    return;
+  document.set("data.rows", setting_of(*run.steps * workload.data.batch_size, {}));
+  document.set("run.steps", Setting());
+}
+
+bool gives_steps(const WorkloadDocument& own) {
+  return own.find("run.steps") ||
+         std::ranges::any_of(own.waiting, [](const auto& set) { return set.first == "run.steps"; });
+}
+
+std::string text_of(const Conversion& conversion, const fs::path& output, bool keeps_steps) {
   WorkloadDocument document = conversion.workload.document;
+  if (!keeps_steps) count_rows_for_steps(conversion.workload, document);
   const Provenance& from = document.provenance.value();
   restate_flags(document, output.has_parent_path() ? output.parent_path() : ".");
   if (const auto& file = conversion.weights_file) {
@@ -84,6 +101,7 @@ std::string text_of(const Conversion& conversion, const fs::path& output) {
   std::map<std::string, std::string> remarks;
   if (std::holds_alternative<SyntheticSource>(conversion.workload.data.source)) {
     remarks["data"] = "synthetic, until `csv`, `hdf5`, `idx` or `text` names a file";
+    remarks["data.rows"] = "remove it when you name a file";
     if (run.mode != Mode::train) remarks["run.steps"] = "remove it to go over all of your data";
   }
   if (run.timing_only) remarks["run.timing_only"] = "remove it to read data and compute values";
@@ -146,12 +164,20 @@ Conversion convert(WorkloadDocument document, const ConversionOptions& options) 
 
   const Model& model = conversion.workload.model;
   const fs::path& source = conversion.workload.document.provenance.value().file;
+  const bool has_weights = model.imported_weights && !model.weights_file;
+  if (options.only_prints()) {
+    if (has_weights)
+      conversion.text = yaml_comment("The weights are left out; -o FILE stores them.");
+    conversion.text += text_of(conversion, options.output, gives_steps(document));
+    return conversion;
+  }
   require_free(options.output, source, options.force);
-  if (model.imported_weights && !model.weights_file) {
+  if (has_weights) {
     conversion.weights_file = fs::path(options.output).replace_extension(".weights.h5");
     require_free(*conversion.weights_file, source, options.force);
   }
-  const std::string text = text_of(conversion, options.output);
+  const std::string& text = conversion.text =
+      text_of(conversion, options.output, gives_steps(document));
   Setting::parse(text, options.output);  // Refuses what is too large to be read again.
 
   if (conversion.weights_file) {

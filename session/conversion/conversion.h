@@ -13,6 +13,9 @@ struct ConversionOptions {
   std::filesystem::path output;
   bool fix = false;    ///< Apply the fix of each rule that is broken.
   bool force = false;  ///< Replace files that are there.
+
+  /// With `-o -` no file is written.
+  bool only_prints() const { return output == "-"; }
 };
 
 struct AppliedFix {
@@ -26,6 +29,7 @@ struct Conversion {
   Workload workload;
   std::vector<AppliedFix> fixes;
   std::optional<std::filesystem::path> weights_file;
+  std::string text;
 };
 
 /// Writes the workload that a foreign file stands for, and its weights beside it. Nothing is

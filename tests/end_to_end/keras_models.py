@@ -130,7 +130,39 @@ def operations(k):
     return k.Model(x, y[..., 1, None, :] if is_keras_3(k) else y[:, 1, None])
 
 
+def resized(k):
+    layers = k.layers
+    image = k.Input((11, 9, 2))
+    ways = [
+        layers.Resizing(4, 6),
+        layers.Resizing(4, 6, "nearest"),
+        layers.Resizing(15, 4, "bicubic"),
+        layers.Resizing(4, 6, crop_to_aspect_ratio=True),
+        layers.CenterCrop(12, 7),
+        layers.UpSampling2D((2, 3), interpolation="bicubic"),
+    ]
+    if is_keras_3(k):
+        ways += [layers.Resizing(4, 6, how, antialias=True) for how in ("bilinear", "bicubic")]
+    else:
+        ways.append(layers.RandomCrop(6, 4))  # Against its own manual, Keras 3's does nothing.
+    return k.Model(image, [way(image) for way in ways])
+
+
+def video(k):
+    layers, ops = k.layers, k.ops if is_keras_3(k) else tf
+    frames, kind = k.Input((3, 4, 4, 1)), k.Input((), dtype="int32")
+    x = layers.TimeDistributed(layers.Conv2D(4, 2))(frames)
+    x = layers.TimeDistributed(layers.GlobalMaxPooling2D())(layers.Softmax(axis=[2, 3])(x))
+    x, _ = layers.MultiHeadAttention(2, 3)(x, x * 9, return_attention_scores=True)
+    first, rest = ops.split(x[:, ::-1, 3::-1], [1] if is_keras_3(k) else [1, 3], axis=2)
+    x = layers.Flatten()(first * rest + ops.round(frames[:, :, 0, :3, 0]) % 2)
+    x = layers.Concatenate()([x, layers.Embedding(5, 2)(kind)])
+    return k.Model([frames, kind], layers.Dense(3, activation=tf.nn.log_softmax)(x))
+
+
 MODELS = [
+    resized,
+    video,
     perceptron,
     convolutional,
     channels_first,

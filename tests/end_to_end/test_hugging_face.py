@@ -51,6 +51,15 @@ MODELS = [
     ("Qwen2ForCausalLM", {**LLAMA, **WINDOW}),
     ("Qwen3ForCausalLM", {**LLAMA, "head_dim": 16, "rope_parameters": YARN}),
     (
+        "Qwen2MoeForCausalLM",
+        {
+            **LLAMA,
+            "num_experts": 6,
+            "moe_intermediate_size": 8,
+            "shared_expert_intermediate_size": 12,
+        },
+    ),
+    (
         "Qwen3MoeForCausalLM",
         {**LLAMA, "num_experts": 4, "num_experts_per_tok": 2, "moe_intermediate_size": 8},
     ),

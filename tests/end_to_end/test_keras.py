@@ -224,6 +224,42 @@ def test_a_frozen_model_with_a_loss_is_evaluated(wafersim, k):
     assert "no weight to train" in " ".join(result["assumptions"])
 
 
+@pytest.mark.parametrize(
+    "family", [keras.optimizers, tf_keras.optimizers.legacy], ids=["keras3", "legacy"]
+)
+@pytest.mark.parametrize("name", ["Adagrad", "Adadelta", "Adamax", "Nadam"])
+def test_the_rarer_optimizers_train_as_in_keras(wafersim, family, name):
+    k, rng = keras if family is keras.optimizers else tf_keras, np.random.default_rng(5)
+    model = k.Sequential([k.Input((3,)), k.layers.Dense(2)])
+    options = {"rho": 0.9} if name == "Adadelta" else {}
+    model.compile(getattr(family, name)(0.3, epsilon=0.05, **options), "mse", run_eagerly=True)
+    x, y = (rng.normal(size=(ROWS, width)).astype("float32") for width in (3, 2))
+    write_data(wafersim, [x], [y])
+    result = wafersim.result(
+        "run", saved(wafersim, model, ".h5"), "--steps", 4, settings=IN_FLOAT32
+    )
+    losses = model.fit(x, y, epochs=4, verbose=0).history["loss"]
+    assert result["numerics"]["final_loss"] == pytest.approx(losses[-1], rel=1e-4)
+
+
+@both_versions
+def test_an_open_image_has_the_size_that_it_is_resized_to(wafersim, k):
+    model = k.Sequential([k.Input((None, None, 3)), k.layers.Resizing(5, 7), k.layers.Dense(2)])
+    printed = wafersim("convert", saved(wafersim, model, ".keras"), "-o", "-").stdout
+    assert yaml.safe_load(printed)["model"]["input"]["shape"] == [5, 7, 3]
+    assert "weights are left out" in printed
+    assert [file.name for file in wafersim.folder.iterdir()] == ["model.keras"]
+
+
+def test_a_converted_model_predicts_all_the_data_that_is_added(wafersim):
+    file = saved(wafersim, keras.Sequential([keras.Input((3,)), keras.layers.Dense(2)]), ".keras")
+    wafersim.result("convert", file, "-o", "w.yaml")
+    write_data(wafersim, [np.ones((70, 3))])
+    wafersim.result("run", "w.yaml", settings=IN_FLOAT32)
+    with h5py.File(wafersim.folder / "out" / "results.h5") as results:
+        assert len(results["predictions"]) == 70
+
+
 @both_versions
 def test_policies_carry_over(wafersim, k):
     mixed = [
@@ -259,13 +295,13 @@ def test_weights_in_16_bits_are_read_exactly(wafersim, dtype):
 @both_versions
 def test_what_only_training_needs_is_left_out_and_said(wafersim, k):
     model = k.Sequential([k.Input((3,)), k.layers.Dense(2)])
-    for optimizer, loss, named in [("nadam", "mse", "nadam"), ("adam", "huber", "huber")]:
+    for optimizer, loss, named in [("ftrl", "mse", "ftrl"), ("adam", "huber", "huber")]:
         model.compile(optimizer, loss)
         result = wafersim.result("run", saved(wafersim, model, ".keras"), "--timing-only")
         assert result["mode"] == "predict"
         assert named in " ".join(result["assumptions"]).lower()
     assert "huber" in wafersim.refusal("check", "model.keras", "--mode", "train").lower()
-    model.compile("nadam", "mse")
+    model.compile("ftrl", "mse")
     summary = wafersim("check", saved(wafersim, model, ".keras"), "--mode", "train").stdout
     assert "plain gradient descent" in summary
     assert "predict" not in summary

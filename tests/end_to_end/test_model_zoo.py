@@ -213,8 +213,34 @@ def test_top_keys_may_be_indented_or_quoted(wafersim, indent, quote):
     assert "Model Zoo" in wafersim("check", file).stdout
 
 
+def test_the_whole_file_may_be_in_braces(wafersim):
+    file = wafersim.write("params.yaml", yaml.safe_dump(TRAINER, default_flow_style=True))
+    assert "Model Zoo" in wafersim("check", file).stdout
+
+
+def test_the_last_of_a_repeated_key_wins_and_the_summary_says_so(wafersim):
+    text = "train_input:\n  batch_size: 2\n  batch_size: 6\n" + yaml.safe_dump({"model": TEXT})
+    settings = {"precision.policy": "mixed_float16"}
+    summary = wafersim("check", wafersim.write("params.yaml", text), settings=settings).stdout
+    assert "batch 6" in summary and "'batch_size' on line 2" in summary
+
+
+def test_sizes_in_another_file_get_a_way_on(wafersim):
+    file = written(wafersim, {"model": {"pretrain_params_path": "base.yaml"}, "train_input": INPUT})
+    assert "the keys under `model` in 'base.yaml'" in wafersim.refusal("check", file)
+
+
+def test_a_step_that_is_too_large_to_simulate_is_still_counted(wafersim):
+    model = {**TEXT, "vocab_size": 2**17, "max_position_embeddings": 2**17, "mixed_precision": True}
+    file = written(wafersim, {"model": model, "train_input": {"batch_size": 2**21}})
+    result = wafersim.result("check", file)
+    assert result["model"]["parameters"] == GPT + (2**18 - VOCAB - POSITIONS) * WIDTH
+    assert "step-too-large" in [finding["rule"] for finding in result["findings"]]
+    assert "--batch" in wafersim.refusal("run", file)
+
+
 def test_a_limit_names_the_length_that_would_meet_it(wafersim):
-    model = {**TEXT, "vocab_size": 2**17, "max_position_embeddings": 2**17}
+    model = {**TEXT, "vocab_size": 2**20, "max_position_embeddings": 2**20}
     file = written(wafersim, {"model": model, "train_input": {"batch_size": 1}})
     assert "data.sequence_length" in wafersim.refusal("check", file)
     assert "parameters" in wafersim("check", file, settings={"data.sequence_length": 8}).stdout

@@ -2,7 +2,6 @@
 
 import csv
 import itertools
-import resource
 from pathlib import Path
 
 import h5py
@@ -71,6 +70,34 @@ GRAPHS = {
         d = GlobalMaxPool(x)
         e = LRN<size=3, alpha=0.3>(x)""",
         opset=19,
+    ),
+    "rarer forms": graph(
+        IMAGE,
+        "abcde",
+        """a = ConvTranspose<group=2, strides=[2,1]>(x, up)
+        b, places = TopK<axis=2, largest=0>(x, three)
+        c = Cast<to=1>(places)
+        small = Tanh(x)
+        d = Tan(small)
+        deep = Unsqueeze(x, one)
+        e = AveragePool<kernel_shape=[3,1,1]>(deep)""",
+        up=(4, 3, 3, 2),
+        three=ints(3),
+        one=ints(1),
+    ),
+    "the first Resize": graph(IMAGE, "a", "a = Resize(x, odd)", 10, odd=floats(1, 1, 0.6, 1.5)),
+    "a large constant": graph(
+        "float[N,600] x",
+        "a",
+        """places = Range(zero, count, step)
+        column = Unsqueeze(places, one)
+        near = Sub(places, column)
+        waves = Sin(near)
+        a = MatMul(x, waves)""",
+        zero=np.float32(0),
+        count=np.float32(600),
+        step=np.float32(1),
+        one=ints(1),
     ),
     "settings as attributes": graph(
         IMAGE,
@@ -336,18 +363,24 @@ def test_wrong_external_data(wafersim, change, cause):
 
 
 def test_all_that_is_unsupported_is_named_at_once(wafersim):
-    nodes = """a = NonZero(x) b = Tan(a) c = local.Mine(x) d = Relu<leak=1>(x)
+    nodes = """a = NonZero(x) b = Sinh(a) c = local.Mine(x) d = Relu<leak=1>(x)
         pooled, e = MaxPool<kernel_shape=[2,2]>(x) unused = Atan(x)"""
     said = wafersim.refusal("run", save(wafersim, graph(IMAGE, "bcde", nodes)))
     for what in [
         "NonZero",
-        "Tan: 'b'",
+        "Sinh: 'b'",
         "local.Mine",
         "attribute 'leak'",
         "MaxPool with its output 2",
     ]:
         assert what in said
     assert "Atan" not in said
+
+
+def test_a_fixed_batch_does_not_hide_what_is_unsupported(wafersim):
+    model = graph("float[3,4,7,6] x", "y", "a = Conv(x, w) y = Sinh(a)", w=(3, 4, 3, 2))
+    said = wafersim.refusal("check", save(wafersim, model))
+    assert "Sinh" in said and "Conv" not in said
 
 
 def calling(callee, levels):
@@ -383,14 +416,10 @@ ABSURD = {
 }
 
 
-def within_a_gigabyte():
-    resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-
-
 @pytest.mark.parametrize("name", ABSURD)
 def test_absurd_graphs_are_refused(wafersim, name):
     model, cause = ABSURD[name]
-    assert cause in wafersim.refusal("run", save(wafersim, model), preexec_fn=within_a_gigabyte)
+    assert cause in wafersim.cheap_refusal("run", save(wafersim, model))
 
 
 def test_a_file_that_is_cut_off_is_refused(wafersim):

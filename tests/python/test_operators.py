@@ -57,7 +57,7 @@ class Twins:
         return [self.tensors[each.name].numpy() for each in self.graph.inputs]
 
     def model(self, y, shape, mode="train", **keys):
-        self.graph.outputs = [Output(y, shape, "weighted_sum", fetch=True)]
+        self.graph.outputs = [Output(y, list(shape), "weighted_sum", fetch=True)]
         usual = {"precision.policy": "float32", "run.on_rule_error": "continue", "optimizer": SGD}
         return TracedModel(self.graph, "graph", mode, usual | {"run.model_dir": self.folder} | keys)
 
@@ -75,7 +75,9 @@ class Twins:
             expected = function(**self.tensors)
             device = device or Device(self.model(y, expected.shape, optimizer=settings), threads=1)
             factors = torch.tensor(self.random.normal(size=expected.shape), dtype=torch.float32)
-            step = device.train(self.inputs, [device.model.output_as_rows(0, factors, BATCH)])
+            step = device.train(
+                self.inputs, [device.model.output_as_rows(0, factors.numpy(), BATCH)]
+            )
             loss = (expected * factors).sum() / BATCH + (penalty(**self.tensors) if penalty else 0)
             assert_close(step.outputs[0], expected)
             assert_close(np.mean(step.losses), loss)

@@ -156,6 +156,7 @@ constexpr ConfigClass kClasses[] = {
     {"mistral", "mistral", read_mistral_config},
     {"mixtral", "mixtral", read_mixtral_config},
     {"mt5", "mt5", read_mt5_config},
+    {"qwen2_moe", "qwen2moe", read_qwen2_moe_config},
     {"qwen2", "qwen2", read_qwen2_config},
     {"qwen3_moe", "qwen3moe", read_qwen3_moe_config},
     {"qwen3", "qwen3", read_qwen3_config},

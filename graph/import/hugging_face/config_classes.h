@@ -30,6 +30,7 @@ TransformerBody read_llama_config(ConfigKeys& config);
 TransformerBody read_mistral_config(ConfigKeys& config);
 TransformerBody read_mixtral_config(ConfigKeys& config);
 TransformerBody read_qwen2_config(ConfigKeys& config);
+TransformerBody read_qwen2_moe_config(ConfigKeys& config);
 TransformerBody read_qwen3_config(ConfigKeys& config);
 TransformerBody read_qwen3_moe_config(ConfigKeys& config);
 

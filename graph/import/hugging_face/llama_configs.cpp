@@ -18,6 +18,7 @@ struct LlamaDefaults {
   int64_t positions = 2048;
   double epsilon = 1e-6;
   double base = 10'000;
+  int64_t heads = 32;
 };
 
 /// YaRN also scales queries and keys, which comes to a scale of their scores.
@@ -56,7 +57,7 @@ void read_rope(ConfigKeys& config, double usual_base, int64_t head_dim, Transfor
 
 TransformerBody read_decoder(ConfigKeys& config, const LlamaDefaults& usual) {
   const int64_t hidden = config.size("hidden_size", usual.hidden);
-  const int64_t heads = config.size("num_attention_heads", 32);
+  const int64_t heads = config.size("num_attention_heads", usual.heads);
   TransformerBody body{{{"family", "llama"},
                         {"layers", config.size("num_hidden_layers", usual.layers)},
                         {"hidden", hidden},
@@ -119,6 +120,14 @@ void read_experts(ConfigKeys& config, int64_t usual_count, int64_t usual_choices
   }
 }
 
+void read_qwen_experts(ConfigKeys& config, int64_t usual_count, int64_t usual_choices, Tree& keys) {
+  read_experts(config, usual_count, usual_choices, keys);
+  set_unless(keys, "normalize_gates", config.flag("norm_topk_prob", false), true);
+  config.insist_on_number("decoder_sparse_step", 1);
+  config.refuse("mlp_only_layers");
+  config.harmless({"sliding_window", "max_window_layers"});
+}
+
 void read_qwen3_attention(ConfigKeys& config, Tree& keys) {
   keys["head_norm"] = true;
   set_unless(keys, "attention_bias", config.flag("attention_bias", false), false);
@@ -161,6 +170,24 @@ TransformerBody read_qwen2_config(ConfigKeys& config) {
   return body;
 }
 
+TransformerBody read_qwen2_moe_config(ConfigKeys& config) {
+  TransformerBody body = read_decoder(config, {.layers = 24,
+                                               .hidden = 2048,
+                                               .vocab = kQwen.vocab,
+                                               .key_value_heads = 16,
+                                               .positions = 32768,
+                                               .heads = 16});
+  if (config.flag("qkv_bias", true)) {
+    body.keys.update({{"attention_bias", true}, {"attention_output_bias", false}});
+  }
+  config.insist("use_sliding_window", false);
+  config.harmless("layer_types");
+  body.keys["ffn"] = config.size("moe_intermediate_size", 1408);
+  read_qwen_experts(config, 60, 4, body.keys);
+  body.keys["shared_units"] = config.size("shared_expert_intermediate_size", 5632);
+  return body;
+}
+
 TransformerBody read_qwen3_config(ConfigKeys& config) {
   LlamaDefaults usual = kQwen;
   usual.head_dim = 128;
@@ -179,11 +206,7 @@ TransformerBody read_qwen3_moe_config(ConfigKeys& config) {
   read_qwen3_attention(config, body.keys);
   if (config.flag("use_sliding_window", false)) read_window(config, /*by_default=*/true, body.keys);
   body.keys["ffn"] = config.size("moe_intermediate_size", 768);
-  read_experts(config, 128, 8, body.keys);
-  set_unless(body.keys, "normalize_gates", config.flag("norm_topk_prob", false), true);
-  config.insist_on_number("decoder_sparse_step", 1);
-  config.refuse("mlp_only_layers");
-  config.harmless({"sliding_window", "max_window_layers"});
+  read_qwen_experts(config, 128, 8, body.keys);
   return body;
 }
 

@@ -85,6 +85,10 @@ constexpr WeightPlace kLlama[] = {
     {"block#_ffn/gate", "layers.#.mlp.experts.*.gate_proj"},
     {"block#_ffn/up", "layers.#.mlp.experts.*.up_proj"},
     {"block#_ffn/down", "layers.#.mlp.experts.*.down_proj"},
+    {"block#_ffn/shared_gate", "layers.#.mlp.shared_expert.gate_proj"},
+    {"block#_ffn/shared_up", "layers.#.mlp.shared_expert.up_proj"},
+    {"block#_ffn/shared_down", "layers.#.mlp.shared_expert.down_proj"},
+    {"block#_ffn/shared_scale", "layers.#.mlp.shared_expert_gate"},
     {"final_norm", "norm"},
 };
 

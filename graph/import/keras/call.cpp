@@ -44,7 +44,8 @@ const KerasJson& Call::take(Names names) {
       if (!field(*map, name).is_null()) return field(*map, name);
     }
   }
-  return field(given_, "");
+  static const KerasJson absent;
+  return absent;
 }
 
 const KerasJson& Call::take(size_t place, Names names) {

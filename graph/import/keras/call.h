@@ -74,9 +74,9 @@ class Call {
   size_t places_taken_ = 0;
 };
 
-// Each gives the call's result, or throws Untranslatable with words that follow the class's name.
+// Each gives the call's results, or throws Untranslatable with words that follow the class's name.
 
 Id translate_layer(Call& call);
-Id translate_operation(Call& call);
+std::vector<Id> translate_operation(Call& call);
 
 }  // namespace wafersim::keras

@@ -74,18 +74,30 @@ Tree translate_outputs(const KerasJson& compiled, const std::vector<Output>& out
   return items;
 }
 
-Tree translate_rate(const KerasJson& config) {
+Tree translate_rate(const KerasJson& config, const std::string& optimizer) {
   const KerasJson& rate = field(config, config.contains("lr") ? "lr" : "learning_rate");
   if (rate.is_object()) {
     return typed(snake_case(name_of_object(rate)), field(rate, "config"),
                  R"({"name": null, "staircase": false, "cycle": false, "warmup_steps": 0})");
   }
   const KerasJson& decay = field(config, "decay");
-  if (decay.is_null() || decay == 0) return tidied(rate);
+  if (decay.is_null() || decay == 0 || optimizer == "nadam") return tidied(rate);
   return {{"type", "inverse_time_decay"},
           {"initial_learning_rate", tidied(rate)},
           {"decay_steps", 1},
           {"decay_rate", tidied(decay)}};
+}
+
+/// The optimizers before Keras 2.11 have a `decay`, and some of them other formulas.
+void follow_old_keras(const KerasJson& config, Tree& optimizer) {
+  const KerasJson& decay = field(config, config.contains("decay") ? "decay" : "schedule_decay");
+  if (decay.is_null()) return;
+  const std::string type = optimizer["type"];
+  if (type == "nadam") optimizer["momentum_decay"] = tidied(decay);
+  if (type == "adagrad") optimizer.emplace("initial_accumulator_value", 0);
+  if (type == "adagrad" || (type == "rmsprop" && !optimizer.contains("momentum"))) {
+    optimizer["convention"] = "pytorch";
+  }
 }
 
 /// Throws an InputError if it has no counterpart.
@@ -97,15 +109,14 @@ Tree translate_optimizer(const KerasJson& optimizer) {
                           R"({"name": null, "lr": null, "learning_rate": null, "decay": null,
       "jit_compile": null, "is_legacy_optimizer": null, "loss_scale_factor": null, "use_ema": false,
       "ema_momentum": null, "ema_overwrite_frequency": null, "momentum": 0, "nesterov": false,
-      "beta_1": 0.9, "beta_2": 0.999, "epsilon": 1e-7, "amsgrad": false, "rho": 0.9,
+      "beta_1": 0.9, "beta_2": 0.999, "epsilon": 1e-7, "amsgrad": false, "schedule_decay": null,
       "centered": false})");
   Tree translated{{"type", name}};
-  if (const Tree rate = translate_rate(config); !rate.is_null()) translated["learning_rate"] = rate;
+  if (const Tree rate = translate_rate(config, name); !rate.is_null())
+    translated["learning_rate"] = rate;
   if (rest.is_object()) translated.update(rest);
-  // Before Keras 2.11, plain RMSprop added its epsilon outside the root.
-  if (name == "rmsprop" && config.contains("decay") && !translated.contains("momentum")) {
-    translated["convention"] = "pytorch";
-  }
+  if (name == "rmsprop" && translated.value("rho", Tree()) == 0.9) translated.erase("rho");
+  follow_old_keras(config, translated);
   read_optimizer(setting_of(translated, {}));
   return translated;
 }

@@ -37,4 +37,9 @@ struct Untranslatable : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Its name says all.
+struct UnknownClass : Untranslatable {
+  UnknownClass() : Untranslatable("") {}
+};
+
 }  // namespace wafersim::keras

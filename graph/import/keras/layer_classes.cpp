@@ -17,7 +17,7 @@ const LayerClass kClasses[] = {
     {{"PReLU"}, R"({"shared_axes": null})", plain, Mask::kept},
     {{"ELU"}, R"({"alpha": 1})", plain, Mask::kept},
     {{"ThresholdedReLU"}, "{}", thresholded_relu, Mask::kept},
-    {{"Softmax"}, R"({"axis": -1})", unmasked},
+    {{"Softmax"}, R"({"axis": -1})", softmax},
 
     {{"Conv1D", "Conv2D"},
      R"({"filters": null, "kernel_size": null, "strides": 1, "padding": "valid",
@@ -38,11 +38,12 @@ const LayerClass kClasses[] = {
     {{"GlobalAveragePooling2D", "GlobalMaxPooling1D", "GlobalMaxPooling2D"},
      R"({"keepdims": false})",
      spatial},
-    {{"UpSampling1D", "UpSampling2D"}, R"({"size": 2, "interpolation": "nearest"})", spatial},
+    {{"UpSampling1D", "UpSampling2D"}, R"({"size": 2, "interpolation": "nearest"})", up_sampling},
     {{"ZeroPadding1D", "ZeroPadding2D"}, R"({"padding": 1})", spatial},
     {{"Cropping1D", "Cropping2D"}, R"({"cropping": null})", spatial},
     {{"CenterCrop"}, "{}", center_crop},
-    {{"Resizing"}, R"({"interpolation": "nearest"})", resizing},
+    {{"RandomCrop"}, "{}", random_crop},
+    {{"Resizing"}, R"({"interpolation": "bilinear", "antialias": false})", resizing},
 
     {{"BatchNormalization", "BatchNormalizationV1", "SyncBatchNormalization"},
      R"({"axis": -1, "momentum": 0.99, "epsilon": 0.001, "center": true, "scale": true})",
@@ -119,15 +120,22 @@ const LayerClass kClasses[] = {
      training_only},
 };
 
+const LayerClass* find_class(const KerasLayer& layer) {
+  for (const LayerClass& row : kClasses) {
+    if (std::ranges::count(row.names, layer.class_name) > 0) return &row;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Id plain(Call& call, Tree& arguments) { return call.emit(arguments, call.inputs()); }
 
+bool is_known(const KerasLayer& layer) { return find_class(layer) != nullptr; }
+
 const LayerClass& class_of(const KerasLayer& layer) {
-  for (const LayerClass& row : kClasses) {
-    if (std::ranges::count(row.names, layer.class_name) > 0) return row;
-  }
-  throw Untranslatable("");
+  if (!is_known(layer)) throw UnknownClass();
+  return *find_class(layer);
 }
 
 }  // namespace wafersim::keras

@@ -13,12 +13,12 @@ using Emitter = Id(Call& call, Tree& arguments);
 
 Emitter plain;
 // spatial_layers.cpp
-Emitter spatial, depthwise, pooling, center_crop, resizing;
+Emitter spatial, depthwise, pooling, center_crop, random_crop, resizing, up_sampling;
 // masked_layers.cpp
 Emitter unmasked, embedding, mean_of_steps, attention_of_heads;
 // special_layers.cpp
 Emitter noise, batch_normalization, training_only, leaky_relu, thresholded_relu, normalization,
-    time_distributed, layer_scale;
+    time_distributed, layer_scale, softmax;
 
 /// Gives a layer's result the mask of its inputs.
 void pass_masks_on(Call& call, Id result);
@@ -40,7 +40,8 @@ struct LayerClass {
   }
 };
 
-/// Throws Untranslatable if there is none.
+bool is_known(const KerasLayer& layer);
+/// Throws UnknownClass if there is none.
 const LayerClass& class_of(const KerasLayer& layer);
 
 }  // namespace wafersim::keras

@@ -25,8 +25,7 @@ Tree shortened(const std::string& key, Tree value) {
 }
 
 Tree own_arguments(Call& call, const LayerClass& row) {
-  const bool normalizes_batch = row.emit == batch_normalization;
-  Tree arguments{{"type", snake_case(normalizes_batch ? row.names[0] : call.layer.class_name)}};
+  Tree arguments{{"type", snake_case(call.layer.class_name)}};
   const Tree defaults = Tree::parse(row.defaults);
   for (const auto& [key, usual] : defaults.items()) {
     const Tree value = shortened(key, tidied(call.take({key})));
@@ -59,7 +58,7 @@ void add_weight_arguments(Call& call, Tree& arguments) {
 bool add_activation(Call& call, Tree& arguments) {
   const KerasJson& activation = call.take({"activation"});
   std::string name = name_of_object(activation);
-  if (name == "softmax_v2") name = "softmax";
+  if (name.ends_with("softmax_v2")) name.erase(name.rfind('_'));
   const bool is_layer = field(activation, "config").is_object();
   const bool apart = is_layer || (name == "hard_sigmoid" && call.around.major_version < 3) ||
                      (name == "softmax" && call.take({"data_format"}) == "channels_first");

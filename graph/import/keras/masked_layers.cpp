@@ -48,6 +48,8 @@ Id unmasked(Call& call, Tree& arguments) {
 Id embedding(Call& call, Tree& arguments) {
   call.take({"input_length", "sparse"});
   const Id y = plain(call, arguments);
+  if (call.network[call.input()].lacks_axes)
+    return call.emit_part("entry", {{"type", "flatten"}}, {y});
   if (call.take({"mask_zero"}) == true) call.network[y].masks = {call.input()};
   return y;
 }
@@ -64,8 +66,8 @@ Id mean_of_steps(Call& call, Tree& arguments) {
 }
 
 Id attention_of_heads(Call& call, Tree& arguments) {
-  call.take(
-      {"query_shape", "key_shape", "value_shape", "flash_attention", "softmax_robust_masking"});
+  call.take({"return_attention_scores", "query_shape", "key_shape", "value_shape",
+             "flash_attention", "softmax_robust_masking"});
   const KerasJson& axes = call.take({"attention_axes"});
   if (!axes.is_null() && axes != 1 && axes != KerasJson{1}) throw Untranslatable("over other axes");
   std::vector<Id> inputs =

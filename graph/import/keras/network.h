@@ -31,6 +31,7 @@ class Network {
     std::string failure;         ///< What could not be translated.
     bool is_input = false;
     bool computes = false;
+    bool lacks_axes = false;  ///< Keras gives its samples no axis, where it has one of one element.
   };
 
   /// What a layer that follows a failure throws, when it asks for a shape.

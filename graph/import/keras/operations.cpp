@@ -85,6 +85,12 @@ Id elementwise(Call& call, std::string_view pattern) {
   return operands.emit(call, fmt::format(fmt::runtime(pattern), first, second, third));
 }
 
+Id rounded(Call& call, std::string_view /*unused*/) {
+  const KerasJson& decimals = call.take({"decimals"});
+  if (!decimals.is_null() && decimals != 0) throw Untranslatable("to decimals");
+  return elementwise(call, "round({0})");
+}
+
 Id activation(Call& call, std::string_view name) {
   std::string chosen(name);
   if (name == "gelu" && call.take({"approximate"}) == true) chosen = "gelu_approximate";
@@ -213,7 +219,10 @@ Tree slice_of(const KerasJson& item, size_t axis, int64_t extent) {
     return slice;
   }
   for (const auto& [key, bound] : item.items()) {
-    if (!bound.is_null()) slice[key] = std::clamp(bound.get<int64_t>(), -extent, extent);
+    const bool passes_start =
+        key == "stop" && bound < -extent && field(item, "step").is_number() && item["step"] < 0;
+    if (!bound.is_null() && !passes_start)
+      slice[key] = std::clamp(bound.get<int64_t>(), -extent, extent);
   }
   return slice;
 }
@@ -233,6 +242,33 @@ Id subscript(Call& call, std::string_view /*unused*/) {
     if (!item.is_number()) shape.push_back(call.shape(x)[axis - 1]);
   }
   return shape == call.shape(x) ? x : reshaped(call, x, shape);
+}
+
+/// Keras 3 gives the places of the cuts, and TensorFlow the sizes of the parts, or both a count.
+std::vector<Id> split(Call& call) {
+  constexpr int64_t kMostParts = 1024;
+  const Id x = Call::tensors_in(call.take(0, {"x", "value"})).at(0);
+  const KerasJson& given = call.take(1, {"indices_or_sections", "num_or_size_splits"});
+  const int64_t axis = sample_axis(call.take(2, {"axis"}), call.shape(x).size());
+  const int64_t extent = call.shape(x)[axis];
+  const int64_t count = given.is_array() ? std::ssize(given) : given.get<int32_t>();
+  if (count < 1 || count > kMostParts) throw Untranslatable("into so many parts");
+
+  Shape bounds{0};
+  for (int64_t part = 0; part < count; ++part) {
+    const int64_t number = given.is_array() ? given[part].get<int32_t>() : extent / count;
+    const bool is_cut = given.is_array() && call.around.major_version >= 3;
+    if (number < 0) throw Untranslatable("with a negative size");
+    bounds.push_back(is_cut ? number : bounds.back() + number);
+  }
+  if (bounds.back() != extent) bounds.push_back(extent);
+  std::vector<Id> parts;
+  for (size_t i = 1; i < bounds.size(); ++i) {
+    parts.push_back(call.emit(
+        {{"type", "slice"}, {"axis", axis + 1}, {"start", bounds[i - 1]}, {"stop", bounds[i]}},
+        {x}));
+  }
+  return parts;
 }
 
 struct Operation {
@@ -255,6 +291,16 @@ const Operation kOperations[] = {
     {{"not_equal", "ne"}, elementwise, "{0} != {1}"},
     {{"less"}, elementwise, "{0} < {1}"},
     {{"greater"}, elementwise, "{0} > {1}"},
+    {{"less_equal"}, elementwise, "{0} <= {1}"},
+    {{"greater_equal"}, elementwise, "{0} >= {1}"},
+    {{"floor_divide", "floordiv", "floor_div"}, elementwise, "floor({0} / {1})"},
+    {{"mod", "floormod"}, elementwise, "{0} - floor({0} / {1}) * {1}"},
+    {{"round"}, rounded},
+    {{"floor"}, elementwise, "floor({0})"},
+    {{"ceil"}, elementwise, "ceil({0})"},
+    {{"sign"}, elementwise, "sign({0})"},
+    {{"erf"}, elementwise, "erf({0})"},
+    {{"log1p"}, elementwise, "log1p({0})"},
     {{"negative"}, elementwise, "-{0}"},
     {{"square"}, elementwise, "{0} * {0}"},
     {{"absolute", "abs"}, elementwise, "abs({0})"},
@@ -295,22 +341,23 @@ const Operation kOperations[] = {
 
 }  // namespace
 
-Id translate_operation(Call& call) {
+std::vector<Id> translate_operation(Call& call) {
   const KerasJson& function = call.take({"function"});
   const std::string path = function.is_string() ? function.get<std::string>() : "";
   const std::string name =
       path.empty() ? snake_case(call.layer.class_name) : path.substr(path.rfind('.') + 1);
+  if (name == "split") return split(call);
   const auto found = std::ranges::find_if(
       kOperations, [&](const Operation& row) { return std::ranges::count(row.names, name) > 0; });
   if (found == std::end(kOperations)) {
     if (!path.empty()) throw Untranslatable("tf." + path);
     // A few layers, such as SpatialDropout2D, save themselves as an operation does.
     call.layer.kind = KerasLayer::Kind::layer;
-    return translate_layer(call);
+    return {translate_layer(call)};
   }
   const Id y = found->emit(call, found->detail);
   call.finish();
-  return y;
+  return {y};
 }
 
 }  // namespace wafersim::keras

@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <functional>
 #include <numeric>
 
 #include "graph/import/keras/layer_classes.h"
+#include "graph/limits.h"
 
 // The layers that have a `data_format`.
 
@@ -23,12 +25,74 @@ Id move_channels(Call& call, Id x, bool to_last) {
                         {x});
 }
 
+bool has_channels_first(Call& call) { return call.take({"data_format"}) == "channels_first"; }
+
+/// Does some work on the call's input with its channels last.
+Id on_image(Call& call, const std::function<Id(Id)>& work) {
+  if (!has_channels_first(call)) return work(call.input());
+  return move_channels(call, work(move_channels(call, call.input(), /*to_last=*/true)),
+                       /*to_last=*/false);
+}
+
+/// Height and width.
+Shape size_of_image(Call& call, Id x) {
+  const Shape shape = call.shape(x);
+  if (shape.size() != 3) throw Untranslatable("of what is no image");
+  return {shape[0], shape[1]};
+}
+
+Shape target_size(Call& call) {
+  const Shape size{call.take({"height"}).get<int32_t>(), call.take({"width"}).get<int32_t>()};
+  if (std::ranges::min(size) < 1) throw Untranslatable("to an empty image");
+  return size;
+}
+
+Tree cropping_to(const Shape& size, const Shape& from) {
+  Tree cropping{{"type", "cropping2d"}};
+  for (const size_t axis : {0, 1}) {
+    const int64_t excess = from[axis] - size[axis];
+    cropping["cropping"].push_back({excess / 2, excess - excess / 2});
+  }
+  return cropping;
+}
+
+/// The largest part in the middle that has the proportions of `size`.
+Id in_proportion(Call& call, Id x, const Shape& size) {
+  const Shape from = size_of_image(call, x);
+  const auto fitting = [&](size_t axis) {
+    const double extent = static_cast<double>(from[1 - axis]) * static_cast<double>(size[axis]) /
+                          static_cast<double>(size[1 - axis]);
+    return static_cast<int64_t>(std::clamp<double>(extent, 1, static_cast<double>(from[axis])));
+  };
+  const Shape part{fitting(0), fitting(1)};
+  return part == from ? x : call.emit_part("crop", cropping_to(part, from), {x});
+}
+
+/// `how` has the arguments of a `resizing` layer, but for the size.
+Id resized(Call& call, Id x, const Shape& size, Tree how) {
+  const Shape from = size_of_image(call, x);
+  // It stays a layer even if it changes nothing, since the user may give the input another shape.
+  const Tree filter = how.value("interpolation", Tree("bilinear"));
+  if (size != from && size[0] % from[0] == 0 && size[1] % from[1] == 0 &&
+      (filter == "bilinear" || filter == "nearest")) {
+    const Tree factors{size[0] / from[0], size[1] / from[1]};
+    return call.emit({{"type", "up_sampling2d"}, {"size", factors}, {"interpolation", filter}},
+                     {x});
+  }
+  how.update({{"type", "resizing"}, {"height", size[0]}, {"width", size[1]}});
+  return call.emit(how, {x});
+}
+
+/// Keras's `smart_resize`.
+Id cropped_and_resized(Call& call, Id x) {
+  return resized(call, in_proportion(call, x, target_size(call)), target_size(call),
+                 Tree::object());
+}
+
 }  // namespace
 
 Id spatial(Call& call, Tree& arguments) {
-  if (call.take({"data_format"}) != "channels_first") return plain(call, arguments);
-  const Id y = call.emit(arguments, {move_channels(call, call.input(), /*to_last=*/true)});
-  return move_channels(call, y, /*to_last=*/false);
+  return on_image(call, [&](Id x) { return call.emit(arguments, {x}); });
 }
 
 /// Keras 2 lists the arguments of a plain convolution for the other kinds too, and uses none.
@@ -45,33 +109,42 @@ Id pooling(Call& call, Tree& arguments) {
   return spatial(call, arguments);
 }
 
+Id up_sampling(Call& call, Tree& arguments) {
+  if (arguments.value("interpolation", Tree()) != "bicubic") return spatial(call, arguments);
+  const Tree factors = arguments.value("size", Tree(2));
+  return on_image(call, [&](Id x) {
+    Shape size = size_of_image(call, x);
+    for (const size_t axis : {0, 1}) {
+      size[axis] *=
+          std::clamp<int64_t>(factors.is_array() ? factors.at(axis) : factors, 0, kMaxUnits);
+    }
+    return resized(call, x, size, {{"interpolation", "bicubic"}});
+  });
+}
+
 Id center_crop(Call& call, Tree& /*arguments*/) {
-  const Shape input = call.shape(call.input());
-  const size_t first = call.take({"data_format"}) == "channels_first" ? 1 : 0;
-  Tree cropping{{"type", "cropping2d"}};
-  for (size_t axis = first; const char* key : {"height", "width"}) {
-    const int64_t excess = input.at(axis++) - call.take({key}).get<int32_t>();
-    if (excess < 0) throw Untranslatable("that enlarges");
-    cropping["cropping"].push_back({excess / 2, excess - excess / 2});
-  }
-  return spatial(call, cropping);
+  return on_image(call, [&](Id x) {
+    const Shape from = size_of_image(call, x);
+    const Shape size = target_size(call);
+    if (size[0] > from[0] || size[1] > from[1]) return cropped_and_resized(call, x);
+    return call.emit(cropping_to(size, from), {x});
+  });
+}
+
+Id random_crop(Call& call, Tree& /*arguments*/) {
+  call.take({"seed", "rng_type"});
+  call.note("a random crop takes the middle and resizes it, as Keras describes for inference");
+  return on_image(call, [&](Id x) { return cropped_and_resized(call, x); });
 }
 
 Id resizing(Call& call, Tree& arguments) {
-  const Shape input = call.shape(call.input());
-  const size_t first = call.take({"data_format"}) == "channels_first" ? 1 : 0;
-  arguments["type"] = "up_sampling2d";
-  for (size_t axis = first; const char* key : {"height", "width"}) {
-    const int64_t size = call.take({key}).get<int32_t>();
-    if (size % input.at(axis) != 0) throw Untranslatable("by a factor that is not whole");
-    arguments["size"].push_back(size / input[axis++]);
-  }
-  if (arguments["size"] == Tree{1, 1}) {
-    call.take({"crop_to_aspect_ratio", "pad_to_aspect_ratio", "antialias"});
-    arguments = {{"type", "identity"}};
-  }
   call.take({"fill_mode", "fill_value"});
-  return spatial(call, arguments);
+  return on_image(call, [&](Id x) {
+    const Shape size = target_size(call);
+    if (size == size_of_image(call, x)) call.take({"pad_to_aspect_ratio"});
+    if (call.take({"crop_to_aspect_ratio"}) == true) x = in_proportion(call, x, size);
+    return resized(call, x, size, arguments);
+  });
 }
 
 }  // namespace wafersim::keras

@@ -14,9 +14,6 @@ namespace {
 
 using Kind = KerasLayer::Kind;
 
-constexpr int64_t kUsualLength = 128;
-constexpr int64_t kUsualSide = 224;
-
 /// The shape of a batch of inputs, which a Sequential may leave to its first layer.
 const KerasJson& declared_shape(const KerasLayer& layer) {
   for (const char* key : {"batch_shape", "batch_input_shape", "build_input_shape"}) {
@@ -34,6 +31,28 @@ std::string type_of_input(const KerasLayer& layer) {
   return dtype.find("int") == std::string::npos ? "" : "int32";
 }
 
+/// The height and width to which a model brings its images before any layer with weights.
+std::optional<Shape> size_resized_to(const KerasLayer& model) {
+  for (const KerasLayer::Member& member : model.members) {
+    const KerasLayer& layer = *member.layer;
+    if (layer.is_model()) return size_resized_to(layer);
+    if (layer.class_name.starts_with("Conv")) break;
+    const KerasJson& height = field(layer.config(), "height");
+    const KerasJson& width = field(layer.config(), "width");
+    if (height.is_number() && width.is_number()) return Shape{height, width};
+  }
+  return {};
+}
+
+/// Only some layers mean the same for samples without axes as for those of one element.
+void check_axes(Call& call, const std::vector<Id>& inputs) {
+  constexpr std::string_view kIndifferent[] = {"Embedding", "Flatten", "Reshape"};
+  if (std::ranges::count(kIndifferent, call.layer.class_name) == 0 &&
+      std::ranges::any_of(inputs, [&](Id input) { return call.network[input].lacks_axes; })) {
+    throw Untranslatable("of samples that have no axis");
+  }
+}
+
 class Walker {
  public:
   Walker(Network& network, const Surroundings& around, const ImportOptions& options)
@@ -41,6 +60,7 @@ class Walker {
 
   Walked walk(KerasLayer& model) {
     if (!model.is_model()) throw Untranslatable("(a subclassed model, whose layers are its code)");
+    image_size_ = size_resized_to(model).value_or(image_size_);
     std::vector<Id> inputs;
     if (model.kind == Kind::sequential) {
       const KerasLayer& first = *model.members.at(0).layer;
@@ -60,14 +80,12 @@ class Walker {
  private:
   Id add_input(const KerasLayer& layer, const KerasLayer& declarer) {
     const KerasJson& sizes = declared_shape(declarer);
-    if (sizes.size() < 2) {
-      throw Untranslatable(sizes.empty() ? "that was saved before it was built"
-                                         : "whose samples have no axis");
-    }
+    if (sizes.empty()) throw Untranslatable("that was saved before it was built");
     if (sizes.at(0).is_number()) batch_size_ = sizes[0];
     Network::Node node{.name = layer.kind == Kind::input ? layer.name : "input",
                        .shape = sample_shape(sizes),
-                       .is_input = true};
+                       .is_input = true,
+                       .lacks_axes = sizes.size() == 1};
     node.arguments["shape"] = *node.shape;
     if (const auto dtype = type_of_input(layer); !dtype.empty()) node.arguments["dtype"] = dtype;
     if (std::ranges::count(sizes, nullptr) > int{sizes[0].is_null()}) {
@@ -79,11 +97,14 @@ class Walker {
 
   Shape sample_shape(const KerasJson& sizes) const {
     const bool is_image = sizes.size() > 3;
-    const int64_t open = is_image ? kUsualSide : options_.sequence_length.value_or(kUsualLength);
+    const int64_t length = options_.sequence_length.value_or(kUsualSequenceLength);
     Shape shape;
     for (size_t axis = 1; axis < sizes.size(); ++axis) {
+      const bool is_width = axis > 1 && (sizes[axis - 1].is_null() || axis + 2 == sizes.size());
+      const int64_t open = is_image ? image_size_[is_width ? 1 : 0] : length;
       shape.push_back(sizes[axis].is_null() ? open : sizes[axis].get<int64_t>());
     }
+    if (shape.empty()) return {1};
     if (std::ssize(shape) > kMaxSampleAxes || std::ranges::min(shape) < 1 ||
         size_of(shape) > kMaxSampleElements) {
       throw Untranslatable("with an input of the impossible shape " + in_quotes(sizes.dump()));
@@ -118,7 +139,7 @@ class Walker {
     std::vector<std::vector<Id>> results(wiring.calls.size());
     for (size_t i = 0; i < wiring.inputs.size(); ++i) results.at(wiring.inputs[i]) = {inputs.at(i)};
     const auto result_of = [&](Source source) {
-      // A layer gives one result, unless it has failed.
+      // A layer that has failed gives one result for all of its own.
       const std::vector<Id>& all = results.at(source.call);
       return Call::handle(all.at(all.size() == 1 ? 0 : source.result));
     };
@@ -134,27 +155,36 @@ class Walker {
   KerasJson call_any(KerasLayer& layer, const KerasJson& given, Surroundings around) {
     if (++calls_ > kMaxLayers) throw Untranslatable(fmt::format("of over {} layers", kMaxLayers));
     Call call(network_, layer, given, around);
-    if (!layer.is_model()) return Call::handle(call_layer(call, given));
+    if (!layer.is_model()) {
+      KerasJson results;
+      for (const Id id : call_layer(call, given)) results.push_back(Call::handle(id));
+      return results.size() == 1 ? results.front() : results;
+    }
     around.scope = layer.name;
     around.inference |= call.take({"training"}) == false;
     return call_model(layer, call.inputs(), around);
   }
 
-  Id call_layer(Call& call, const KerasJson& given) {
+  std::vector<Id> call_layer(Call& call, const KerasJson& given) {
     Network::Node unknown{.name = call.layer.name, .inputs = Call::tensors_in(given)};
     const auto fail = [&](const std::string& how) {
       unknown.failure = call.layer.class_name + (how.empty() ? "" : ' ' + how);
     };
     try {
-      return call.layer.kind == Kind::operation ? translate_operation(call) : translate_layer(call);
+      check_axes(call, unknown.inputs);
+      if (call.layer.kind == Kind::operation) return translate_operation(call);
+      const Id y = translate_layer(call);
+      if (call.take({"return_attention_scores"}) != true) return {y};
+      fail("whose attention scores are used");
+      return {y, network_.add(std::move(unknown))};
     } catch (const Untranslatable& reason) {
       fail(reason.what());
     } catch (const KerasJson::exception&) {
       fail("with an argument of an unexpected type");
-    } catch (const Network::UnknownShape&) {  // NOLINT(bugprone-empty-catch)
-      // The fault is that of an earlier layer.
+    } catch (const Network::UnknownShape&) {
+      unknown.failure.clear();  // The fault is that of an earlier layer.
     }
-    return network_.add(std::move(unknown));
+    return {network_.add(std::move(unknown))};
   }
 
   Network& network_;
@@ -162,6 +192,7 @@ class Walker {
   const ImportOptions& options_;
   std::map<const KerasLayer*, Connections> connections_;
   std::optional<int64_t> batch_size_;
+  Shape image_size_{kUsualImageSize, kUsualImageSize};  ///< Where the file leaves it open.
   int64_t calls_ = 0;
 };
 

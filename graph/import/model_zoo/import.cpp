@@ -1,11 +1,15 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>
+#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/text.h"
+#include "base/text_file.h"
+#include "base/yaml_tree.h"
 #include "graph/import/config_keys.h"
 #include "graph/import/model_zoo/optimizer.h"
 #include "graph/import/model_zoo/params.h"
@@ -78,19 +82,38 @@ const ZooModel* find_model(ZooParams& params) {
   }
   if (named) {
     params.model.refuse({"name", "model_name"});
-  } else if (params.model.has("pretrain_params_path")) {
-    params.report().unsupported.add("sizes that are in another file, which is never opened",
-                                    "model.pretrain_params_path");
+  } else if (const auto other = params.model.find("pretrain_params_path")) {
+    other->refuse(
+        "the model's sizes are in another file, and a foreign file may not open others",
+        fmt::format("replace this key by the keys under `model` in {}", in_quotes(other->text())));
   } else {
     params.report().unsupported.add("a model of no known kind", "model");
   }
   return nullptr;
 }
 
+/// The zoo reads its files with PyYAML, which allows a key twice.
+Setting load_params(const std::filesystem::path& file, ConfigReport& report) {
+  constexpr size_t kMostNamed = 5;
+  std::vector<YamlNode::Child> replaced;
+  const Setting params(
+      parse_yaml(read_text_file(file, kMostYamlBytes), file, file.parent_path(), &replaced));
+  std::vector<std::string> places;
+  for (const YamlNode::Child& key : replaced | std::views::take(kMostNamed)) {
+    places.push_back(fmt::format("{} on line {}", in_quotes(key.name), key.origin.line));
+  }
+  if (replaced.size() > kMostNamed) places.emplace_back("others");
+  if (!places.empty()) {
+    report.assume(fmt::format("the last value of each repeated key, in place of {}",
+                              fmt::join(places, ", ")));
+  }
+  return params;
+}
+
 class ZooImport {
  public:
   ZooImport(std::filesystem::path file, const ImportOptions& options)
-      : file_(std::move(file)), options_(options), top_(Setting::load(file_), report_) {}
+      : file_(std::move(file)), options_(options), top_(load_params(file_, report_), report_) {}
 
   Translation translate() && {
     const auto trainer = top_.find("trainer");

@@ -16,9 +16,6 @@ using operators::Node;
 using operators::StoredArray;
 using StoredPointer = std::shared_ptr<const StoredArray>;
 
-constexpr int64_t kUsualSequenceLength = 128;
-constexpr int64_t kUsualImageSize = 224;
-
 /// Some public files have a ConstantOfShape in place of each weight, to stay small. Makes those
 /// weights, and returns whether this is such a file.
 bool adopt_stand_ins(operators::Body& body) {
@@ -114,7 +111,7 @@ class Importer {
       return batch > 0 && first_size(input) == batch ? std::optional(0) : std::nullopt;
     };
     if (batch == 1) return at_batch(1, first_axis);
-    std::string obstacle = "the first input has no axis for a batch";
+    std::optional<operators::Obstructed> first_fault;
     try {
       if (batch > 1 && file_.inputs.front().shape.size() > 1) {
         Translation translation = at_batch(batch, first_axis);
@@ -122,10 +119,17 @@ class Importer {
         return translation;
       }
     } catch (const operators::Obstructed& error) {
-      obstacle = "with the first axis for a batch " + error.clause;
+      first_fault = error;
     }
-    assumptions_.insert("the whole of each input as one sample, since " + obstacle);
-    return at_batch(1, [](const OnnxFile::Input&) { return std::optional<int>(); });
+    assumptions_.insert("the whole of each input as one sample, since " +
+                        (first_fault ? "with the first axis for a batch " + first_fault->clause
+                                     : "the first input has no axis for a batch"));
+    try {
+      return at_batch(1, [](const OnnxFile::Input&) { return std::optional<int>(); });
+    } catch (const operators::Obstructed& error) {
+      // The first reading is the likelier, and this one would blame what is sound in it.
+      throw first_fault.value_or(error);
+    }
   }
 
   Translation at_batch(

@@ -25,6 +25,7 @@ using operators::Body;
 using operators::StoredArray;
 
 constexpr int kMostDepth = 32;
+constexpr int kMostNodes = 200'000;
 /// Of nodes, names and attributes once functions are written out, as a measure of the memory they
 /// take.
 constexpr int64_t kMostBytes = 64 << 20;
@@ -99,6 +100,10 @@ class ModelReader {
       refuse(fmt::format("has opset {}, and the oldest that wafersim reads is {}", result_.opset,
                          operators::kOldestOpset),
              "update it with onnx.version_converter");
+    }
+    if (nodes_among(model_->graph().node(), 0) > kMostNodes) {
+      refuse(fmt::format("has more than {} nodes, once its functions are written out", kMostNodes),
+             "make the model smaller");
     }
     result_.body = body_of(model_->graph(), {.opset = result_.opset});
     std::set<std::string> stored;
@@ -243,6 +248,24 @@ class ModelReader {
     return entry->second;
   }
 
+  /// Counted before any is written out, since functions that call each other multiply.
+  double nodes_in(const onnx::FunctionProto& function, int depth) {
+    const auto [count, is_new] = node_counts_.try_emplace(&function, 0);
+    if (!is_new || depth > kMostDepth) return count->second;
+    count->second = nodes_among(function.node(), depth);
+    return count->second;
+  }
+
+  double nodes_among(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes, int depth) {
+    double count = nodes.size();
+    for (const onnx::NodeProto& node : nodes) {
+      if (const auto* callee = function_called_by(node)) count += nodes_in(*callee, depth + 1);
+      for (const AttributeProto& each : node.attribute())
+        count += nodes_among(each.g().node(), depth);
+    }
+    return count;
+  }
+
   void write_out(const onnx::FunctionProto& function, const operators::Node& call,
                  const Scope& caller, Body& body) {
     Scope scope = deeper(
@@ -295,6 +318,7 @@ class ModelReader {
   /// By domain and name, with all their overloads.
   std::map<std::pair<std::string, std::string>, std::vector<const onnx::FunctionProto*>> functions_;
   std::map<const onnx::FunctionProto*, LaterFields> later_fields_;
+  std::map<const onnx::FunctionProto*, double> node_counts_;
   int64_t calls_ = 0;
   int64_t spent_ = 0;
   OnnxFile result_;

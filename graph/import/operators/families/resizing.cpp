@@ -63,7 +63,10 @@ std::vector<double> shares_in(int64_t place, const Stretch& axis, const Method& 
   };
   const double source = source_of(static_cast<double>(place), axis, method.coordinates);
   if (method.mode == "nearest") {
-    shares[inside(nearest_to(source, method.rounding))] = 1;
+    // The first opsets name no rounding. ONNX Runtime then rounds up where it shrinks.
+    const std::string by_direction = axis.scale < 1 ? "ceil" : "floor";
+    const std::string rounding = method.rounding.empty() ? by_direction : method.rounding;
+    shares[inside(nearest_to(source, rounding))] = 1;
     return shares;
   }
   const double width = method.antialias ? std::max(1 / axis.scale, 1.0) : 1;
@@ -121,7 +124,7 @@ Method read_method(Context& c) {
   const std::string mode = c.text("mode", "nearest");
   return {mode == "bilinear" ? "linear" : mode,
           c.text("coordinate_transformation_mode", is_old ? "asymmetric" : "half_pixel"),
-          c.text("nearest_mode", is_old ? "floor" : "round_prefer_floor"),
+          c.text("nearest_mode", is_old ? "" : "round_prefer_floor"),
           c.real("cubic_coeff_a", -0.75),
           c.flag("exclude_outside"),
           c.flag("antialias")};

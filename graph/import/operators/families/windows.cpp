@@ -19,6 +19,7 @@ struct Course {
   int64_t before = 0;
   int64_t after = 0;
 
+  bool is_idle() const { return taps == 1 && stride == 1 && before == 0 && after == 0; }
   int64_t reach() const { return (taps - 1) * dilation + 1; }
   int64_t slack() const { return before + extent + after - reach(); }
   int64_t places() const { return slack() / stride + 1; }
@@ -222,11 +223,8 @@ void round_places_up(Course& course) {
   if (last_start < course.before + course.extent) course.after += last_start - course.slack();
 }
 
-Array pooling(Context& c, std::string_view kind) {
-  Array x = c.input();
+Array pooled(Context& c, std::string_view kind, Array x, Courses courses) {
   auto arrangement = Arrangement::channels_last(c, x);
-  require(c.integers("kernel_shape").has_value(), "'kernel_shape' is missing");
-  Courses courses = read_courses(c, sizes(c, "kernel_shape", x.rank() - 2, 1));
   const std::vector<Shape> given = margins_of(courses);
   if (c.flag("ceil_mode")) std::ranges::for_each(courses, round_places_up);
   if (c.flag("count_include_pad")) {
@@ -240,6 +238,25 @@ Array pooling(Context& c, std::string_view kind) {
   Draft draft = arrangement.reader_of(c, x, fmt::format("{}_pooling{}d", kind, courses.size()));
   set_windows(draft, "pool_size", courses);
   return arrangement.seen(c, c.emit(draft, x.type));
+}
+
+/// Of three spatial axes, two neighbours along which the window stays put count as one. That is how
+/// PyTorch exports its local response normalization.
+Array pooling(Context& c, std::string_view kind) {
+  const Array& x = c.input();
+  require(x.rank() > 2, "its input has no spatial axes");
+  require(c.integers("kernel_shape").has_value(), "'kernel_shape' is missing");
+  Courses courses = read_courses(c, sizes(c, "kernel_shape", x.rank() - 2, 1));
+  const auto pair = std::ranges::adjacent_find(
+      courses, [](const Course& a, const Course& b) { return a.is_idle() && b.is_idle(); });
+  if (courses.size() != 3 || pair == courses.end()) return pooled(c, kind, x, courses);
+
+  const int axis = static_cast<int>(pair - courses.begin()) + 2;
+  const Shape apart{x.extent(axis), x.extent(axis + 1)};
+  courses.erase(pair)->extent = element_count(apart);
+  const Array joined = reshape(c, x, spliced(x.shape(), axis, axis + 2, {element_count(apart)}));
+  const Array y = pooled(c, kind, joined, courses);
+  return reshape(c, y, spliced(y.shape(), axis, axis + 1, apart));
 }
 
 }  // namespace
