@@ -64,7 +64,9 @@ class Step:
         handle = handle_of(variable)
         trainable = any(handle is handle_of(each) for each in self.trainable)
         op = Op("Variable", [], {"variable": variable, "trainable": trainable}, Origin())
-        return op.output(tuple(map(int, variable.shape)), widened(dtype_of(variable)), Source.WEIGHTS)
+        return op.output(
+            tuple(map(int, variable.shape)), widened(dtype_of(variable)), Source.WEIGHTS
+        )
 
     def _input(self, number: int, program: Program) -> Tensor:
         shape, source = self.shapes[number], Source.STEP

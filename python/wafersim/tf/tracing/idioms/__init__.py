@@ -24,7 +24,7 @@ class Idioms:
 
     def _find(self, op: Op) -> Op | None:
         if found := normalization(op, self._averages):
-            self.moving.update(found.inputs[3:] if found.attributes.get("momentum") else ())
+            self.moving.update(found.inputs[3:] if "momentum" in found.attributes else ())
             return found
         # A device drops units in training only, so elsewhere the random numbers stay.
         if self.training and (found := dropout(op)):

@@ -9,6 +9,7 @@ from wafersim.tf.tracing.ops import (
     randomness,
     reductions,
     shapes,
+    volumes,
     windows,
 )
 from wafersim.tf.tracing.ops.context import Rule
@@ -22,5 +23,6 @@ RULES: dict[str, Rule] = {
     **randomness.RULES,
     **reductions.RULES,
     **shapes.RULES,
+    **volumes.RULES,
     **windows.RULES,
 }

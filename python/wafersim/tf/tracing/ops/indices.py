@@ -5,33 +5,37 @@ import math
 import numpy as np
 
 from wafersim.nodes import Value
-from wafersim.tf.tracing.ops.context import Context, Operand, Rule
-from wafersim.tf.tracing.program import Shape
+from wafersim.tf.tracing.ops.context import Context, Rule
 
 
-def _gather_in_batches(c: Context, x: Operand, shape: Shape, picks: Operand, axis: int) -> Value:
-    """Along `axis`, where the first `batch_dims` axes of both go together."""
-    shared = (
-        c.get("batch_dims") % len(c[1].shape) if c.get("batch_dims") < 0 else c.get("batch_dims")
-    )
+def _gather_in_batches(c: Context, shared: int, axis: int) -> Value:
+    """The first `shared` axes of the table and of the indices go together."""
+    shape, count = c[0].shape, math.prod(c[1].shape[shared:])
     lead, between, after = (
         shape[:shared],
         math.prod(shape[shared:axis]),
         math.prod(shape[axis + 1 :]),
     )
-    count = math.prod(c[1].shape[shared:])
-    spread = c.node(
-        "Expand", c.reshape(picks, [*lead, 1, count, 1]), [*lead, between, count, after]
-    )
-    rows = c.reshape(x, [*lead, between, shape[axis], after])
-    return c.reshape(c.node("GatherElements", rows, spread, axis=shared + 1), c.shape)
+    picks = c.node("Expand", c.reshape(c[1], [*lead, 1, count, 1]), [*lead, between, count, after])
+    rows = c.reshape(c[0], [*lead, between, shape[axis], after])
+    return c.reshape(c.node("GatherElements", rows, picks, axis=shared + 1), c.shape)
 
 
 def _gather(c: Context) -> Value:
     axis = c.setting(2) % len(c[0].shape)
-    if c.get("batch_dims", 0):
-        return _gather_in_batches(c, c[0], c[0].shape, c[1], axis)
+    if shared := c.get("batch_dims", 0):
+        return _gather_in_batches(c, shared + len(c[1].shape) * (shared < 0), axis)
     return c.node("Gather", c[0], c[1], axis=axis)
+
+
+def _reverse_sequences(c: Context) -> Value:
+    rank, axis = len(c.shape), c.get("seq_dim") % len(c.shape)
+    places = np.arange(c.shape[axis]).reshape(-1, *[1] * (rank - axis - 1))
+    lengths = c.reshape(c[1], [-1, *[1] * (rank - c.get("batch_dim") % rank - 1)])
+    mirrored = c.node(
+        "Where", c.node("Less", places, lengths), c.node("Sub", lengths, places + 1), places
+    )
+    return c.node("GatherElements", c[0], c.node("Expand", mirrored, c.shape), axis=axis)
 
 
 def _one_hot(c: Context) -> Value:
@@ -44,4 +48,5 @@ RULES: dict[str, Rule] = {
     "GatherNd": lambda c: c.node("GatherND", c[0], c[1]),
     "GatherV2": _gather,
     "OneHot": _one_hot,
+    "ReverseSequence": _reverse_sequences,
 }
