@@ -1,10 +1,12 @@
 """Traces functions, and compares a device with TensorFlow. It runs within a script's process."""
 
+import functools
 import json
 import sys
 import tempfile
 import traceback
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -21,13 +23,21 @@ def check(function):
     return function
 
 
+def in_both_versions(function):
+    for version, module in (("keras_2", tf.keras), ("keras_3", keras)):
+        CHECKS[f"{version}_{function.__name__}"] = functools.partial(
+            function, module, module.layers
+        )
+
+
 def run_checks():
     """Those whose names hold one of the script's arguments. Stores each one's failure, or null."""
     failures = {}
     for name, function in CHECKS.items():
         if any(word in name for word in sys.argv[1:] or [""]):
             try:
-                failures[name] = function()
+                function()
+                failures[name] = None
             except Exception:
                 failures[name] = traceback.format_exc(limit=-3)
                 print(name, failures[name])
@@ -44,7 +54,7 @@ def ids(count, *shape):
 
 
 def assert_close(ours, theirs, tolerance=1e-4, what=""):
-    theirs = np.asarray(tf.convert_to_tensor(theirs), np.float64)
+    theirs = np.asarray(theirs, np.float64)
     assert np.shape(ours) == theirs.shape, (what, np.shape(ours), theirs.shape)
     bound = tolerance * max(np.abs(theirs).max(), 0.01)
     np.testing.assert_allclose(np.float64(ours), theirs, rtol=0, atol=bound, err_msg=what)
@@ -72,6 +82,17 @@ def device_of(traced, mode="train", **keys):
     return Device(traced.model("test", mode, usual | folder | keys), threads=1)
 
 
+def add_penalties(traced, gradients):
+    """A device takes them in whole steps only. Gives their sum."""
+    total = 0
+    for name in traced.variables:
+        weight = traced.graph.stored[name]
+        w, l1, l2 = weight.values, weight.l1, weight.l2
+        total += l1 * np.abs(w).sum() + l2 * np.square(w).sum()
+        gradients[name] = gradients.get(name, 0) + l1 * np.sign(w) + 2 * l2 * w
+    return total
+
+
 def compare(function, batch, variables=None, tolerance=1e-4, short=False):
     """The loss, the fetches, each gradient and the moving statistics. Gives the trace."""
     traced = trace_of(function, batch, variables)
@@ -83,10 +104,7 @@ def compare(function, batch, variables=None, tolerance=1e-4, short=False):
         gradients = device.backward(None)
         with tf.GradientTape() as tape:
             loss, *fetches = tf.nest.flatten(function(*map(tf.constant, given)))
-        penalty = sum(
-            each.l1 * np.abs(each.values).sum() + each.l2 * np.square(each.values).sum()
-            for each in traced.graph.stored.values()
-        )
+        penalty = add_penalties(traced, gradients)
         assert_close(outputs[0].mean() + penalty, loss, tolerance, "loss")
         for ours, theirs in zip(traced.fetched(outputs), fetches, strict=True):
             assert_close(ours, tf.cast(theirs, tf.float32), tolerance, "fetch")
@@ -94,7 +112,7 @@ def compare(function, batch, variables=None, tolerance=1e-4, short=False):
         largest = max(np.abs(tf.convert_to_tensor(each)).max() for each in expected.values())
         for name, theirs in expected.items():
             theirs = tf.convert_to_tensor(theirs).numpy()
-            ours = gradients.get(name, np.zeros_like(theirs))
+            ours = gradients[name]
             np.testing.assert_allclose(
                 ours, theirs, 0, tolerance * max(largest, 0.01), err_msg=name
             )

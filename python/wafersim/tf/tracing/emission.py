@@ -32,6 +32,7 @@ class Emission:
         self.training = idioms.training
         self.fed: dict[Value, Tensor] = {}  # For each input of the graph.
         self.weights: dict[Value, Tensor] = {}
+        self.constants: list[Tensor] = []
         self.refusals: list[Refusal] = []
         self._values: dict[Tensor, Value] = {}
         self._on_host: set[Tensor] = set()
@@ -96,6 +97,7 @@ class Emission:
         if x.fixed_shape is None or not x.is_numeric:
             raise Untranslatable("that is no array of numbers with a fixed shape")
         if x.value is not None:
+            self.constants.append(x)
             return self._constant(x.value)
         if x.op.type == "Variable":
             name = _new_name(name_of(x), {*self.weights, *self.fed})

@@ -114,6 +114,10 @@ class Program:
         tensor.key = tensor.key or key
         return tensor
 
+    def set_shape(self, tensor: Tensor, shape: Shape | None) -> None:
+        tensor.fixed_shape = shape
+        self._stand_ins.pop(tensor, None)
+
     def apply(self, type: str, *inputs: Tensor, origin: Origin, **attributes: Any) -> Tensor:
         return self.add(Op(type, inputs, attributes, origin))[0]
 

@@ -27,6 +27,9 @@ class Selections:
         self._program = program
         self._twins: dict[Tensor, _Twin] = {}
 
+    def is_of_chosen_rows(self, x: Tensor) -> bool:
+        return x in self._twins or _mask_behind(x) is not None
+
     def outputs_of(self, op: Op, usual: list[Tensor]) -> list[Tensor]:
         """The usual ones, unless the twins give a result of fixed shape."""
         if op.type == "GatherV2" and (mask := _mask_behind(op.inputs[1])):

@@ -1,5 +1,6 @@
 """What a flow asks to have traced, and its program for one batch size."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,8 @@ from wafersim.tf.tracing.origins import Origin
 from wafersim.tf.tracing.program import Op, Program, Shape, Source, Tensor, constant, widened
 from wafersim.tf.tracing.selections import Selections
 from wafersim.tf.tracing.unfolding import Scope, may_write, producers
+
+_OF_GRADIENTS = re.compile(r"(^|/)(gradients(_\d+)?|gradient_tape)/")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,8 @@ class Step:
 
     @property
     def is_batch_open(self) -> bool:
-        return any(each.shape.rank != 0 and each.shape[0] is None for each in self.inputs)
+        shapes = (each.shape for each in self.inputs)
+        return any(shape.rank is None or shape.as_list()[:1] == [None] for shape in shapes)
 
     def has_batch(self, number: int) -> bool:
         return self.shapes[number][:1] == (self.batch,)
@@ -44,7 +48,7 @@ class Step:
     def unfold(self, batch: int) -> tuple[Program, list[Tensor]]:
         """The program, and the results in it."""
         program = Program(batch)
-        known = {handle_of(each).ref(): self._variable(each) for each in self._all_variables()}
+        known = self._variables()
         for tensor, value in self.fixed:
             known[handle_of(tensor).ref()] = constant(value, widened(tensor.dtype))
         for number, each in enumerate(self.inputs):
@@ -55,18 +59,16 @@ class Step:
                 known[inner.ref()] = _captured(outer, scope)
         return program, scope.run(self.results, self._writing_ops())
 
-    def _all_variables(self) -> list[Any]:
+    def _variables(self) -> dict[Any, Tensor]:
         """The caller's own objects come last, so that they stand for their handles."""
         found = [*getattr(self.graph, "variables", ()), *self.graph.get_collection("variables")]
-        return [*found, *self.trainable, *self.variables]
-
-    def _variable(self, variable: Any) -> Tensor:
-        handle = handle_of(variable)
-        trainable = any(handle is handle_of(each) for each in self.trainable)
-        op = Op("Variable", [], {"variable": variable, "trainable": trainable}, Origin())
-        return op.output(
-            tuple(map(int, variable.shape)), widened(dtype_of(variable)), Source.WEIGHTS
-        )
+        trainable = {handle_of(each).ref() for each in self.trainable}
+        known = {}
+        for each in (*found, *self.trainable, *self.variables):
+            handle, shape = handle_of(each).ref(), tuple(map(int, each.shape))
+            op = Op("Variable", [], {"variable": each, "trainable": handle in trainable}, Origin())
+            known[handle] = op.output(shape, widened(dtype_of(each)), Source.WEIGHTS)
+        return known
 
     def _input(self, number: int, program: Program) -> Tensor:
         shape, source = self.shapes[number], Source.STEP
@@ -83,8 +85,7 @@ class Step:
         run = in_order(last, lambda op: [*producers(op), *op.control_inputs])
         of_optimizer: set[Any] = set()
         for op in run:
-            is_gradient = any(part.startswith("gradient") for part in op.name.split("/")[:-1])
-            if is_gradient or of_optimizer.intersection(producers(op)):
+            if _OF_GRADIENTS.search(op.name) or of_optimizer.intersection(producers(op)):
                 of_optimizer.add(op)
         return [op for op in run if may_write(op) and op not in of_optimizer]
 

@@ -81,6 +81,7 @@ class Trace:
 
         self._fed = [emission.fed[each.name] for each in self.graph.inputs]
         self._penalties = _listed(loss)
+        self._numbers = {x.key: x.number for x in emission.constants if x.key and x.shape == ()}
         self._hosts = {step.batch: HostProgram(self._fed)}
         self._counted = next(filter(step.has_batch, range(len(step.inputs))), None)
         self.assumptions = [*_of_the_host(self._hosts[step.batch]), *_of_unread(idioms)]
@@ -121,7 +122,12 @@ class Trace:
         """A short batch has other constants, such as the divisor of a mean."""
         program, _, loss = self._unfold(rows)
         has_all = all(each.key in program.by_key for each in self._fed)
-        if not has_all or not np.allclose(_listed(loss), self._penalties, atol=0):
+        numbers = {key: x.number for key, x in program.by_key.items() if key in self._numbers}
+        if (
+            not has_all
+            or numbers != self._numbers
+            or not np.allclose(_listed(loss), self._penalties, atol=0)
+        ):
             raise bad_input(
                 f"a batch of {rows} samples needs another program than one of {self._step.batch}",
                 "batch with drop_remainder=True",

@@ -10,7 +10,7 @@ import tensorflow as tf
 from wafersim.tf.tracing.lists import LIST_OPS
 from wafersim.tf.tracing.order import in_order
 from wafersim.tf.tracing.origins import Origin, unrounded_value
-from wafersim.tf.tracing.program import Op, Program, Source, Tensor, constant, widened
+from wafersim.tf.tracing.program import Op, Program, Shape, Source, Tensor, constant, widened
 from wafersim.tf.tracing.selections import Selections
 from wafersim.tf.tracing.simplifying import WRITES, simplified
 
@@ -64,6 +64,8 @@ class Scope:
             return [_DEAD] * len(theirs.outputs)
         if theirs.type == "Const":
             return [_constant_of(theirs)]
+        if any(each.follows(Source.WEIGHTS) for each in inputs):
+            self._settle_shapes(theirs, inputs)
         op = Op(theirs.type, inputs, _attributes(theirs), origin)
         try:
             if op.type in _CONTROL:
@@ -78,12 +80,24 @@ class Scope:
         """An op that the host can still run, if it needs no weight."""
         op.fault, op.outputs = fault, []
         for each in op.origin.op.outputs:
-            shape = each.shape
-            if shape.rank and shape.as_list()[0] is None:
-                shape = [self.program.batch, *shape[1:]]
-            is_fixed = tf.TensorShape(shape).is_fully_defined()
-            op.output(tuple(map(int, shape)) if is_fixed else None, widened(each.dtype), sources)
+            op.output(self._declared_shape(each), widened(each.dtype), sources)
         return op.outputs
+
+    def _declared_shape(self, theirs: Any) -> Shape | None:
+        """An open first axis is taken for the batch."""
+        if theirs.shape.rank is None:
+            return None
+        shape = theirs.shape.as_list()
+        if shape[:1] == [None]:
+            shape[0] = self.program.batch
+        return None if None in shape else tuple(shape)
+
+    def _settle_shapes(self, theirs: Any, inputs: Sequence[Tensor]) -> None:
+        """Of what the host has made of text or sparse tensors, where it meets the weights."""
+        for declared, x in zip(theirs.inputs, inputs, strict=True):
+            is_hosts = x.fixed_shape is None and not x.follows(Source.WEIGHTS)
+            if is_hosts and not self.selections.is_of_chosen_rows(x):
+                self.program.set_shape(x, self._declared_shape(declared))
 
 
 def producers(op: Any) -> list[Any]:
