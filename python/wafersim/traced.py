@@ -1,5 +1,6 @@
 """A traced graph as a workload."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -62,6 +63,11 @@ class TracedModel:
         axis = int(np.searchsorted(np.cumprod(shape), before, side="right"))
         shape[axis] = shape[axis] // self.graph.batch * len(rows)
         return rows.reshape(len(rows), before, -1).swapaxes(0, 1).reshape(shape)
+
+    def row_size(self, number: int) -> int:
+        """The elements of one of an output's rows."""
+        size = math.prod(self.graph.outputs[number].shape)
+        return size // self.graph.batch if self._outputs[number].before_batch else size
 
     def output_as_rows(self, number: int, output: ArrayLike, rows: int) -> Floats:
         """The reverse, for a gradient. An output that all samples share is divided among them."""

@@ -1,5 +1,6 @@
 """Runs a script as Python would, and then reports on what it simulated."""
 
+import contextlib
 import os
 import runpy
 import sys
@@ -24,7 +25,8 @@ def _execute(options: Options) -> BaseException | None:
     sys.path[0] = str(Path(options.script).resolve().parent)
     try:
         install_import_paths()
-        runpy.run_path(os.path.abspath(options.script), run_name="__main__")
+        with contextlib.redirect_stdout(sys.stdout):  # Gives it back, should it be replaced.
+            runpy.run_path(os.path.abspath(options.script), run_name="__main__")
     except SystemExit as ending:
         return ending if ending.code else None
     except BaseException as error:
@@ -56,6 +58,10 @@ def main(words: Sequence[str]) -> int:
     try:
         run = script_run.begin(options)
         error = _execute(options)
+        if run.forgives_errors and not isinstance(
+            error, script_run.Stop | Error | KeyboardInterrupt
+        ):
+            error = None
         status = _exit_status_of(error, script)
         run.finish(error)
         if run.last is None and error is None:

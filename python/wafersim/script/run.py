@@ -40,6 +40,7 @@ class ScriptRun:
         self.last: core.Result | None = None
         self.statuses: list[str] = []
         self.at_end: list[Callable[[], None]] = []  # Called if the script reaches its end.
+        self.forgives_errors = False  # The script's own, while a check runs it without values.
         self._findings: list[Finding] = []
         self._told = 0  # So many of them have been printed.
         self._devices: dict[Device, Flow | None] = {}
@@ -53,12 +54,19 @@ class ScriptRun:
         """Notes a broken rule, by default at the line that is running, and goes on."""
         self._note([rule.finding(place or caller(), **fields)])
 
+    @property
+    def is_rejected(self) -> bool:
+        goes_on = (
+            self.options.value_of("run.on_rule_error") == "continue" and not self.options.check
+        )
+        return not goes_on and any(each["severity"] == "error" for each in self._findings)
+
     def enforce(self) -> None:
         """Raises Rejected if an error has been reported, unless the user has said to go on.
 
         `open` does this too, so that the rules of the script and of the chip come together.
         """
-        if self._is_rejected():
+        if self.is_rejected:
             self._fail(core.Result(), "rejected")
 
     def stop(self) -> NoReturn:
@@ -91,7 +99,7 @@ class ScriptRun:
         )
         checked.set_findings([])
         checked.set_status("ok")
-        if self._is_rejected():
+        if self.is_rejected:
             self._fail(checked, "rejected")
         return checked
 
@@ -153,8 +161,11 @@ class ScriptRun:
 
     def finish(self, error: BaseException | None) -> None:
         """After the script, whatever became of it."""
-        for callback in self.at_end if error is None else ():
-            callback()
+        try:
+            for callback in self.at_end if error is None else ():
+                callback()
+        except (Stop, Error) as ending:
+            error = ending
         for device in sorted(self._devices, key=lambda each: each.last_used):
             self.close(device)
         if isinstance(error, Error):
@@ -166,7 +177,7 @@ class ScriptRun:
         """Prints only them, but they join the last run's result."""
         last, late = self.last, core.Result()
         told, self._findings = self._findings[: self._told], self._findings[self._told :]
-        status = "rejected" if self._is_rejected() else "ok"
+        status = "rejected" if self.is_rejected else "ok"
         late.set_status(status)
         late.set_host_seconds(time.monotonic() - self._start)
         self.publish(late)
@@ -186,12 +197,6 @@ class ScriptRun:
         for finding in findings:
             if finding not in self._findings:
                 self._findings.append(finding)
-
-    def _is_rejected(self) -> bool:
-        goes_on = (
-            self.options.value_of("run.on_rule_error") == "continue" and not self.options.check
-        )
-        return not goes_on and any(each["severity"] == "error" for each in self._findings)
 
     def _fail(self, found: core.Result, status: str) -> NoReturn:
         found.set_status(status)

@@ -10,10 +10,10 @@ import tensorflow as tf
 from tensorflow.python.client.session import BaseSession
 
 from wafersim.errors import bad_input
+from wafersim.patching import around
 from wafersim.places import caller, is_users
 from wafersim.tf.ascend.port import OpenedSession, port
 from wafersim.tf.ascend.rules import Ascend, select_ascend
-from wafersim.tf.keras.patching import around
 from wafersim.tf.keras.targets import placement
 from wafersim.tf.tracing.order import in_order
 

@@ -9,9 +9,9 @@ from typing import Any
 import tensorflow as tf
 
 from wafersim.errors import bad_input
+from wafersim.patching import around
 from wafersim.places import caller
 from wafersim.script.run import current
-from wafersim.tf.keras.patching import around
 from wafersim.tf.keras.steps.mirror import release
 from wafersim.tf.keras.steps.recorder import is_recording
 from wafersim.tf.keras.targets import Call, placement

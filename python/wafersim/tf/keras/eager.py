@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from wafersim.tf.keras.patching import around
+from wafersim.patching import around
 from wafersim.tf.keras.steps.recorder import record
 from wafersim.tf.keras.steps.runner import Runner
 from wafersim.tf.keras.targets import Target, placement

@@ -9,9 +9,9 @@ import tensorflow as tf
 from tf_keras.src import backend
 from tf_keras.src.engine import training_utils_v1, training_v1
 
+from wafersim.patching import around
 from wafersim.script.run import current
 from wafersim.tf.keras.calls import model_in_fit
-from wafersim.tf.keras.patching import around
 from wafersim.tf.keras.steps.graph import HostFunction, StepGraph
 from wafersim.tf.keras.steps.runner import Runner
 from wafersim.tf.keras.targets import Target, placement

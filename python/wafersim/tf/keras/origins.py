@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from wafersim.patching import around
 from wafersim.places import Place, caller
-from wafersim.tf.keras.patching import around
 
 _places: WeakKeyDictionary[Any, Place | None] = WeakKeyDictionary()
 

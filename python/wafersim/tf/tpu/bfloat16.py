@@ -7,8 +7,8 @@ from weakref import WeakSet
 
 from tensorflow.python.tpu import bfloat16
 
+from wafersim.patching import around
 from wafersim.places import Place, caller
-from wafersim.tf.keras.patching import around
 
 _layers: dict[Place | None, WeakSet[Any]] = {}
 _open: list[Place | None] = []

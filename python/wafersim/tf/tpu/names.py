@@ -8,9 +8,9 @@ import tensorflow as tf
 from tensorflow.python.data.ops import dataset_ops
 
 from wafersim.errors import bad_input
+from wafersim.patching import around
 from wafersim.places import caller
 from wafersim.tf.keras.origins import note_origins
-from wafersim.tf.keras.patching import around
 from wafersim.tf.keras.targets import placement
 from wafersim.tf.supply import supply
 from wafersim.tf.tpu import cluster

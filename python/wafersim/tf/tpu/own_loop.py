@@ -9,8 +9,8 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.eager.polymorphic_function.polymorphic_function import Function
 
+from wafersim.patching import around
 from wafersim.tf.keras.eager import arrays_of, layout_of
-from wafersim.tf.keras.patching import around
 from wafersim.tf.keras.steps.recorder import is_recording, record
 from wafersim.tf.keras.steps.runner import Runner
 from wafersim.tf.keras.targets import Target

@@ -8,11 +8,11 @@ from typing import Any
 
 import tensorflow as tf
 
+from wafersim.patching import around
 from wafersim.places import Place, caller
 from wafersim.script.rules import Rule
 from wafersim.script.run import current
 from wafersim.tf.keras.origins import origin_of
-from wafersim.tf.keras.patching import around
 from wafersim.tf.keras.targets import Call, is_keras_2, placement
 
 NO_BFLOAT16_HDF5 = Rule(

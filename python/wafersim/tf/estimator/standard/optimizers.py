@@ -7,9 +7,9 @@ import tensorflow as tf
 from tf_keras.src.mixed_precision.loss_scale_optimizer import LossScaleOptimizerV3
 from tf_keras.src.optimizers.optimizer import Optimizer
 
+from wafersim.patching import around
 from wafersim.tf.estimator.standard.model_graph import Function
 from wafersim.tf.estimator.walk import Op, Tensor, Variable
-from wafersim.tf.keras.patching import around
 
 
 def _apply_in_order(

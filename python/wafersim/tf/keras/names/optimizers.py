@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 from tf_keras.api._v2.keras import optimizers
 
-from wafersim.tf.keras.patching import around
+from wafersim.patching import around
 
 _CLASSES = ("Adadelta", "Adagrad", "Adam", "Adamax", "Ftrl", "Nadam", "RMSprop", "SGD")
 _NEW_ARGUMENTS = {"weight_decay", "use_ema", "ema_momentum", "jit_compile"}

@@ -8,8 +8,8 @@ import tensorflow as tf
 from tf_keras.src.engine import base_layer, base_layer_utils, base_layer_v1, training, training_v1
 from tf_keras.src.mixed_precision import device_compatibility_check, loss_scale_optimizer, policy
 
+from wafersim.patching import around
 from wafersim.tf.keras.names.paths import supply_in_keras
-from wafersim.tf.keras.patching import around
 
 INFERRING = ("infer_float32_vars", "infer_with_float32_vars")
 _RENAMED = {

@@ -8,8 +8,8 @@ import tensorflow as tf
 from tf_keras.src.saving import object_registration, saving_lib
 from tf_keras.src.saving.legacy import hdf5_format, save
 
+from wafersim.patching import around
 from wafersim.tf.keras.names.paths import supply_in_keras
-from wafersim.tf.keras.patching import around
 from wafersim.tf.supply import supply
 
 

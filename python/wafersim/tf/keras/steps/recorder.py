@@ -13,8 +13,8 @@ import tensorflow as tf
 from tensorflow.python.eager import wrap_function
 
 from wafersim.errors import Error, bad_input
+from wafersim.patching import around
 from wafersim.places import Place, caller
-from wafersim.tf.keras.patching import around
 from wafersim.tf.keras.steps.graph import HostFunction, StepGraph
 from wafersim.tf.tracing.unfolding import may_write
 

@@ -1,0 +1,41 @@
+"""The cure of a numerical fault, in PyTorch's words."""
+
+import numpy as np
+
+from wafersim.faults import Fault
+
+_LARGEST_FLOAT16 = float(np.finfo(np.float16).max)
+
+
+def advise(fault: Fault) -> str | None:
+    changes = [_change(fault, key, value) for key, value in fault.cure.items()]
+    cure = f"the run has no fault if you {', and '.join(changes)}" if changes else None
+    if fault.constant is None or abs(fault.constant) <= _LARGEST_FLOAT16:
+        return cure
+    instead = "-1e4 or torch.finfo(torch.float16).min" if fault.constant < 0 else "1e4"
+    rewrite = (
+        f"write {instead} in place of {_spelt(fault.constant)}, which {fault.format} cannot hold"
+    )
+    return f"{rewrite}; or else {cure}" if cure else rewrite
+
+
+def _change(fault: Fault, key: str, value: str) -> str:
+    if key == "precision.loss_scale":
+        scale = '"dynamic"' if value == "dynamic" else value
+        return (
+            f"make `scaler = cbtorch.amp.GradScaler(loss_scale={scale})`, and call "
+            "`scaler.scale(loss).backward()`, `scaler.step(optimizer)` and `scaler.update()`"
+        )
+    if (key, value) == ("precision.policy", "mixed_cbfloat16"):
+        return "pass `use_cbfloat16=True` to `cbtorch.initialize`"
+    if key == "optimizer.learning_rate":
+        return f"give the optimizer `lr={value}`"
+    if key.endswith(".epsilon") and fault.node is not None and fault.node.place is not None:
+        return f"give {fault.node.place.module or 'the normalization'} `eps={value}`"
+    return f"run with --set '{key}={value}'"
+
+
+def _spelt(number: float) -> str:
+    if abs(number) >= float(np.finfo(np.float32).max) / 2:
+        return "float32's limit"
+    return f"{number:.4g}".replace("e+0", "e").replace("e+", "e")
