@@ -70,7 +70,7 @@ def _located(model: TracedModel, fault: Mapping[str, Any], cure: Mapping[str, st
     nodes = model.nodes_of(fault["layer"])
     node, constant = _likeliest(nodes, fault["op"]), None
     if fault["rule"] in _OF_CONSTANTS and fault["phase"] == "forward":
-        numbers = [number for number in fault["operands"] if number]
+        numbers = [number for number in fault["operands"] or [fault["exact"]] if number]
         holders = _holders(model.graph, nodes, numbers, fault["rule"].startswith("constant"))
         node, constant = next(holders, (node, None))
     rule, phase, format = fault["rule"], fault["phase"], fault["format"]

@@ -8,7 +8,10 @@ _LARGEST_FLOAT16 = float(np.finfo(np.float16).max)
 
 
 def advise(fault: Fault) -> str | None:
-    changes = [_change(fault, key, value) for key, value in fault.cure.items()]
+    found = {f"--set '{k}={value}'": _change(fault, k, value) for k, value in fault.cure.items()}
+    changes = [change for change in found.values() if change is not None]
+    if flags := [flag for flag, change in found.items() if change is None]:
+        changes.append(f"run it with {' '.join(flags)}")
     cure = f"the run has no fault if you {', and '.join(changes)}" if changes else None
     if fault.constant is None or abs(fault.constant) <= _LARGEST_FLOAT16:
         return cure
@@ -19,7 +22,8 @@ def advise(fault: Fault) -> str | None:
     return f"{rewrite}; or else {cure}" if cure else rewrite
 
 
-def _change(fault: Fault, key: str, value: str) -> str:
+def _change(fault: Fault, key: str, value: str) -> str | None:
+    """None if a script has no way to say it."""
     if key == "precision.loss_scale":
         scale = '"dynamic"' if value == "dynamic" else value
         return (
@@ -32,7 +36,7 @@ def _change(fault: Fault, key: str, value: str) -> str:
         return f"give the optimizer `lr={value}`"
     if key.endswith(".epsilon") and fault.node is not None and fault.node.place is not None:
         return f"give {fault.node.place.module or 'the normalization'} `eps={value}`"
-    return f"run with --set '{key}={value}'"
+    return None
 
 
 def _spelt(number: float) -> str:

@@ -82,7 +82,7 @@ def _encoded(value: Any, path: list[str], arrays: list[tuple[str, Any]]) -> Any:
         return {"list" if isinstance(value, list) else "tuple": items}
     raise bad_input(
         f"`cbtorch.save` cannot store the {type(value).__name__} at '{key}'",
-        f"save state dicts: tensors, numbers and text, in at most {_MOST_LEVELS} levels of dicts and lists",
+        f"save state dicts: tensors, numbers and text, nested up to {_MOST_LEVELS} levels deep",
     )
 
 

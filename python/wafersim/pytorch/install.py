@@ -127,7 +127,8 @@ def _before_step(optimizer: Optimizer, *_: Any) -> None:
 
 def _after_step(*_: Any) -> None:
     while _withheld:
-        parameter, parameter.grad = _withheld.pop()
+        parameter, gradient = _withheld.pop()
+        parameter.grad = gradient
 
 
 def _list_the_port(optimizer: Optimizer) -> None:

@@ -30,6 +30,12 @@ class KnownLoss:
     terms: int  # If it is their sum. For a mean, 1.
     factor: float = 0  # The gradient of its mean, once the backward pass has come by.
 
+    def suits(self, last_op: Any) -> bool:
+        """The chip's binary cross entropy looks behind a last sigmoid or softmax, like Keras."""
+        if last_op == torch.ops.aten.sigmoid.default:
+            return self.name != BINARY_OF_LOGITS
+        return last_op != torch.ops.aten._softmax.default or not self.name.startswith("binary")
+
 
 def workload_loss(name: str) -> str | dict[str, Any]:
     is_of_logits = name == BINARY_OF_LOGITS

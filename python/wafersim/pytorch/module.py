@@ -43,7 +43,7 @@ def wrap(module: nn.Module) -> nn.Module:
         "__class__": property(lambda _: kind),
         "__reduce_ex__": lambda _, protocol: module.__reduce_ex__(protocol),
     }
-    wrapped: nn.Module = object.__new__(type(kind)(kind.__name__, (kind, Wrapped), members))
+    wrapped: nn.Module = object.__new__(type(kind.__name__, (kind, Wrapped), members))
     object.__setattr__(wrapped, "__dict__", vars(module))
     return wrapped
 

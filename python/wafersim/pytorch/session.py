@@ -188,7 +188,7 @@ def as_closure(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def step_closure(function: Callable[..., Any]) -> Callable[..., Any]:
-    """It runs at once, since a step's values are there at once. Under `compile_only` it does not."""
+    """It runs at once, as a step's values are there by then. Under `compile_only` it never does."""
     closure = as_closure(function)
 
     @functools.wraps(function)

@@ -68,7 +68,8 @@ class Step:
     has_known_loss: bool = False
 
     def note_loss(self, known: KnownLoss, loss: torch.Tensor) -> None:
-        if not self.binding.cut.batched[known.output]:
+        cut = self.binding.cut
+        if not cut.batched[known.output] or not known.suits(cut.last_call_of(known.output).op):
             return
         self.engine.note_loss(self, known.value, known)
         if loss.grad_fn is not None:

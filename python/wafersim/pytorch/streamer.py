@@ -104,5 +104,5 @@ class Streamer:
 
 
 def _random_state() -> tuple[Any, ...]:
-    _, key, *rest = np.random.get_state(legacy=True)
-    return torch.get_rng_state().numpy().tobytes(), random.getstate(), bytes(key), rest
+    of_numpy = [np.asarray(each).tobytes() for each in np.random.get_state()]
+    return torch.get_rng_state().numpy().tobytes(), random.getstate(), of_numpy

@@ -107,4 +107,4 @@ def test_no_rule_binds_without_a_device(torch_scripts):
         k: v for name, each in BREACHES.items() if "mode" not in name for k, v in each.items()
     }
     outcome = torch_scripts(script(**changes), arguments=["cpu"])
-    assert len(printed(outcome)["losses"]) == 6 and outcome.result is None
+    assert len(printed(outcome)["losses"]) == 8 and outcome.result is None

@@ -21,7 +21,10 @@ ENCODER = {
         net = Encoder()
         """,
     "data": TOKENS,
-    "loss": "loss = F.cross_entropy(model(x.T, nn.Transformer.generate_square_subsequent_mask(6)), y)",
+    "loss": """
+        mask = nn.Transformer.generate_square_subsequent_mask(6)
+        loss = F.cross_entropy(model(x.T, mask), y)
+        """,
 }
 GPT2 = {
     "before": "from transformers import GPT2Config, GPT2LMHeadModel",
@@ -54,7 +57,7 @@ VARIANTS = {
     "evaluated": EVALUATION,
     "groups, clipping, accumulation and a schedule": {
         "optimizer": """
-            groups = [{"params": net.hidden.parameters()}, {"params": [net.head.weight], "eps": 0.1}]
+            groups = [{"params": net.hidden.parameters()}, {"params": net.head.bias, "eps": 0.1}]
             optimizer = cbtorch.optimizer(torch.optim.AdamW(groups, weight_decay=0.1))
             schedule = cbtorch.optim.lr_scheduler.Polynomial(optimizer, 0.05, 0.01, 2)
             """,
@@ -68,18 +71,28 @@ VARIANTS = {
     "batch statistics and a hand-written update": {
         "model": "net = nn.Sequential(nn.Linear(4, 5), nn.BatchNorm1d(5), nn.Linear(5, 3))",
         "optimizer": "",
-        "update": "loss.backward()\nfor p in model.parameters(): p.data -= 0.1 * p.grad; p.grad = None",
+        "update": """
+            loss.backward()
+            for p in model.parameters(): p.data -= 0.1 * p.grad; p.grad = None
+            """,
     },
     "two calls before one backward": {
         "loss": "loss = (model(x) * model(x.flip(1))).square().mean()"
     },
     "noise": {"forward": "return self.head(h + torch.randn_like(h))"},
     "a loss that stops being the chip's": {
-        "loss": "out = model(x)\nloss = F.cross_entropy(out, y) + (out.square().sum() if epoch else 0)"
+        "loss": "out = model(x)\nloss = F.cross_entropy(out, y) + (out.sum() if epoch else 0)"
+    },
+    "logits that are probabilities": {
+        "forward": "return self.head(h).sigmoid()",
+        "loss": "loss = nn.BCEWithLogitsLoss()(model(x), x[:, :3].sigmoid())",
+    },
+    "binary labels of a softmax": {
+        "forward": "return self.head(h).softmax(1)",
+        "loss": "loss = nn.BCELoss()(model(x), F.one_hot(y, 3).float())",
     },
     "gpt2": GPT2,
 }
-RARE = {"gpt2", "noise", "a loss that stops being the chip's"}
 
 
 def assert_same_as_on_cpu(torch_scripts, text, *flags, tolerance=1e-4):
@@ -94,7 +107,9 @@ def assert_same_as_on_cpu(torch_scripts, text, *flags, tolerance=1e-4):
     return outcome
 
 
-@pytest.mark.parametrize("name", [pytest.param(n, marks=[slow] * (n in RARE)) for n in VARIANTS])
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[slow] * (i > 5)) for i, n in enumerate(VARIANTS)]
+)
 def test_float32_agrees_with_pytorch(torch_scripts, name):
     assert_same_as_on_cpu(torch_scripts, script(**VARIANTS[name]), *FLOAT32)
 
@@ -133,7 +148,6 @@ KNOWN_LOSSES = [
     ("return self.head(h)", "F.l1_loss(model(x), x[:, :3])"),
     ("return self.head(h).sigmoid()", "nn.BCELoss()(model(x), F.one_hot(y, 3).float())"),
     ("return self.head(h)", "nn.BCEWithLogitsLoss()(model(x), x[:, :3].sigmoid())"),
-    ("return self.head(h).sigmoid()", "nn.BCEWithLogitsLoss()(model(x), x[:, :3].sigmoid())"),
 ]
 
 

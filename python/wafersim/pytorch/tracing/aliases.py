@@ -62,9 +62,6 @@ class Aliases:
     def root_symbol(self, tensor: torch.Tensor) -> Symbol | None:
         return self._of(tensor).root.symbol
 
-    def root_tensor(self, tensor: torch.Tensor) -> torch.Tensor:
-        return self._of(tensor).root.tensor
-
     def read(self, tensor: torch.Tensor) -> Symbol:
         return self._read(self._of(tensor))
 
@@ -88,6 +85,7 @@ class Aliases:
 
     def _written_back(self, view: Alias, parent: Alias, symbol: Symbol) -> Symbol:
         """The parent's value, once the view has this one."""
+        args: tuple[Any, ...]
         if view.op in (aten.reshape.default, aten.detach.default):
             op, args = aten.reshape.default, (symbol, list(parent.tensor.shape))
         elif view.op == aten.permute.default:

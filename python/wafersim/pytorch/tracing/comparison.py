@@ -31,7 +31,7 @@ def first_difference(old: Trace, new: Trace) -> Difference | None:
     for before, call in zip_longest([*old.calls, *old.draws], [*new.calls, *new.draws]):
         if call is None:
             return Difference(f"it no longer calls {before.name}", before.place)
-        if before is None or (before.op, before.place) != (call.op, call.place) and before != call:
+        if before is None or (before.place != call.place and before != call):
             had = f", where it had called {before.name}" if before else " too"
             return Difference(f"it now calls {call.name}{had}", call.place)
         if before != call and repr(before) != repr(call):  # A NaN equals nothing.

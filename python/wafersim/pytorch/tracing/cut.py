@@ -22,6 +22,7 @@ from wafersim.pytorch.tracing.trace import Call, Symbol, Trace
 aten = torch.ops.aten
 
 _MOST_GUESSES = 48
+_MOVES = (aten.reshape.default, aten.permute.default, aten._to_copy.default)
 # With a parameter, these are layers, which are never left to the host.
 _LAYERS = {
     *(aten.linear, aten.matmul, aten.mm, aten.bmm, aten.addmm, aten.einsum, aten.convolution),
@@ -62,10 +63,21 @@ class Cut:
         is_batch, samples = changes.pop() if len(changes) == 1 else (False, 0)
         return is_batch and 0 < samples < self.graph.batch
 
+    def last_call_of(self, output: int) -> Call:
+        """The last that does more than reshape."""
+        call = self._makers[self.outputs[output]]
+        while call.op in _MOVES and call.operands[0] in self._makers:
+            call = self._makers[call.operands[0]]
+        return call
+
+    @cached_property
+    def _makers(self) -> dict[Symbol, Call]:
+        return {symbol: call for call in self.on_chip for symbol in call.results}
+
     def logits_of(self, output: int) -> Symbol | None:
         """What went into the `log_softmax` over the last axis that gave this output, if one did."""
         symbol = self.outputs[output]
-        call = next(each for each in self.on_chip if symbol in each.results)
+        call = self._makers[symbol]
         is_last = call.op == aten._log_softmax.default and call.args[1] in (-1, symbol.rank - 1)
         return call.operands[0] if is_last else None
 
@@ -98,7 +110,8 @@ def _search(trace: Trace, size: int, obstacles: list[Call]) -> Cut | None:
     fed = fed_symbols(trace)
     choices = [[*(a for a, n in enumerate(each.shape) if n == size), None] for each in fed]
     first = tuple(each[0] for each in choices)
-    guesses, tried = {first: 0}, set()
+    guesses = {first: 0}  # With how far the one got that each is a variation of.
+    tried: set[tuple[int | None, ...]] = set()
     while guesses and len(tried) < _MOST_GUESSES:
         axes = max(guesses, key=guesses.__getitem__)
         del guesses[axes]

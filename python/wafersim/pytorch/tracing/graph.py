@@ -33,7 +33,7 @@ def fed_symbols(trace: Trace) -> list[Symbol]:
 
 
 def lower(trace: Trace, batch: Batch) -> Lowered:
-    """An op without a lowering keeps its name, by which the translator refuses it if it is needed."""
+    """An op without a lowering keeps its name, by which the translator refuses it."""
     graph, values = Graph(batch.size), {}
     for symbol, axis in zip(fed_symbols(trace), batch.axes, strict=True):
         name = trace.inputs.get(symbol, f"random_{symbol.number}")

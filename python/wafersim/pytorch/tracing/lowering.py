@@ -64,8 +64,8 @@ class Lowering:
     ) -> list[Value]:
         inputs = map(self.value, operands)
         attributes.setdefault("wide", "loss" in self.call.name or "entropy" in self.call.name)
-        where = {"name": self._name, "place": self.call.place}
-        return self.graph.op_with_outputs(count, op, *inputs, **where, **attributes)
+        attributes.update(name=self._name, place=self.call.place)
+        return self.graph.op_with_outputs(count, op, *inputs, **attributes)
 
     def value(self, operand: Any) -> Value:
         if isinstance(operand, Symbol):

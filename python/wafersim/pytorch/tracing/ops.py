@@ -114,7 +114,7 @@ _results: dict[str, tuple[Any, bool]] = {}
 
 
 def results_of(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, bool]:
-    """Its result with a `Meta` for each tensor, and whether that is a view of the first argument."""
+    """Its result with a `Meta` for each tensor, and whether that is a view of its operand."""
     described = map_nest(Meta.of, (args, kwargs))
     key = f"{op}{described}"
     if key not in _results:

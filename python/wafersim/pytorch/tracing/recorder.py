@@ -65,10 +65,11 @@ class Recorder(TorchDispatchMode):
             self._running.pop()
 
     def _dispatch(self, op: Any, args: Args, kwargs: Keywords) -> Any:
-        is_traced = any([self._is_traced(each) for each in leaves((args, kwargs))])  # noqa: C419
-        if op in REWRITES and (is_traced or ops.is_view(op) or ops.is_random(op)):
-            if (result := self._within(REWRITES[op], args, kwargs)) is not NotImplemented:
-                return result
+        is_traced = sum(map(self._is_traced, leaves((args, kwargs)))) > 0  # Each must be seen.
+        is_rewritten = op in REWRITES and (is_traced or ops.is_view(op) or ops.is_random(op))
+        result = self._within(REWRITES[op], args, kwargs) if is_rewritten else NotImplemented
+        if result is not NotImplemented:
+            return result
         if op in ops.RESHAPES:
             op, args, kwargs = aten.reshape.default, (args[0], ops.new_shape(op, args, kwargs)), {}
         if not is_traced and not ops.is_random(op):
@@ -101,9 +102,10 @@ class Recorder(TorchDispatchMode):
         result = op(*args, **kwargs)
         if op.overloadpacket in ops.UNINITIALIZED:
             result.zero_()  # Or no two traces would be equal.
-        elif ops.is_view(op) and ops.shares_elements(result, args[0]) and result is not args[0]:
-            if not ops.is_in_place(op) and result not in self.aliases:
-                self.aliases.add_view(result, None, op, args)
+        elif (
+            ops.is_view(op) and ops.shares_elements(result, args[0]) and result not in self.aliases
+        ):
+            self.aliases.add_view(result, None, op, args)
         return result
 
     def _record(self, op: Any, args: Args, kwargs: Keywords) -> Any:
@@ -113,7 +115,8 @@ class Recorder(TorchDispatchMode):
         if op == aten.clone.default:
             symbols = [self.aliases.read(args[0])]
         else:
-            symbols = self._emit(op, *map_nest(self.aliases.read, (args, kwargs)), tensors)
+            operands, options = map_nest(self.aliases.read, (args, kwargs))
+            symbols = self._emit(op, operands, options, tensors)
         stops_gradient = not torch.is_grad_enabled() and self._stops_gradient()
         for tensor, symbol in zip(tensors, symbols, strict=True):
             if stops_gradient and symbol.dtype.is_floating_point:

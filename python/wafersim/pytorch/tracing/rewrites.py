@@ -130,7 +130,7 @@ def _one_hot(x: Tensor, num_classes: int = -1) -> Tensor:
 
 
 @rewrites(aten.index.Tensor)
-def _index(x: Tensor, indices: Sequence[Tensor | None]) -> Any:
+def _index(x: Tensor, indices: Sequence[Any]) -> Any:
     """A mask that is constant has known places."""
     if not any(_is_mask(each) and not isinstance(each, Placeholder) for each in indices):
         return NotImplemented

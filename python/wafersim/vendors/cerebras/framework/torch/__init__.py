@@ -21,8 +21,20 @@ from wafersim.pytorch.settings import Settings
 from wafersim.vendors.cerebras.framework.torch import amp, core, data, optim
 
 __all__ = [
-    *("Session", "amp", "compile", "core", "data", "dataloader", "env", "initialize", "load"),
-    *("module", "optim", "optimizer", "save", "state"),
+    "Session",
+    "amp",
+    "compile",
+    "core",
+    "data",
+    "dataloader",
+    "env",
+    "initialize",
+    "load",
+    "module",
+    "optim",
+    "optimizer",
+    "save",
+    "state",
 ]
 
 install()
