@@ -31,7 +31,7 @@ std::string counts_line(const FinishedStudy& study, int64_t reused) {
   const std::vector<Row>& rows = study.points.rows;
   std::vector<std::string> counts;
   for (size_t status = 0; status < kStatusNames.size(); ++status) {
-    if (const int64_t count = std::ranges::count(rows, Status(status), &Row::status)) {
+    if (const int64_t count = study.points.count(Status(status))) {
       counts.push_back(format_exact(count) + ' ' + text_of(Status(status)));
     }
   }

@@ -38,6 +38,11 @@ fs::path folder_for(const Study& study, const Arguments& arguments) {
   for (const auto& [key, value] : arguments.settings) {
     if (key == kOutKey) folder = value.path();
   }
+  std::error_code absent;
+  if (equivalent(study.source.file, folder / kStudyFile, absent)) {
+    throw InputError({study.source.file}, "the study's summary would replace this file",
+                     "rename it, or choose another folder with --out");
+  }
   return folder;
 }
 
@@ -82,7 +87,7 @@ Status tell_of_interruption(const NamedPoints& points, const PointStore& store, 
 
 /// Only the results can show this, as when a study that is timing only asks for the loss.
 void require_objectives(const Study& study, const PointsTable& table) {
-  if (std::ranges::count(table.rows, Status::ok, &PointsTable::Row::status) == 0) return;
+  if (table.count(Status::ok) == 0) return;
   for (const Objective& objective : study.outline.objectives) {
     const auto has_it = [&](const auto& row) {
       return table.value(row, objective.key).is_number();
@@ -94,11 +99,14 @@ void require_objectives(const Study& study, const PointsTable& table) {
   }
 }
 
+Status status_of_all(const PointsTable& table) {
+  if (table.count(Status::bad_input) == std::ssize(table.rows)) return Status::bad_input;
+  return table.count(Status::interrupted) > 0 ? Status::rejected : Status::ok;
+}
+
 Status tell_of_study(const FinishedStudy& study, int64_t reused, const fs::path& folder,
                      bool json) {
-  const bool is_whole =
-      std::ranges::count(study.points.rows, Status::interrupted, &PointsTable::Row::status) == 0;
-  const Status status = is_whole ? Status::ok : Status::rejected;
+  const Status status = status_of_all(study.points);
   const Json files{{"points", folder / kPointsFile}, {"report", write_report(folder)}};
   if (json) {
     Json answer = summary_json(study);
@@ -108,7 +116,8 @@ Status tell_of_study(const FinishedStudy& study, int64_t reused, const fs::path&
     std::cout << summary_of(study, reused) << '\n';
     for (const Json& file : files) std::cout << "wrote " << plain_text(file) << '\n';
   }
-  if (!is_whole) std::cerr << "some points were stopped: the same command runs just those\n";
+  if (status == Status::rejected)
+    std::cerr << "some points were stopped: the same command runs just those\n";
   return status;
 }
 

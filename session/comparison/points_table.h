@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -31,6 +32,7 @@ struct PointsTable {
   std::vector<std::string> figure_keys;
   std::vector<Row> rows;
 
+  int64_t count(Status status) const { return std::ranges::count(rows, status, &Row::status); }
   /// A row's value of a varied key or of a result's key.
   Json value(const Row& row, std::string_view key) const;
   /// Such as `arch.pe.lanes=8 data.batch_size=64`.

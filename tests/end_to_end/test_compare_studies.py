@@ -1,6 +1,7 @@
 """The regression gate on two studies."""
 
 import pytest
+
 from studies import KERNELS, sweep, table_of
 
 STUDY = {**KERNELS, "vary": {"kernel.elements": [16, 64], "kernel.grid": [[4, 1], [8, 1]]}}

@@ -6,6 +6,7 @@ import math
 import resource
 
 import pytest
+
 from studies import KERNELS, rows_of, sweep
 
 IRIS = {
@@ -108,7 +109,13 @@ def test_a_point_that_fails_is_a_row_with_its_reason(wafersim):
         resource.setrlimit(resource.RLIMIT_AS, (400 << 20, 400 << 20))
 
     huge = {"run.timing_only": False, "data.csv": "/dev/zero"}
-    points = [{"data.batch_size": 0}, {"arch.pe.sram_bytes": 4300}, {"data.repeat": False}, huge, {}]
+    points = [
+        {"data.batch_size": 0},
+        {"arch.pe.sram_bytes": 4300},
+        {"data.repeat": False},
+        huge,
+        {},
+    ]
     sweep(wafersim, {**IRIS, "points": points}, preexec_fn=limit_memory)
     rows = rows_of(wafersim)
     assert column(rows, "status") == ["bad_input", "does_not_fit", "rejected", "bad_input", "ok"]
@@ -147,7 +154,9 @@ def test_every_number_in_the_table_can_be_an_objective(wafersim):
 
 
 def test_an_objective_that_no_point_has_is_told(wafersim):
-    study = wafersim.write("study.yaml", {**IRIS, "objectives": {"minimize": "numerics.final_loss"}})
+    study = wafersim.write(
+        "study.yaml", {**IRIS, "objectives": {"minimize": "numerics.final_loss"}}
+    )
     assert "no point has a number for the objective numerics" in wafersim.refusal("sweep", study)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from waiting import wait_until
+
 from studies import KERNELS, HeldStudy, rows_of, sweep, table_of
 
 
@@ -109,7 +110,9 @@ def test_an_edited_study_reuses_just_the_points_that_are_the_same(wafersim):
     assert reused({**study, "vary": {"arch.pe.lanes": [8]}}) == 0
     wafersim.write("parent.yaml", {"base": "cs2", "fabric": {"hop_latency": 3}})
     assert reused(study) == 0
-    wafersim.write("work.yaml", {"kernel": {**kernel, "grid": [6, 1]}, "run": {"arch": "chip.yaml"}})
+    wafersim.write(
+        "work.yaml", {"kernel": {**kernel, "grid": [6, 1]}, "run": {"arch": "chip.yaml"}}
+    )
     assert reused(study) == 0
 
 

@@ -7,6 +7,7 @@ import signal
 import pytest
 from one_node_slurm import MOST_ARRAY_TASKS, slurm  # noqa: F401
 from waiting import wait_until
+
 from studies import KERNELS, HeldStudy, rows_of, sweep, table_of
 
 

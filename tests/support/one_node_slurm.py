@@ -52,7 +52,9 @@ PartitionName=closed Nodes=ALL State=DOWN
 
 def free_ports(count):
     with ExitStack() as stack:
-        servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        servers = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
         return [server.getsockname()[1] for server in servers]
 
 
@@ -62,7 +64,9 @@ class Slurm:
         self._daemons = []
         # The tests may themselves be a job of another Slurm, which they must never reach.
         foreign = ("SLURM", "SBATCH", "SQUEUE", "SCANCEL", "SINFO")
-        inherited = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
+        inherited = {
+            name: value for name, value in os.environ.items() if not name.startswith(foreign)
+        }
         self.environment = {**inherited, "PATH": PATH, "SLURM_CONF": str(folder / "slurm.conf")}
 
     def __call__(self, *command):
