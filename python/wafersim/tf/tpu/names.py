@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.data.ops import dataset_ops
+from tensorflow.python.tpu import tpu_strategy_util
 
 from wafersim.errors import bad_input
 from wafersim.patching import around
@@ -69,6 +70,7 @@ def supply_tpu_names() -> None:
     for name, module in list(sys.modules.items()):
         if name.startswith("tensorflow."):
             vars(module).update({key: _REPLACED[key] for key in _REPLACED.keys() & vars(module)})
+    vars(tpu_strategy_util).update(_SYSTEM)
     for path, members in _MODULES.items():
         supply(path, members)
     around(tf.config, "list_logical_devices")(cluster.list_logical_devices)

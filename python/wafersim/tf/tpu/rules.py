@@ -97,7 +97,7 @@ def _batched_at(dataset: Any) -> Any:
 
 
 def _check_float16(step: StepGraph) -> None:
-    ops = [op for op in step.ops_of_model() if any(t.dtype == tf.float16 for t in op.outputs)]
+    ops = [op for op in step.ops_of_model() if Origin(op).format == "float16"]
     places = (Origin(op).place for op in sorted(ops, key=lambda op: op._id))
     if ops:
         place = next((each for each in places if each and each.module), None)

@@ -45,9 +45,12 @@ class Program:
 
     @property
     def precision(self) -> dict[str, Any]:
-        """The key of the policy in which the model's layers really compute."""
+        """The keys for the formats in which the model's layers really compute."""
         mixed = "mixed_" if self.trace.format and self.trace.float32_variables else ""
-        return {"precision.policy": mixed + (self.trace.format or "float32")}
+        keys = {"precision.policy": mixed + (self.trace.format or "float32")}
+        if self.trace.format and not mixed and self.step.loss is not None:
+            keys["precision.layers.loss"] = "float32"  # It only adds up what the tracer's gives.
+        return keys
 
     def takes(self, rows: int) -> bool:
         """Padding would enter a batch's statistics."""

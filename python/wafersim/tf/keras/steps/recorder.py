@@ -16,6 +16,7 @@ from wafersim.errors import Error, bad_input
 from wafersim.patching import around
 from wafersim.places import Place, caller
 from wafersim.tf.keras.steps.graph import HostFunction, StepGraph
+from wafersim.tf.tracing.origins import Origin
 from wafersim.tf.tracing.unfolding import may_write
 
 
@@ -163,6 +164,11 @@ def _refusal(place: Place | None, cause: str, fix: str) -> Error:
 # What a framework's functions do while a step is recorded.
 
 
+def _line() -> Place | None:
+    """An op knows it even in code that AutoGraph has rewritten."""
+    return Origin(tf.no_op()).place
+
+
 def _note_gradients(original: Any, tape: Any, target: Any, sources: Any, *a: Any, **k: Any) -> Any:
     if _notes is None:
         return original(tape, target, sources, *a, **k)
@@ -170,14 +176,14 @@ def _note_gradients(original: Any, tape: Any, target: Any, sources: Any, *a: Any
     marks = [tf.raw_ops.Empty(shape=list(each.shape), dtype=each.dtype) for each in flat]
     loss = target if tf.is_tensor(target) else tf.add_n(tf.nest.flatten(target))
     total = tf.reduce_sum(loss) if loss.shape.rank else loss
-    _notes.gradients.append(_Gradients(total, flat, marks, caller()))
+    _notes.gradients.append(_Gradients(total, flat, marks, _line()))
     return tf.nest.pack_sequence_as(sources, marks)
 
 
 def _note_update(original: Any, optimizer: Any, grads_and_vars: Any, *a: Any, **k: Any) -> Any:
     if _notes is None:
         return original(optimizer, grads_and_vars, *a, **k)
-    _notes.updates.append(_Update(optimizer, list(grads_and_vars), caller()))
+    _notes.updates.append(_Update(optimizer, list(grads_and_vars), _line()))
     return None
 
 
