@@ -44,8 +44,24 @@ def keras_to_tpu_model(model: Any, strategy: Any = None) -> Any:
         cause = f"{caller()}: keras_to_tpu_model got a {type(model).__name__}"
         raise bad_input(cause, "pass a tf.keras.Model")
     twin = object.__new__(type(model))
-    vars(twin).update(vars(model), train_function=None, test_function=None, predict_function=None)
-    vars(twin)["sync_to_cpu"] = lambda: model
+    _share(model, twin)
+
+    def sync_to_cpu() -> Any:
+        if not model.built or getattr(model, "optimizer", None) is None:
+            _share(twin, model)
+        return model
+
+    def compile(*args: Any, **kwargs: Any) -> None:
+        type(twin).compile(twin, *args, **kwargs)
+        sync_to_cpu()
+
+    vars(twin).update(sync_to_cpu=sync_to_cpu, compile=compile)
     placement.uses_tpu = placement.is_explicit = True
     placement.put(twin, TPU)
     return twin
+
+
+def _share(giver: Any, taker: Any) -> None:
+    """All but what decides where a model runs."""
+    shared = {key: each for key, each in vars(giver).items() if key not in ("sync_to_cpu", "compile")}
+    vars(taker).update(shared, train_function=None, test_function=None, predict_function=None)

@@ -51,9 +51,14 @@ class Origin:
     outer: "Origin | None" = None  # The op that calls the function in which it stands.
 
     @property
+    def is_in_layer(self) -> bool:
+        """Of Keras's, other than the model itself."""
+        return self._call is not None and len(self._call.path) > 0
+
+    @property
     def name(self) -> str:
         """Its Keras layer's, or else its name scope's."""
-        if self._call is not None and len(self._call.path) > 0:
+        if self._call is not None and self.is_in_layer:
             return self._call.path[-1]
         if self.op is None:
             return "loss"

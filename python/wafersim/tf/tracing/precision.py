@@ -28,8 +28,9 @@ class Precision:
 
 
 def _is_of_the_model(op: Op) -> bool:
-    """The loss begins after the last op that multiplies matrices, or applies a weight."""
+    """The loss begins after the last Keras layer, product of matrices or use of a weight."""
     if op.type == "Variable" or not op.outputs[0].follows(Source.WEIGHTS):
         return False
     applies_weight = any(each.sources == Source.WEIGHTS and each.fixed_shape for each in op.inputs)
-    return op.type in _PRODUCTS or (applies_weight and op.outputs[0].follows(Source.SAMPLES))
+    is_layers = applies_weight or (op.origin.is_in_layer and op.type not in _OF_THE_LOSS)
+    return op.type in _PRODUCTS or (is_layers and op.outputs[0].follows(Source.SAMPLES))

@@ -9,4 +9,5 @@ from wafersim.tf.ascend.port import port
 def enable_v1() -> None:
     with deprecation.silence():
         tf.compat.v1.disable_v2_behavior()
+    tf.compat.v1.enable_control_flow_v2()  # The same values, in loops that can be traced.
     port.is_v1_enabled = True
