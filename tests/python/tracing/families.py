@@ -25,7 +25,7 @@ def case(name, function, shape=SEQUENCE, *weights, reference=None):
             )
             return tf.reduce_mean(tf.sin(y)), y
 
-        compare(step, [reals(BATCH, *shape)], short=True)
+        compare(step, [reals(BATCH, *shape)], short=not name.startswith("convolution"))
 
     CHECKS[name] = run
 

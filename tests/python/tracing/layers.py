@@ -107,7 +107,6 @@ def transformer(K, L):
     assert operators(traced).count("LayerNormalization") == 2
 
 
-@in_both_versions
 def recurrent(K, L):
     layers = [
         L.Embedding(9, 4, mask_zero=True),
@@ -179,7 +178,8 @@ def application(name):
     return function
 
 
-for name in {"MobileNetV2", "ResNet50"}.intersection(sys.argv):
-    in_both_versions(application(name))
+for slow in (recurrent, application("MobileNetV2"), application("ResNet50")):
+    if slow.__name__ in sys.argv:
+        in_both_versions(slow)
 
 run_checks()
