@@ -47,6 +47,16 @@ bool is_finite(const Variable& variable) {
   return std::ranges::all_of(variable.values, [](float value) { return std::isfinite(value); });
 }
 
+/// A constant may well be infinite, as an attention mask is.
+bool are_trained_weights_finite(Session& session) {
+  const auto& declared = session.compiled(Mode::train).step.variables;
+  for (size_t i = 0; i < declared.size(); ++i) {
+    const bool moves = declared[i].gradient || declared[i].is_statistic;
+    if (moves && !is_finite(session.variables()[i])) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void check_loss(Session& session, const StepOutput& output, Result& result) {
@@ -60,9 +70,7 @@ void check_loss(Session& session, const StepOutput& output, Result& result) {
 
 void check_training(Session& session, Result& result) {
   const Workload& workload = session.workload();
-  if (!std::ranges::all_of(session.variables(), [](const Variable& variable) {
-        return !variable.is_weight() || is_finite(variable);
-      })) {
+  if (!are_trained_weights_finite(session)) {
     diverge(session, "the final weights are not finite", cure_for_overflow(workload), result);
     return;
   }
