@@ -39,7 +39,7 @@ class Binding:
     def __init__(self, trace: Trace, cut: Cut) -> None:
         self.trace = trace
         self.cut = cut
-        made = {symbol.number: symbol for call in trace.calls for symbol in call.results}
+        made = {symbol.number: symbol for symbol in trace.makers}
         self.outputs = [made[symbol.number] for symbol in cut.outputs]
         self.fed = fed_symbols(trace)
         self.on_host = trace.calls_for(trace.outputs, set(self.outputs).__contains__)

@@ -42,7 +42,9 @@ def test_a_late_start_is_a_timeout(torch_scripts):
 def test_a_streamer_that_is_stuck_ahead_of_the_loop_is_late_to_stop(torch_scripts):
     loader = "loader = cbtorch.dataloader(DataLoader(rows, 8, drop_last=True))"
     changes = {"loader": loader, "log": "break", "after_epoch": "break"}
-    outcome = torch_scripts(with_rows("time.sleep(60 * (row == 8))", "shutdown_timeout=0", **changes))
+    outcome = torch_scripts(
+        with_rows("time.sleep(60 * (row == 8))", "shutdown_timeout=0", **changes)
+    )
     assert "TimeoutError" in outcome.stderr and "larger shutdown_timeout" in outcome.stderr
 
 
@@ -110,7 +112,10 @@ theirs = torch.optim.lr_scheduler
         (lambda o: schedules.MultiStep(o, 1, 0.1, [1, 4]), lambda o: theirs.MultiStepLR(o, [1, 4])),
         (lambda o: schedules.Exponential(o, 1, 2, 0.25), lambda o: theirs.ExponentialLR(o, 0.5)),
         (lambda o: schedules.Polynomial(o, 1, 0, 4, 2), lambda o: theirs.PolynomialLR(o, 4, 2)),
-        (lambda o: schedules.CosineDecay(o, 1, 0.2, 5), lambda o: theirs.CosineAnnealingLR(o, 5, 0.2)),
+        (
+            lambda o: schedules.CosineDecay(o, 1, 0.2, 5),
+            lambda o: theirs.CosineAnnealingLR(o, 5, 0.2),
+        ),
     ],
 )
 def test_a_schedule_has_the_rates_of_pytorchs(ours, reference):

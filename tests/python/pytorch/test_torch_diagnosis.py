@@ -60,7 +60,9 @@ def test_with_a_loss_the_gradients_are_examined_and_the_module_is_left_alone():
     expected = nn.functional.cross_entropy(before(batch[0]), batch[1]).item()
     assert result["numerics"]["final_loss"] == pytest.approx(expected, abs=0.01)
 
-    (finding,) = wafersim.diagnose(model, batch, loss=lambda y, _: y.square().mean() * 1e-8)["findings"]
+    (finding,) = wafersim.diagnose(model, batch, loss=lambda y, _: y.square().mean() * 1e-8)[
+        "findings"
+    ]
     assert finding["rule"] == "gradient-underflow" and "GradScaler" in finding["fix"]
 
 

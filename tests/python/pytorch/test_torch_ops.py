@@ -222,9 +222,10 @@ SEQUENCES = {
         nn.utils.parametrizations.weight_norm(nn.Linear(6, 3)),
     ],
     "recurrent": lambda: [
-        nn.LSTM(6, 3, batch_first=True, bidirectional=True),
-        nn.GRU(6, 3, 2, batch_first=True),
+        nn.LSTM(6, 2, batch_first=True, bidirectional=True),
+        nn.GRU(6, 2, 2, batch_first=True),
         nn.RNN(6, 3, batch_first=True),
+        nn.Sequential(nn.Flatten(), nn.LSTMCell(24, 2)),
     ],
     "losses": lambda: [
         lambda x, ids: F.cross_entropy(x.view(-1, 6), labels(ids).view(-1)),

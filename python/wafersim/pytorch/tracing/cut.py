@@ -65,19 +65,15 @@ class Cut:
 
     def last_call_of(self, output: int) -> Call:
         """The last that does more than reshape."""
-        call = self._makers[self.outputs[output]]
-        while call.op in _MOVES and call.operands[0] in self._makers:
-            call = self._makers[call.operands[0]]
+        call = self.trace.makers[self.outputs[output]]
+        while call.op in _MOVES and call.operands[0] in self.trace.makers:
+            call = self.trace.makers[call.operands[0]]
         return call
-
-    @cached_property
-    def _makers(self) -> dict[Symbol, Call]:
-        return {symbol: call for call in self.on_chip for symbol in call.results}
 
     def logits_of(self, output: int) -> Symbol | None:
         """What went into the `log_softmax` over the last axis that gave this output, if one did."""
         symbol = self.outputs[output]
-        call = self._makers[symbol]
+        call = self.trace.makers[symbol]
         is_last = call.op == aten._log_softmax.default and call.args[1] in (-1, symbol.rank - 1)
         return call.operands[0] if is_last else None
 

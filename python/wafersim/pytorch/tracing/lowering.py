@@ -14,6 +14,7 @@ Lower = Callable[..., Value | Sequence[Value]]
 Registered = TypeVar("Registered", bound=Lower)
 LOWERINGS: dict[Any, Lower] = {}
 
+_REPEATING = (torch.ops.aten.expand.default, torch.ops.aten.repeat.default)
 _ONNX_TYPES = {"f": 1, "i": 7, "b": 9}
 
 
@@ -78,6 +79,17 @@ class Lowering:
         """Its elements, or None if it is no constant."""
         tensor = self._trace.constants.get(symbol)
         return None if tensor is None else array_of(tensor)
+
+    def repeated_axes(self, symbol: Symbol) -> list[int]:
+        """Those along which a constant, or the result of `expand`, is known not to vary."""
+        axes = [axis for axis, extent in enumerate(symbol.shape) if extent > 1]
+        if (elements := self.constant(symbol)) is not None:
+            return [axis for axis in axes if (elements == elements.take([0], axis)).all()]
+        maker = self._trace.makers.get(symbol)
+        if maker is None or maker.op not in _REPEATING:
+            return []
+        before = (1,) * symbol.rank + maker.operands[0].shape
+        return [axis for axis in axes if before[axis - symbol.rank] == 1]
 
     def cast(self, operand: Any, kind: Kind | None = None) -> Value:
         """By default to the kind of the result."""

@@ -70,6 +70,11 @@ class Trace:
     def outputs(self) -> list[Symbol]:
         return list(dict.fromkeys([*leaves(self.result, Symbol), *(each[2] for each in self.kept)]))
 
+    @cached_property
+    def makers(self) -> dict[Symbol, Call]:
+        """Only once the trace is complete."""
+        return {symbol: call for call in self.calls for symbol in call.results}
+
     def calls_for(
         self, wanted: Iterable[Symbol], is_given: Callable[[Symbol], bool] = lambda _: False
     ) -> list[Call]:

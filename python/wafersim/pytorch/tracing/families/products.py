@@ -14,12 +14,25 @@ aten = torch.ops.aten
 
 @lowers(aten.matmul, aten.mm.default, aten.bmm.default, aten.mv, aten.dot)
 def _product(g: Lowering, a: Symbol, b: Symbol) -> Value:
-    return g.op("MatMul", a, b)
+    return _times_matrix(g, a, b) if b.rank == 2 else g.op("MatMul", a, b)
+
+
+def _times_matrix(g: Lowering, x: Symbol, matrix: Any) -> Value:
+    """Rows that repeat, as a first hidden state does for each sample, are multiplied once.
+
+    That leaves the translator free to see the batch in them.
+    """
+    rows = g.value(x)
+    repeated = [axis for axis in g.repeated_axes(x) if axis < x.rank - 1]
+    for axis in repeated:
+        rows = g.slice(rows, axis, 0, 1)
+    product = g.op("MatMul", rows, matrix)
+    return g.op("Expand", product, g.result.shape) if repeated else product
 
 
 @lowers(aten.linear)
 def _linear(g: Lowering, x: Symbol, weight: Symbol, bias: Symbol | None = None) -> Value:
-    product = g.op("MatMul", x, g.op("Transpose", weight))
+    product = _times_matrix(g, x, g.op("Transpose", weight))
     return product if bias is None else g.op("Add", product, bias)
 
 
@@ -27,7 +40,7 @@ def _linear(g: Lowering, x: Symbol, weight: Symbol, bias: Symbol | None = None) 
 def _added_product(
     g: Lowering, bias: Symbol, a: Symbol, b: Symbol, beta: float = 1, alpha: float = 1
 ) -> Value:
-    product = g.op("MatMul", a, b)
+    product = _product(g, a, b)
     if alpha != 1:
         product = g.op("Mul", product, float(alpha))
     if beta == 0:
