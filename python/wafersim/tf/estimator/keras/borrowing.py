@@ -1,42 +1,90 @@
 """Calls a Keras model in a graph other than its own."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 from unittest import mock
 
 import tensorflow as tf
 from tensorflow.python.framework import ops
-from tf_keras.src.engine import training_v1
+from tf_keras.src.optimizers.schedules import learning_rate_schedule
 from tf_keras.src.utils import version_utils
 
-from wafersim.tf.estimator.walk import Variable
+from wafersim.tf.estimator.standard.model_graph import AFTER_TRAINING
+from wafersim.tf.estimator.walk import Tensor, Variable
+
+# Enters the graph, or the eager mode, in which a model was made.
+Home = Callable[[], AbstractContextManager[Any]]
 
 
-def copies_of(variables: Sequence[Variable], values: Sequence[Any]) -> list[Variable]:
-    """In the default graph, under the same names."""
-    return [
-        tf.Variable(value, variable.trainable, name=variable.name.partition(":")[0])
-        for variable, value in zip(variables, values, strict=True)
-    ]
-
-
-def _as_constant(tensor: Any, dtype: Any = None, name: str | None = None) -> Any:
-    return tensor if tf.executing_eagerly() else tf.constant(tensor.numpy(), dtype)
+def is_of_a_graph(model: Any) -> bool:
+    """Its class does not tell, since Keras changes that to suit the latest model."""
+    return "_v1_compile_was_called" in vars(model)
 
 
 @contextmanager
-def borrowed(
-    model: Any, variables: Sequence[Variable], copies: Sequence[Variable]
-) -> Iterator[None]:
-    """Meanwhile its variables stand for their copies. Unlike cloning, this suits any model."""
-    is_modern = not isinstance(model, training_v1.Model)
+def borrowed(model: Any, home: Home, features: Any) -> Iterator[dict[int, Variable]]:
+    """Meanwhile its weights stand for copies in the default graph, which it gives by their `id`.
+
+    Unlike cloning, this suits any model. When training ends, the model gets the copies' values.
+    """
+    with home():
+        if not model.built:
+            model(tf.nest.map_structure(_zeros_like, features))
+        weights = _without_counters(model)
+        values = tf.keras.backend.batch_get_value(weights)
+    copies = [
+        tf.Variable(value, weight.trainable, name=_name_of(weight), constraint=weight.constraint)
+        for weight, value in zip(weights, values, strict=True)
+    ]
+
+    def hand_back(session: Any) -> None:
+        trained = session.run(copies)
+        with home():
+            tf.keras.backend.batch_set_value(list(zip(weights, trained, strict=True)))
+
+    tf.compat.v1.add_to_collection(AFTER_TRAINING, hand_back)
     with ExitStack() as stack:
-        for variable, copy in zip(variables, copies, strict=True):
-            inner = getattr(variable, "_variable", variable)  # Under a mixed policy it is wrapped.
-            for name in ("_handle", "_graph_element", "_in_graph_mode"):
-                stack.enter_context(mock.patch.object(inner, name, getattr(copy, name)))
-        stack.enter_context(mock.patch.object(ops._EagerTensorBase, "__tf_tensor__", _as_constant))
-        # Keras would change the base class of existing layers to suit a graph.
-        stack.enter_context(mock.patch.object(version_utils, "should_use_v2", lambda: is_modern))
-        yield
+        for owner, name, value in _substitutes(model, weights, copies):
+            stack.enter_context(mock.patch.object(owner, name, value))
+        yield dict(zip(map(id, weights), copies, strict=True))
+
+
+def optimizer_like(given: Any, home: Home) -> Any:
+    """A new one, in the default graph."""
+    inner = getattr(given, "inner_optimizer", given)
+    with home(), mock.patch.object(learning_rate_schedule, "serialize", lambda each, **_: each):
+        settings = inner.get_config()  # A script's own schedule may have no `get_config`.
+    made = type(inner).from_config(settings)
+    if inner is given:
+        return made
+    return type(given)(made, given.dynamic, given.initial_scale, given.dynamic_growth_steps)
+
+
+def _substitutes(
+    model: Any, weights: Sequence[Variable], copies: Sequence[Variable]
+) -> Iterator[tuple[Any, str, Any]]:
+    for weight, copy in zip(weights, copies, strict=True):
+        inner = getattr(weight, "_variable", weight)  # Under a mixed policy it is wrapped.
+        for name in ("_handle", "_graph_element", "_in_graph_mode"):
+            yield inner, name, getattr(copy, name)
+    yield ops._EagerTensorBase, "__tf_tensor__", _as_constant
+    yield version_utils, "should_use_v2", lambda: not is_of_a_graph(model)
+
+
+def _name_of(weight: Variable) -> str:
+    return str(weight.name).partition(":")[0]
+
+
+def _as_constant(tensor: Tensor, dtype: Any = None, name: str | None = None) -> Tensor:
+    return tensor if tf.executing_eagerly() else tf.constant(tensor.numpy(), dtype)
+
+
+def _without_counters(model: Any) -> list[Variable]:
+    """Once it has been fitted, those of its metrics are among its weights."""
+    counters = {id(each) for metric in model.metrics for each in getattr(metric, "weights", ())}
+    return [each for each in model.weights if id(each) not in counters]
+
+
+def _zeros_like(tensor: Tensor) -> Tensor:
+    return tf.zeros([extent or 1 for extent in tensor.shape.as_list()], tensor.dtype)

@@ -10,7 +10,8 @@ from tensorflow.python.eager import context
 from wafersim.errors import bad_input
 from wafersim.places import Place, caller
 from wafersim.script.run import current
-from wafersim.tf.estimator.keras.model_fn import Home, spec_of
+from wafersim.tf.estimator.keras.borrowing import Home, is_of_a_graph
+from wafersim.tf.estimator.keras.model_fn import spec_of
 from wafersim.tf.estimator.standard.config import RunConfig
 from wafersim.tf.estimator.standard.estimator import Path
 from wafersim.tf.estimator.standard.model_graph import Function, call_with, required_arguments
@@ -32,10 +33,7 @@ class _KerasModelFn:
         self.place = caller()
         self._given = given
         self._model = given if isinstance(given, tf.keras.Model) else None
-        eager = tf.executing_eagerly()
-        self._home: Home = context.eager_mode if eager else tf.Graph().as_default
-        if not eager and self._model is not None:
-            self._home = tf.compat.v1.get_default_graph().as_default
+        self._graph = tf.compat.v1.get_default_graph()
         if given is None or not callable(given):
             _refuse(self.place, "is missing" if given is None else f"is a {type(given).__name__}")
 
@@ -52,12 +50,19 @@ class _KerasModelFn:
             made = call_with(self._given, {**offered, "params": params})
             if isinstance(made, EstimatorSpec):
                 return made
-            home = tf.compat.v1.get_default_graph().as_default
-            return spec_of(self._checked(made), home, features, labels, mode)
+            is_new = is_of_a_graph(self._checked(made)) and not self._is_outside(made)
+            return spec_of(made, None if is_new else self._home_of(made), features, labels, mode)
         if self._model is None:
-            with self._home():
+            with context.eager_mode():
                 self._model = self._checked(self._make(params))
-        return spec_of(self._model, self._home, features, labels, mode)
+        return spec_of(self._model, self._home_of(self._model), features, labels, mode)
+
+    def _is_outside(self, model: Any) -> bool:
+        return bool(model.built and any(each.graph is self._graph for each in model.weights))
+
+    def _home_of(self, model: Any) -> Home:
+        home: Home = self._graph.as_default if is_of_a_graph(model) else context.eager_mode
+        return home
 
     def _make(self, params: Any) -> Any:
         required = required_arguments(self._given)

@@ -1,48 +1,31 @@
 """A compiled Keras model's loss, optimizer and metrics as an EstimatorSpec."""
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import tensorflow as tf
 from tf_keras.src.engine import compile_utils
 
 from wafersim.errors import bad_input
-from wafersim.tf.estimator.keras.borrowing import borrowed, copies_of
-from wafersim.tf.estimator.standard.model_graph import AFTER_TRAINING
+from wafersim.tf.estimator.keras.borrowing import Home, borrowed, optimizer_like
 from wafersim.tf.estimator.standard.optimizers import updates_of
 from wafersim.tf.estimator.standard.spec import EstimatorSpec, ModeKeys
 from wafersim.tf.estimator.walk import Op, Tensor, Variable, writes_to
 
 v1 = tf.compat.v1
-# Enters the graph, or the eager mode, in which a model was made.
-Home = Callable[[], AbstractContextManager[Any]]
 
 
-def spec_of(model: Any, home: Home, features: Any, labels: Any, mode: str) -> EstimatorSpec:
-    """The model gets the trained weights back."""
+def spec_of(model: Any, home: Home | None, features: Any, labels: Any, mode: str) -> EstimatorSpec:
+    """A model without a `home` has been made in this very graph."""
     if mode != ModeKeys.PREDICT and getattr(model, "optimizer", None) is None:
         raise bad_input(
             f"the Keras model '{model.name}' has no loss and no optimizer",
             "call model.compile(optimizer=..., loss=...) before you convert it",
         )
     features = _in_order(model, features)
-    with home():
-        if not model.built:
-            model(tf.nest.map_structure(_zeros_like, features))
-        variables = _distinct(model)
-        values = tf.keras.backend.batch_get_value(variables)
-        optimizer = model.optimizer and model.optimizer.get_config()
-    copies = copies_of(variables, values)
-
-    def hand_back(session: Any) -> None:
-        trained = session.run(copies)
-        with home():
-            tf.keras.backend.batch_set_value(list(zip(variables, trained, strict=True)))
-
-    v1.add_to_collection(AFTER_TRAINING, hand_back)
-    with borrowed(model, variables, copies):
+    with borrowed(model, home, features) if home else nullcontext({}) as copies:
         outputs = model(features, training=mode == ModeKeys.TRAIN)
         predictions = _by_name(model, outputs)
         if mode == ModeKeys.PREDICT:
@@ -51,20 +34,9 @@ def spec_of(model: Any, home: Home, features: Any, labels: Any, mode: str) -> Es
         if mode == ModeKeys.EVAL:
             metrics = _metrics(model, labels, outputs)
             return EstimatorSpec(mode, predictions, loss, eval_metric_ops=metrics)
-        trainable = {id(each) for each in model.trainable_weights}
-    trained = [c for each, c in zip(variables, copies, strict=True) if id(each) in trainable]
-    fresh = type(model.optimizer).from_config(optimizer)
-    return EstimatorSpec(mode, predictions, loss, _train_op(fresh, loss, trained, copies))
-
-
-def _distinct(model: Any) -> list[Variable]:
-    """Once it has been fitted, the counters of its metrics are among its weights."""
-    counters = {id(each) for metric in model.metrics for each in getattr(metric, "weights", ())}
-    return [each for each in model.weights if id(each) not in counters]
-
-
-def _zeros_like(tensor: Tensor) -> Tensor:
-    return tf.zeros([extent or 1 for extent in tensor.shape.as_list()], tensor.dtype)
+    trained = [copies.get(id(each), each) for each in model.trainable_weights]
+    optimizer = optimizer_like(model.optimizer, home) if home else model.optimizer
+    return EstimatorSpec(mode, predictions, loss, _train_op(optimizer, loss, trained))
 
 
 def _in_order(model: Any, features: Any) -> Any:
@@ -109,9 +81,7 @@ def _metrics(model: Any, labels: Any, outputs: Any) -> dict[str, Any]:
     return {metric.name: metric for metric in metrics.metrics}
 
 
-def _train_op(
-    optimizer: Any, loss: Tensor, trained: Sequence[Variable], variables: Sequence[Variable]
-) -> Op:
-    statistics = writes_to(variables)
+def _train_op(optimizer: Any, loss: Tensor, trained: Sequence[Variable]) -> Op:
+    statistics = writes_to(v1.global_variables())
     with tf.control_dependencies([*statistics, *updates_of(optimizer, loss, trained)]):
         return tf.group(v1.train.get_global_step().assign_add(1))

@@ -15,10 +15,25 @@ from wafersim.tf.estimator.walk import Variable
 Batch = list[Any]  # An array for each of the model's inputs.
 
 
+def _check_checkpoint(model: ModelGraph, checkpoint: str | None) -> None:
+    if checkpoint is None or model.spec.scaffold is not None:
+        return
+    stored = dict(tf.train.list_variables(checkpoint))
+    whole = (each for each in model.variables if not each._save_slice_info)
+    if unlike := [
+        each.op.name for each in whole if stored.get(each.op.name) != each.shape.as_list()
+    ]:
+        raise bad_input(
+            f"{checkpoint} is another model's: it lacks {unlike[0]}, or has it in another shape",
+            "use a new model_dir; warm_start_from can take over the weights that fit",
+        )
+
+
 class HostSide:
     def __init__(self, model: ModelGraph, checkpoint: str | None) -> None:
         self.model = model
         scaffold = model.scaffold()
+        _check_checkpoint(model, checkpoint)
         with model.graph.as_default():
             self.session = model.creator(scaffold, checkpoint).create_session()
         model.graph._unsafe_unfinalize()
