@@ -16,6 +16,7 @@ from typing import Any
 import tensorflow as tf
 
 from wafersim.places import caller
+from wafersim.tf.supply import supply
 
 v1 = tf.compat.v1
 Function = Callable[..., Any]
@@ -121,6 +122,17 @@ def _add_to_datasets() -> None:
     dataset.output_types = property(v1.data.get_output_types)
 
 
+def _contributed_layers() -> dict[str, Function]:
+    def xavier_initializer(uniform: bool = True, seed: int | None = None) -> Any:
+        return (v1.glorot_uniform_initializer if uniform else v1.glorot_normal_initializer)(seed)
+
+    return {
+        "xavier_initializer": xavier_initializer,
+        "l2_regularizer": lambda scale: lambda weights: scale * tf.nn.l2_loss(weights),
+        "flatten": lambda inputs: v1.layers.flatten(inputs),
+    }
+
+
 def supply_old_names() -> None:
     for name in _KERAS_ALIASES:
         setattr(tf, name, _copy_of_keras_module(name))
@@ -129,3 +141,4 @@ def supply_old_names() -> None:
     _merge(tf, v1)
     tf.losses.Reduction = _Reductions("Reduction", (), {})
     _add_to_datasets()
+    supply("contrib.layers", _contributed_layers())

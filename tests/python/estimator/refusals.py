@@ -10,6 +10,7 @@ import tensorflow as tf
 import wafersim
 
 LINES = Path(__file__).read_text().splitlines()
+tf.keras.mixed_precision.set_global_policy("mixed_float16")
 descent = tf.train.GradientDescentOptimizer(0.1)
 
 

@@ -29,6 +29,8 @@ def _refuse(place: Place | None, cause: str) -> NoReturn:
 class _KerasModelFn:
     """A function that makes the model is called once, and only when the model is first needed."""
 
+    takes_weights_back = True
+
     def __init__(self, given: Any) -> None:
         self.place = caller()
         self._given = given

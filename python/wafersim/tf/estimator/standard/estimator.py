@@ -73,12 +73,12 @@ class HostEstimator:
             done = int(tf.train.load_variable(checkpoint, "global_step")) if checkpoint else 0
             limits.append(max(last - done, 0))
         left = min((limit for limit in limits if limit is not None), default=None)
-        if left == 0 and not current().options.check:
-            v1.logging.info("No step is left to train.")
-            return self
         work = Work(checkpoint, self.model_dir, left, hooks or (), saving_listeners or ())
-        is_counted = steps is not None or max_steps is not None
-        self._run_train(Call(ModeKeys.TRAIN, input_fn, work, is_counted, **where))
+        call = Call(ModeKeys.TRAIN, input_fn, work, bool(steps or max_steps), **where)
+        if left != 0 or current().options.check:
+            self._run_train(call)
+        elif checkpoint and getattr(self.given_model_fn, "takes_weights_back", False):
+            host.skip_training(self._build(call), checkpoint)
         return self
 
     def evaluate(

@@ -97,6 +97,13 @@ def train(model: ModelGraph, work: Work) -> None:
     v1.summary.FileWriterCache.get(work.folder).flush()
 
 
+def skip_training(model: ModelGraph, checkpoint: str) -> None:
+    """For when the checkpoint has had all the steps."""
+    creator = model.creator(model.scaffold(), checkpoint)
+    with model.graph.as_default(), creator.create_session() as session:
+        model.after_training(session)
+
+
 def evaluate(model: ModelGraph, work: Work) -> dict[str, Any]:
     values = v1.train.FinalOpsHook(final_values(model))
     updates = [update for _, update in model.metrics.values()]

@@ -14,6 +14,14 @@ class Boundary:
         self._of_data = influenced_by(model.inputs)
         self._of_weights = influenced_by(map(handle_of, weights))
 
+    def after_lookups(self) -> list[Tensor]:
+        """What the model makes of the data with a lookup table, which only the session has."""
+        lookups = [op for op in self._of_data if op.type.startswith("LookupTableFind")]
+        looked_up = {*lookups, *influenced_by(op.outputs[0] for op in lookups)} - self._of_weights
+        ordered = sorted(looked_up, key=lambda op: op._id)
+        made = (each for op in ordered for each in op.outputs)
+        return [each for each in made if self._of_weights.intersection(each.consumers())]
+
     def for_predictions(self) -> list[Tensor]:
         """The wafer gives all that are numbers."""
         predictions = self._model.predictions

@@ -35,7 +35,7 @@ class Estimator(HostEstimator):
             return
         with self._on_wafer(call) as (port, device):
             Training(port.program, device, call.work, port.summaries).run()
-            if port.program.host.has_ended and call.work.steps is not None:
+            if port.program.host.has_ended and port.pipeline.may_end:
                 port.pipeline.report_end(device.steps)
         current().enforce()
 

@@ -1,7 +1,7 @@
 """The session in which TensorFlow makes the batches, and holds the variables between runs."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from wafersim.errors import bad_input
 from wafersim.tf.estimator.standard.model_graph import ModelGraph
-from wafersim.tf.estimator.walk import Variable
+from wafersim.tf.estimator.walk import Tensor, Variable
 
-Batch = list[Any]  # An array for each of the model's inputs.
+Batch = list[Any]  # An array for each of `HostSide.inputs`.
 
 
 def _check_checkpoint(model: ModelGraph, checkpoint: str | None) -> None:
@@ -30,8 +30,11 @@ def _check_checkpoint(model: ModelGraph, checkpoint: str | None) -> None:
 
 
 class HostSide:
-    def __init__(self, model: ModelGraph, checkpoint: str | None) -> None:
+    """`made` are tensors that it computes from each batch, as further inputs."""
+
+    def __init__(self, model: ModelGraph, checkpoint: str | None, made: Sequence[Tensor]) -> None:
         self.model = model
+        self.inputs = [*model.inputs, *made]
         scaffold = model.scaffold()
         _check_checkpoint(model, checkpoint)
         with model.graph.as_default():
@@ -39,7 +42,7 @@ class HostSide:
         model.graph._unsafe_unfinalize()
         self.has_ended = False  # The data has.
         self.saver = scaffold.saver
-        self._next_batch = self.session.make_callable(model.inputs)
+        self._next_batch = self.session.make_callable(self.inputs)
         self._ahead: deque[Batch] = deque()
         self._assignments: dict[str, tuple[Any, Any]] = {}
 
@@ -52,8 +55,8 @@ class HostSide:
 
     def shapes(self) -> list[list[int]]:
         """Of a batch. It reads one only if the graph does not know them."""
-        if all(each.shape.is_fully_defined() for each in self.model.inputs):
-            return [each.shape.as_list() for each in self.model.inputs]
+        if all(each.shape.is_fully_defined() for each in self.inputs):
+            return [each.shape.as_list() for each in self.inputs]
         if (first := next(self.batches(), None)) is None:
             raise bad_input("input_fn gives no batch", "give it at least a whole batch of rows")
         self._ahead.appendleft(first)

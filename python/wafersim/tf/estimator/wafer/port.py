@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from itertools import islice
 from typing import Any
 
+from wafersim.errors import InputError
 from wafersim.places import Place, caller, first_of_users
 from wafersim.script.run import current
 from wafersim.tf.estimator.standard.estimator import Call, HostEstimator
@@ -46,8 +47,7 @@ class Port:
                 rules.NO_EVAL_METRICS, spec.place, names=", ".join(spec.eval_metric_ops)
             )
 
-        self.program = Program(model, record, call.work.checkpoint)
-        self.program.check_precision(_definition(estimator.given_model_fn))
+        self.program = _program(model, record, call, _definition(estimator.given_model_fn))
         if call.work.hooks or spec.hooks:
             self.program.assumptions.append("that the hooks need not run")
         if call.mode == ModeKeys.TRAIN and current().options.check and self.pipeline.may_end:
@@ -57,6 +57,32 @@ class Port:
         most = _MOST_TRIAL_SAMPLES // self.program.trace.graph.batch + 1
         if sum(1 for _ in islice(self.program.host.batches(), most)) < most:
             self.pipeline.report_end()
+
+
+def _program(model: ModelGraph, record: Record, call: Call, model_fn: Place | None) -> Program:
+    """A model that cannot be translated still learns whether it needs a policy."""
+    try:
+        program = Program(model, record, call.work.checkpoint)
+    except InputError:
+        sizes = (
+            x.dtype.size
+            for op in model.graph.get_operations()
+            for x in op.outputs
+            if x.dtype.is_floating
+        )
+        if record.mixed_format is None and 2 not in sizes:
+            _check_precision("float32", model_fn)
+        raise
+    _check_precision(program.policy, model_fn)
+    return program
+
+
+def _check_precision(policy: str, model_fn: Place | None) -> None:
+    """Another chip, or another policy, is left to the chip's own rules."""
+    options = current().options
+    is_the_scripts = options.arch is None and options.value_of("precision.policy") is None
+    if is_the_scripts and not policy.startswith("mixed"):
+        current().report(rules.MIXED_PRECISION_REQUIRED, model_fn, format=policy)
 
 
 def _definition(function: Any) -> Place | None:

@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-import tensorflow as tf
-
-from wafersim.places import Place
-from wafersim.script.run import Flow, current
+from wafersim.script.run import Flow
 from wafersim.tf.estimator.standard.model_graph import ModelGraph
 from wafersim.tf.estimator.standard.spec import ModeKeys
 from wafersim.tf.estimator.wafer import rules
@@ -17,8 +14,7 @@ from wafersim.tf.estimator.wafer.record import Record
 from wafersim.tf.estimator.wafer.settings import uses_cbfloat16
 from wafersim.tf.estimator.wafer.train_op import TrainOp
 from wafersim.tf.estimator.walk import Tensor, ancestors, uncast
-from wafersim.tf.keras.names.policies import mixed_format_of
-from wafersim.tf.tracing import advise, optimizer_of, trace
+from wafersim.tf.tracing import Trace, advise, optimizer_of, trace
 from wafersim.traced import TracedModel
 
 FLOW = Flow("cs2", advise, {rules.MIXED_PRECISION_REQUIRED.id: rules.MIXED_PRECISION_REQUIRED.fix})
@@ -33,39 +29,19 @@ class Program:
         self.assumptions: list[str] = []
         self._keys: dict[str, Any] = {}
         train_op = TrainOp(model, record) if model.mode == ModeKeys.TRAIN else None
-        self.host = HostSide(model, checkpoint)
-        self.fetches = self._fetches()
+        boundary = Boundary(model)
+        looked_up = boundary.after_lookups()
+        self._assume_on_host([each.op.name for each in looked_up])
+        self.host = HostSide(model, checkpoint, looked_up)
+        self.fetches = [] if train_op else self._fetches(boundary)
         loss = self._trained_loss(train_op) if train_op else model.spec.loss
-        loss = None if model.mode == ModeKeys.PREDICT else uncast(loss)
-
-        needed = ancestors([*([] if loss is None else [loss]), *self.fetches])
-        self._used = [place for place, x in enumerate(model.inputs) if needed & {*x.consumers()}]
-        self.uses_step = model.global_step.handle.op in needed
-        shapes = self.host.shapes()
-        self.trace = trace(
-            self._of_use(model.inputs, model.global_step),
-            self._of_use(shapes, []),
-            loss,
-            self.fetches,
-            model.variables,
-            train_op.trained if train_op else model.graph.get_collection("trainable_variables"),
-            self.host.session.run,
-            train_op.effects if train_op else (),
-            training=train_op is not None,
-        )
+        self.trace = self._trace(None if model.mode == ModeKeys.PREDICT else uncast(loss), train_op)
         if train_op is not None:
             train_op.refuse_other_effects(list(self.trace.variables.values()))
         self.policy = self._policy(record)
 
     def feed(self, batch: Batch, step: int) -> list[Any]:
         return self.trace.feed(self._of_use(batch, step))
-
-    def check_precision(self, place: Place | None) -> None:
-        """Another chip, or another policy, is left to the chip's own rules."""
-        options = current().options
-        is_the_scripts = options.arch is None and options.value_of("precision.policy") is None
-        if is_the_scripts and not self.policy.startswith("mixed"):
-            current().report(rules.MIXED_PRECISION_REQUIRED, place, format=self.policy)
 
     def workload(self, model_dir: str, compile_dir: str) -> TracedModel:
         config = self.model.config
@@ -83,23 +59,41 @@ class Program:
         workload.assumptions += self.assumptions
         return workload
 
-    def _of_use(self, of_inputs: Sequence[Any], of_step: Any) -> list[Any]:
-        return [*(of_inputs[place] for place in self._used), *([of_step] * self.uses_step)]
+    def _trace(self, loss: Tensor | None, train_op: TrainOp | None) -> Trace:
+        """Its inputs are those that the results need, and the global step if they do."""
+        model, inputs = self.model, self.host.inputs
+        given = {each.ref() for each in inputs}
+        results = [*([] if loss is None else [loss]), *self.fetches]
+        needed = ancestors(results, lambda each: each.ref() in given)
+        self._used = [place for place, each in enumerate(inputs) if needed & {*each.consumers()}]
+        self._uses_step = model.global_step.handle.op in needed
+        return trace(
+            self._of_use(inputs, model.global_step),
+            self._of_use(self.host.shapes(), []),
+            loss,
+            self.fetches,
+            model.variables,
+            train_op.trained if train_op else model.graph.get_collection("trainable_variables"),
+            self.host.session.run,
+            train_op.effects if train_op else (),
+            training=train_op is not None,
+        )
 
-    def _fetches(self) -> list[Tensor]:
-        if self.model.mode == ModeKeys.TRAIN:
-            return []
-        boundary = Boundary(self.model)
+    def _of_use(self, of_inputs: Sequence[Any], of_step: Any) -> list[Any]:
+        return [*(of_inputs[place] for place in self._used), *([of_step] * self._uses_step)]
+
+    def _fetches(self, boundary: Boundary) -> list[Tensor]:
         if self.model.mode == ModeKeys.EVAL:
-            fetches, on_host = boundary.for_metrics(), list(self.model.metrics)
-        else:
-            fetches = boundary.for_predictions()
-            refs = {each.ref() for each in fetches}
-            refs |= {each.ref() for each in self.model.inputs}
-            on_host = [each.op.name for each in self.model.predictions if each.ref() not in refs]
-        if on_host:
-            self.assumptions.append(f"that the host computes {', '.join(on_host)}, in no time")
+            self._assume_on_host(list(self.model.metrics))
+            return boundary.for_metrics()
+        fetches = boundary.for_predictions()
+        known = {each.ref() for each in (*fetches, *self.model.inputs)}
+        self._assume_on_host([x.op.name for x in self.model.predictions if x.ref() not in known])
         return fetches
+
+    def _assume_on_host(self, names: Sequence[str]) -> None:
+        if names:
+            self.assumptions.append(f"that the host computes {', '.join(names)}, in no time")
 
     def _trained_loss(self, train_op: TrainOp) -> Tensor:
         objective = train_op.objective(self.host.session)
@@ -121,8 +115,7 @@ class Program:
 
     def _policy(self, record: Record) -> str:
         """A mixed policy counts even where it has cast nothing, as under `infer_float32_vars`."""
-        policies = record.policies or [tf.keras.mixed_precision.global_policy()]
-        format = self.trace.format or next(filter(None, map(mixed_format_of, policies)), None)
+        format = self.trace.format or record.mixed_format
         if format is None:
             return "float32"
         if self.trace.format is None:

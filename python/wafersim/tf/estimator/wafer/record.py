@@ -17,6 +17,7 @@ from tf_keras.src.optimizers.legacy import optimizer_v2
 from wafersim.places import Place, caller
 from wafersim.tf.estimator.standard.model_graph import Function
 from wafersim.tf.estimator.walk import Op, Tensor, Variable
+from wafersim.tf.keras.names.policies import mixed_format_of
 
 _OLD = "tf_keras.src.legacy_tf_layers"  # `tf.layers`, which had no policies.
 _OPTIMIZERS = (
@@ -58,6 +59,12 @@ class Record:
     updates: list[Update] = field(default_factory=list)
     policies: list[Any] = field(default_factory=list)  # Of the Keras layers with weights.
     _is_updating: bool = False
+
+    @property
+    def mixed_format(self) -> str | None:
+        """That of a layer's mixed policy or, if there are no layers, of the global one."""
+        policies = self.policies or [tf.keras.mixed_precision.global_policy()]
+        return next(filter(None, map(mixed_format_of, policies)), None)
 
     @contextmanager
     def kept(self) -> Iterator[None]:

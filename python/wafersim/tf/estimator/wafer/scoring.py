@@ -15,7 +15,7 @@ from wafersim.tf.estimator.walk import Tensor, uncast
 
 def _feeds(program: Program, batch: Batch, outputs: Sequence[Any]) -> dict[Tensor, Any]:
     """With these the host's session computes only what follows the wafer's work."""
-    tensors = [*program.model.inputs, *program.fetches]
+    tensors = [*program.host.inputs, *program.fetches]
     return dict(zip(tensors, [*batch, *program.trace.fetched(outputs)], strict=True))
 
 

@@ -16,7 +16,7 @@ class State:
 
     def __init__(self, program: Program, device: Device) -> None:
         self._device, self._host, self._model = device, program.host, program.model
-        self._optimizer = program.optimizer.inner
+        self._optimizer, self._rate = program.optimizer.inner, program.rate
         self._weights = program.trace.variables
         self._slots: dict[str, dict[str, Variable]] = {slot: {} for slot in device.slots}
         with self._model.graph.as_default():
@@ -49,6 +49,8 @@ class State:
         optimizer = self._optimizer
         if getattr(optimizer, "_iterations", None) is not None:
             yield optimizer._iterations, step
+        if (shown := getattr(optimizer, "_current_learning_rate", None)) is not None:
+            yield shown, self._rate.last
         if isinstance(optimizer, tf.compat.v1.train.AdamOptimizer):
             with self._model.graph.as_default():
                 powers = optimizer._get_beta_accumulators()
