@@ -63,9 +63,9 @@ bool has_top_key(const FileSample& file, Words keys) {
   return false;
 }
 
-/// The same where the whole document is in braces, and so lines tell nothing.
-bool has_top_key_in_braces(const FileSample& file, Words keys) {
-  if (!mentions(file, {"{"}) || !mentions(file, keys)) return false;
+/// The same where lines tell nothing, as when the whole document is in braces.
+bool has_parsed_top_key(const FileSample& file, Words keys) {
+  if (!mentions(file, keys)) return false;
   try {
     std::vector<YamlNode::Child> repeated;
     return std::ranges::any_of(
@@ -165,7 +165,7 @@ bool is_hugging_face(const FileSample& file) {
 
 bool is_model_zoo(const FileSample& file) {
   const Words keys{"trainer", "runconfig", "train_input", "eval_input"};
-  return has_top_key(file, keys) || has_top_key_in_braces(file, keys);
+  return has_top_key(file, keys) || has_parsed_top_key(file, keys);
 }
 
 bool is_scale_sim(const FileSample& file) {

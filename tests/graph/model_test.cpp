@@ -69,15 +69,28 @@ TEST_CASE("names are distinct, and every layer is read") {
 
 TEST_CASE("a model past a limit is refused") {
   const std::string relu = "[{type: relu}]";
-  CHECK_NOTHROW(with_layers(relu, "[65536, 65536]"));
-  CHECK_REFUSED(with_layers(relu, "[65536, 65537]"), "elements in a sample");
+  CHECK_NOTHROW(with_layers(relu, "[524288, 65536]"));
+  CHECK_REFUSED(with_layers(relu, "[524288, 65537]"), "elements in a sample");
   CHECK_REFUSED(with_layers(relu, "[4294967296, 4294967296, 4294967296]"), "elements in a sample");
   CHECK_REFUSED(with_layers(relu, "[1, 1, 1, 1, 1, 1, 1]"), "7 axes");
   CHECK_REFUSED(with_layers(relu, "[]"), "no axes");
   CHECK_REFUSED(with_layers(relu, "[null, 4]"), "without the batch");
   CHECK_REFUSED(with_layers("[{type: dense, units: 1000000}]", "[1000000]"), "in a weight");
   CHECK_REFUSED(with_layers("[{type: dense, units: 1000000}]", "[1000000, 1]"), "outputs");
-  CHECK_REFUSED(with_layers("[{type: dense, units: 65536}]", "[65536, 65536]"), "flops");
+  CHECK_REFUSED(
+      with_layers("[{type: conv1d, filters: 32768, kernel_size: 64}]", "[1000000, 32768]"),
+      "flops");
+}
+
+TEST_CASE("a weight is computed only from what is the same for all samples") {
+  const auto with_kernel = [](const std::string& arguments) {
+    return with_layers("[{type: formula, name: made, formula: 2 * half, " + arguments +
+                           "}, {type: dense, units: 3, inputs: [input], computed: {kernel: made}}]",
+                       "[4]");
+  };
+  CHECK(with_kernel("weights: {half: [4, 3]}, once: true").parameters() == 4 * 3 + 3);
+  CHECK_REFUSED(with_kernel("weights: {half: [4, 3]}"), "from sample to sample");
+  CHECK_REFUSED(with_kernel("weights: {half: [3, 4]}, once: true"), "needs [4, 3]");
 }
 
 TEST_CASE("a loss says which labels it takes") {

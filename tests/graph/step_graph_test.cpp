@@ -178,7 +178,7 @@ TEST_CASE("a model of 14 billion weights is built without its values") {
 TEST_CASE("a step that cannot be run is refused") {
   CHECK_REFUSED(StepRecipe{.loss = "null"}.build(), "has no loss");
   CHECK_REFUSED(StepRecipe{.layers = "[{type: relu}]"}.build(), "no weights to train");
-  CHECK_REFUSED(StepRecipe{.batch = int64_t{1} << 60}.build(), "smaller data.batch_size");
+  CHECK_REFUSED(StepRecipe{.batch = int64_t{1} << 60}.build(), "pass --batch");
 }
 
 TEST_CASE("a wrong precision is refused") {
