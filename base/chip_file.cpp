@@ -6,11 +6,15 @@
 #include <array>
 #include <functional>
 #include <limits>
+#include <map>
+#include <utility>
 
 #include "base/nearest.h"
 #include "base/numerics_file.h"
 #include "base/shipped.h"
 #include "base/text.h"
+#include "base/text_file.h"
+#include "base/yaml_tree.h"
 
 namespace wafersim {
 namespace {
@@ -321,10 +325,23 @@ void refuse_mistyped_keys(const Setting& keys) {
   }
 }
 
+/// A workload needs its chip's files several times, and parsing them is most of the time to read
+/// it.
+Setting load_unless_known(const fs::path& file) {
+  thread_local std::map<fs::path, std::pair<std::string, Setting>> known;
+  std::string text = read_text_file(file, kMostYamlBytes);
+  auto& [known_text, keys] = known[file];
+  if (text != known_text || text.empty()) {
+    keys = Setting::parse(text, file, file.parent_path());
+    known_text = std::move(text);
+  }
+  return keys;
+}
+
 /// The keys of a file, over those that it inherits. A chip's name is its own.
 Setting load_with_bases(const fs::path& file) {
   constexpr size_t kMostFiles = 32;
-  Setting keys = Setting::load(file);
+  Setting keys = load_unless_known(file);
   std::vector<fs::path> chain{file};
   while (const auto base = Section(keys).find("base")) {
     const fs::path next = chip_file(*base);
@@ -338,7 +355,7 @@ Setting load_with_bases(const fs::path& file) {
       base->refuse(fmt::format("the chain is longer than {} files", kMostFiles), "merge some");
     }
     chain.push_back(next);
-    const Section inherited(Setting::load(next));
+    const Section inherited(load_unless_known(next));
     keys = inherited.setting().with("name", {}).overlaid(keys.with("base", {}));
   }
   refuse_mistyped_keys(keys);
