@@ -20,7 +20,9 @@ from harness import (
 )
 
 import wafersim
-from wafersim.tf.tracing import optimizer_of, trace
+from wafersim.faults import diagnose_recording
+from wafersim.recording import Recording
+from wafersim.tf.tracing import advise, optimizer_of, trace
 
 V1 = tf.compat.v1
 IMAGES = reals(BATCH, 4, 4, 2)
@@ -112,9 +114,19 @@ def normalization_by_hand():
 @check
 def the_global_step_as_an_input():
     def model_fn(x, is_training):
-        return x * V1.get_variable("gain", [2]) * tf.cast(V1.train.get_global_step() + 1, x.dtype)
+        step = tf.cast(V1.train.get_global_step(), x.dtype)
+        return x * V1.get_variable("gain", [2]) * tf.cond(step < 2, lambda: step + 1, lambda: 0.5)
 
     assert same_training(model_fn) == {"gain"}
+
+
+@check
+def a_loop_whose_gradient_is_in_the_graph():
+    def model_fn(x, is_training):
+        cell = V1.nn.rnn_cell.BasicRNNCell(2)
+        return V1.nn.dynamic_rnn(cell, x[:, 0, :2], dtype=tf.float32)[0]
+
+    assert len(same_training(model_fn)) == 2
 
 
 def mixed_model(K, policy):
@@ -146,6 +158,27 @@ def a_mixed_graph_in_float32_is_the_float32_graph():
         assert_close(device_of(traced).train(traced.feed([x])).loss, expected, 1e-5)
         rounded = device_of(traced, **{"precision.policy": f"mixed_{format}"})
         assert 1e-6 < abs(rounded.train(traced.feed([x])).loss / expected - 1) < 0.05
+
+
+@check
+def advice_for_an_epsilon_that_float16_loses():
+    w, x = tf.Variable(reals(3, 3)), np.zeros((BATCH, 3), np.float32)
+
+    def loss(x):
+        y = tf.cast(x, tf.float16) @ tf.cast(w, tf.float16)
+        lines.append(next_line())
+        y /= tf.sqrt(tf.reduce_sum(y * y, 1, keepdims=True) + 1e-12)
+        return tf.reduce_mean(y @ tf.cast(w, tf.float16))
+
+    lines = []
+    traced = trace_of(loss, [x])
+    device = device_of(traced, **{"precision.policy": "mixed_float16"})
+    device.recording = Recording(BATCH)
+    device.train(traced.feed([x]))
+    found = wafersim.Result(diagnose_recording(device.model, device.recording, 1, advise))
+    (finding,) = (each for each in found["findings"] if each["rule"] == "constant-flushed")
+    assert finding["line"] == lines[0]
+    assert "an epsilon of 1e-4 in place of 1e-12" in finding["fix"], finding["fix"]
 
 
 @check

@@ -26,6 +26,11 @@ def hot(y):
     return tf.one_hot(y, 4)
 
 
+def chosen_places(z, y, m, w):
+    places = tf.where(m > 0)
+    return tf.reduce_mean(entropy(tf.gather_nd(z, places), tf.gather_nd(y, places)))
+
+
 def of_keras(losses):
     def weighted(z, y, m, w):
         p = tf.nn.softmax(z)
@@ -57,6 +62,7 @@ CASES = {
     ),
     "masked": lambda z, y, m, w: tf.reduce_sum(entropy(z, y) * m) / (tf.reduce_sum(m) + 1e-5),
     "boolean_mask": lambda z, y, m, w: tf.reduce_mean(tf.boolean_mask(entropy(z, y), m > 0)),
+    "chosen_places": chosen_places,
     "of_tensorflow_1": lambda z, y, m, w: (
         V1.losses.sparse_softmax_cross_entropy(y, z, m)
         + V1.losses.softmax_cross_entropy(hot(y), z, label_smoothing=0.1)

@@ -66,7 +66,7 @@ class Loss:
         def part(body: Tensor, factor: float = 1) -> _Term:
             return replace(term, body=body, scale=self._apply("Mul", term.scale, constant(factor)))
 
-        if op.type in _KEEP_THE_SUM or (op.type == "Cast" and whole.dtype.is_floating):
+        if op.type in _KEEP_THE_SUM or (op.type == "Cast" and op.inputs[0].dtype.is_floating):
             return [part(each) for each in op.inputs[: op.attributes.get("N", 1)]]
         if op.type == "Mean":
             return [part(op.inputs[0], whole.size / op.inputs[0].size)]

@@ -32,7 +32,7 @@ class Selections:
 
     def outputs_of(self, op: Op, usual: list[Tensor]) -> list[Tensor]:
         """The usual ones, unless the twins give a result of fixed shape."""
-        if op.type == "GatherV2" and (mask := _mask_behind(op.inputs[1])):
+        if op.type in ("GatherV2", "GatherNd") and (mask := _mask_behind(op.inputs[1])):
             self._choose(op, mask)
         twins = [self._twins[each] for each in op.inputs if each in self._twins]
         if len({unshaped(each.mask) for each in twins}) != 1:
@@ -46,12 +46,21 @@ class Selections:
         return usual
 
     def _choose(self, op: Op, mask: Tensor) -> None:
-        rows = op.inputs[0]
-        if op.inputs[2].number == 0 and rows.fixed_shape and len(mask.shape) == 1:
-            twin = _Twin(rows, mask)
-            # An id that is left out, such as -1, may lie in no table.
-            safe = self._masked(op, twin) if rows.dtype.is_integer else rows
-            self._twins[op.outputs[0]] = _Twin(safe, mask)
+        rows, rank = op.inputs[0], len(mask.shape)
+        is_of_rows = op.type == "GatherNd" or (
+            op.inputs[2].number == 0 and op.inputs[1].op.type == "Squeeze"
+        )
+        if not is_of_rows or (rows.fixed_shape or ())[:rank] != mask.shape:
+            return
+        rows, mask = (
+            self._program.apply(
+                "Reshape", x, constant([-1, *x.shape[rank:]], tf.int32), origin=op.origin
+            )
+            for x in (rows, mask)
+        )
+        # An id that is left out, such as -1, may lie in no table.
+        safe = self._masked(op, _Twin(rows, mask)) if rows.dtype.is_integer else rows
+        self._twins[op.outputs[0]] = _Twin(safe, mask)
 
     def _masked(self, op: Op, twin: _Twin) -> Tensor:
         zeros = constant(np.broadcast_to(0, twin.rows.shape), twin.rows.dtype)
@@ -96,4 +105,5 @@ def _takes_rows(op: Op, twin: _Twin) -> bool:
 
 def _mask_behind(places: Tensor) -> Tensor | None:
     op = places.op.inputs[0].op if places.op.type == "Squeeze" else places.op
-    return op.inputs[0] if op.type == "Where" and op.inputs[0].fixed_shape else None
+    is_mask = op.type == "Where" and op.inputs[0].fixed_shape and op.inputs[0].dtype.is_bool
+    return op.inputs[0] if is_mask else None
