@@ -3,6 +3,7 @@
 import importlib
 import sys
 from collections.abc import Mapping
+from importlib.util import find_spec
 from types import ModuleType
 
 import tensorflow as tf
@@ -28,7 +29,8 @@ def _child(parent: ModuleType, name: str) -> ModuleType:
     key = name.rpartition(".")[2]
     child: ModuleType | None = getattr(parent, key, None)
     if isinstance(child, LazyLoader):
-        return importlib.import_module(name)
+        # Keras 3 has no part under `compat.v1`.
+        return importlib.import_module(name) if find_spec(name) else ModuleType(name)
     if child is None:
         child = ModuleType(name)
         child.__path__ = []

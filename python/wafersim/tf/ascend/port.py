@@ -53,10 +53,15 @@ class Port:
         for_npu = [each for each in self.sessions if each.npu_entry is not None]
         return self.registered or next(reversed(for_npu or self.sessions), None)
 
+    @property
+    def place(self) -> Place | None:
+        """Where the device or the session was opened."""
+        return self.opened_at or (self.session.place if self.session else None)
+
     def precision_mode(self) -> str | None:
         if self.is_opened:
             return None if self.options.precision_mode is None else str(self.options.precision_mode)
-        entry = self.session and self.session.npu_entry
+        entry = self.session.npu_entry if self.session else None
         if entry is None or "precision_mode" not in entry.parameter_map:
             return None
         return str(entry.parameter_map["precision_mode"].s.decode(errors="replace"))

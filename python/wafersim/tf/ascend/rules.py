@@ -110,9 +110,8 @@ class Ascend(Target):
             if call.trains:
                 self._expects_one_rate = _check_constant_rate(call)
         if (mode := port.precision_mode()) not in (None, *PRECISION_MODES):
-            near = port.opened_at or (port.session and port.session.place)
             current().report(
-                MODE_KNOWN, _line_with(f"""['"]{re.escape(mode)}['"]""", near), mode=mode
+                MODE_KNOWN, _line_with(f"""['"]{re.escape(mode)}['"]""", port.place), mode=mode
             )
 
     def check_rate(self, rate: float) -> None:
@@ -140,7 +139,7 @@ def _line_with(pattern: str, near: Place | None) -> Place | None:
 
 def _check_version(model: Any, is_keras_3: bool) -> None:
     if not port.is_v1_enabled:
-        current().report(ENABLE_V1, port.session and port.session.place, when="has not been called")
+        current().report(ENABLE_V1, port.place, when="has not been called")
     elif not is_keras_3 and not hasattr(model, "_v1_compile_was_called"):
         current().report(ENABLE_V1, origin_of(model), when="comes after the model is built")
     elif port.session and not port.session.is_after_enable_v1:

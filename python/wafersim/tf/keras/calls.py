@@ -57,6 +57,7 @@ def _under_way(call: Call) -> Iterator[None]:
 def _call(original: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -> Any:
     bound = _signature_of(original).bind(model, *args, **kwargs)
     call = Call(model, original.__name__, bound.arguments)
+    placement.put(model)
     if (target := placement.target_of(model)) is not None:
         if inspect.isfunction(bound.arguments.get("x")):
             bound.arguments["x"] = bound.arguments["x"]()  # As `keras_to_tpu_model` allowed.

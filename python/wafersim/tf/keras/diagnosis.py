@@ -43,7 +43,8 @@ def diagnose(model: Any, batch: Any, **flags: Any) -> Result:
     threads, recording = threads_of(flags), Recording(program.batch)
     device = Device(traced, threads, recording)
     for step in range(flags.get("steps") or 1):
-        program.run(device, arrays, program.optimizer and program.optimizer.rate(step, True))
+        rate = program.optimizer.rate(step, True) if program.optimizer else None
+        program.run(device, arrays, rate)
     return answer(diagnose_recording(traced, recording, threads, _advise))
 
 

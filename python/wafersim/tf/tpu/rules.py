@@ -5,6 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from wafersim.places import Place
 from wafersim.script.rules import Rule
 from wafersim.script.run import Flow, current
 from wafersim.tf.keras.origins import origin_of
@@ -79,7 +80,7 @@ def _check_batches(call: Call) -> None:
         if any(each.shape.rank is None or each.shape.as_list()[:1] == [None] for each in specs):
             current().report(FIXED_BATCH, _batched_at(data))
         return
-    first = next(iter(tf.nest.flatten(data)), None)
+    first: Any = next(iter(tf.nest.flatten(data)), None)
     if not getattr(first, "shape", None) or first.shape[0] is None:
         return
     batch, steps = call.arguments.get("batch_size"), call.arguments.get("steps_per_epoch")
@@ -89,11 +90,12 @@ def _check_batches(call: Call) -> None:
         current().report(SHORT_BATCH, rows=rows % batch, batch=batch)
 
 
-def _batched_at(dataset: Any) -> Any:
+def _batched_at(dataset: Any) -> Place | None:
     """The line of the last `batch` in the pipeline."""
-    while "Batch" not in type(dataset).__name__ and dataset._inputs():
-        dataset = dataset._inputs()[0]
-    return origin_of(dataset)
+    dataset = vars(dataset).get("_dataset", dataset)  # TensorFlow 1 wraps each stage.
+    if "Batch" in type(dataset).__name__ or not dataset._inputs():
+        return origin_of(dataset)
+    return _batched_at(dataset._inputs()[0])
 
 
 def _check_float16(step: StepGraph) -> None:

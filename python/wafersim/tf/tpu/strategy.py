@@ -63,5 +63,7 @@ def keras_to_tpu_model(model: Any, strategy: Any = None) -> Any:
 
 def _share(giver: Any, taker: Any) -> None:
     """All but what decides where a model runs."""
-    shared = {key: each for key, each in vars(giver).items() if key not in ("sync_to_cpu", "compile")}
+    shared = {
+        key: each for key, each in vars(giver).items() if key not in ("sync_to_cpu", "compile")
+    }
     vars(taker).update(shared, train_function=None, test_function=None, predict_function=None)

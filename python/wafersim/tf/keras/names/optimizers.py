@@ -24,8 +24,8 @@ def _choose_class(cls: Any, *args: Any, **kwargs: Any) -> Any:
     """Only the optimizers of Keras 2.10 know `decay`, and work in a TensorFlow 1 graph."""
     in_graph = not tf.compat.v1.executing_eagerly_outside_functions()
     is_old = "decay" in kwargs or (in_graph and not _NEW_ARGUMENTS & kwargs.keys())
-    if is_old and cls is getattr(optimizers, cls.__name__, None):
-        return getattr(optimizers.legacy, cls.__name__)(*args, **kwargs)
+    if is_old and vars(optimizers).get(name := cls.__name__) is cls:
+        return getattr(optimizers.legacy, name)(*args, **kwargs)
     return object.__new__(cls)
 
 

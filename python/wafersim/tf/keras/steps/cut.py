@@ -10,7 +10,7 @@ from wafersim.tf.tracing.simplifying import WRITES
 
 
 class Cut:
-    """The host is given the data, the chip's loss for each of `losses`, and the `fetches`."""
+    """The host is given the inputs that `data` numbers, the loss as `losses`, and the `fetches`."""
 
     def __init__(self, step: StepGraph, batch: int) -> None:
         self._step, self._batch = step, batch
@@ -19,7 +19,7 @@ class Cut:
         self._of_the_model = step.ops_of_model()
         self.losses: list[tf.Tensor] = []
         self.fetches: list[tf.Tensor] = []
-        self.host_reads_weights = False
+        self._hosts_ops: set[tf.Operation] = set()
         self.host_effects = [each for each in step.effects if self._is_hosts(each)]
         self._weights = self._find_weights()
         self.weights = [each for handle, each in step.variables.items() if handle in self._weights]
@@ -29,6 +29,8 @@ class Cut:
         else:
             self._on_chip = self._find_chips_ops(results)
             self._walk_back([*results, *self.host_effects])
+        self.host_reads_weights = bool(self._hosts_ops & self._weights)
+        self.data = [n for n, each in enumerate(step.inputs) if each.op in self._hosts_ops]
 
     def _is_hosts(self, effect: tf.Operation) -> bool:
         """Prints and metrics are, unlike moving statistics and the seeds of dropout."""
@@ -79,7 +81,7 @@ class Cut:
                 continue
             seen.add(key)
             if not tf.is_tensor(wanted):
-                self.host_reads_weights |= wanted in self._weights
+                self._hosts_ops.add(wanted)
                 waiting.extend([*wanted.inputs, *wanted.control_inputs])
             elif loss is not None and _is_same(wanted, loss):
                 self.losses.append(wanted)

@@ -78,7 +78,8 @@ class Program:
     def results(self, batch: Batch, taken: Step) -> Any:
         """Updates the metrics."""
         losses = [np.asarray(taken.loss, each.dtype.as_numpy_dtype) for each in self.cut.losses]
-        return self._on_host([*batch, *losses, *self.trace.fetched(taken.outputs)])
+        data = [batch[number] for number in self.cut.data]
+        return self._on_host([*data, *losses, *self.trace.fetched(taken.outputs)])
 
     def results_without_chip(self, batch: Batch) -> Any:
         return self._all_on_host(batch)
@@ -89,7 +90,8 @@ class Program:
 
     @cached_property
     def _on_host(self) -> HostFunction:
-        given = [*self.step.inputs, *self.cut.losses, *self.cut.fetches]
+        data = [self.step.inputs[number] for number in self.cut.data]
+        given = [*data, *self.cut.losses, *self.cut.fetches]
         return self.step.on_host(given, self.cut.host_effects)
 
     @cached_property

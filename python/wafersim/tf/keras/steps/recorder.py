@@ -106,7 +106,8 @@ def _graph_of(graph: Any, notes: _Notes, mode: str) -> StepGraph:
 
         def run(values: Iterable[Any]) -> Any:
             pairs = zip(values, given, strict=True)
-            made = iter(part(*(tf.convert_to_tensor(v, t.dtype) for v, t in pairs))[0])
+            fed = [tf.constant(value, tensor.dtype) for value, tensor in pairs]
+            made = iter(part._call_flat(fed, part.captured_inputs)[0])  # Spares a call's checks.
             return tf.nest.map_structure(lambda x: next(made) if tf.is_tensor(x) else x, results)
 
         return run
@@ -139,7 +140,7 @@ def _assign(pairs: list[tuple[Any, Any]]) -> None:
 def _only_update(notes: _Notes) -> _Update:
     if len(notes.updates) != 1 or len(notes.gradients) != 1:
         raise _refusal(
-            next((each.place for each in reversed([*notes.gradients, *notes.updates])), None),
+            next((each[-1].place for each in (notes.updates, notes.gradients) if each), None),
             f"a step of training calls GradientTape.gradient {len(notes.gradients)} times and "
             f"apply_gradients {len(notes.updates)} times, and the chip does each once",
             "minimize one loss with one optimizer; for a GAN, compile a model for each part",

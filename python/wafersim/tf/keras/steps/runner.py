@@ -52,6 +52,8 @@ class Runner:
             rate = program.optimizer.rate(mirror.iterations, was_away)
             self._target.check_rate(rate)
         results = program.results(batch, program.run(mirror.device, batch, rate))
+        if program.step.mode == "eval":
+            mirror.device.accuracy = _accuracy_in(results)
         if is_watched():
             release()
         return results
@@ -91,7 +93,7 @@ class Runner:
     def _open(self, compiled: _Compiled) -> Mirror:
         release()
         if len(_open) >= MOST_DEVICES:
-            _close(min(_open, key=lambda each: each.mirror.device.last_used))
+            _close(min(_open, key=lambda each: each.mirror.device.last_used if each.mirror else 0))
         step = compiled.program.step
         keys = compiled.program.precision | self._target.keys(step)
         if step.mode != "train" or not compiled.is_reported:
@@ -113,6 +115,11 @@ def _close(compiled: _Compiled) -> None:
     current().close(compiled.mirror.device)
     compiled.mirror = None
     _open.remove(compiled)
+
+
+def _accuracy_in(logs: Any) -> float | None:
+    given = logs.get("accuracy") if isinstance(logs, dict) else None
+    return None if given is None else float(given)
 
 
 def _is_diagnosing() -> bool:
