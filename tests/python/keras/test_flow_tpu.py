@@ -116,6 +116,12 @@ def test_a_check_finds_each_rule_alone(tf_scripts, script, rule, severity, where
     assert outcome.status == (severity == "error")
 
 
+def test_a_rule_binds_a_later_fit_of_the_same_program(tf_scripts):
+    outcome = tf_scripts(modern(then=f"model.fit(x, y, 8)\n{DATASET}\nprint('went on')"))
+    assert (outcome.status, outcome.rules) == (1, ["fixed-batch"])
+    assert "went on" not in outcome.stdout
+
+
 def test_bfloat16_variables_are_refused_by_every_hdf5_file(tf_scripts):
     saves = """
 import wafersim

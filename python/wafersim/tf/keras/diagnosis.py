@@ -64,7 +64,7 @@ def _data_of(model: Any, batch: Any) -> tuple[Any, ...]:
 def _as_arrays(given: Any) -> Any:
     if isinstance(given, dict):
         return {key: _as_arrays(each) for key, each in given.items()}
-    if isinstance(given, list | tuple) and all(hasattr(each, "shape") for each in given):
+    if isinstance(given, list | tuple) and given and all(hasattr(each, "shape") for each in given):
         return tuple(map(_as_arrays, given))
     array = np.asarray(given)
     if array.dtype.kind in "OSU" or not array.ndim or not len(array):

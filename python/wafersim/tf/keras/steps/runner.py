@@ -48,6 +48,8 @@ class Runner:
         if program.cut.host_reads_weights:
             release()
         was_away, rate = mirror.hold(), None
+        if was_away:
+            current().enforce()  # A later call may have broken a rule.
         if trains and program.optimizer is not None:
             rate = program.optimizer.rate(mirror.iterations, was_away)
             self._target.check_rate(rate)
