@@ -2,13 +2,14 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
 from types import FrameType
 from typing import Any
 
 import torch
 from torch import nn
-from torch.optim import Optimizer
+from torch.optim import Adam, AdamW, Optimizer
 from torch.optim.lr_scheduler import LRScheduler, ReduceLROnPlateau
 from torch.optim.optimizer import (
     register_optimizer_step_post_hook,
@@ -21,13 +22,12 @@ from wafersim.places import caller, is_users
 from wafersim.pytorch import rules
 from wafersim.pytorch.backend import backend
 from wafersim.pytorch.streamer import is_streamer_thread
-from wafersim.pytorch.updates import WatchedGroup
+from wafersim.pytorch.updates import WatchedGroup, parameters_of
 from wafersim.script.run import current
 
 Original = Callable[..., Any]
 
-# The gradients that are kept from an optimizer, so that its step changes nothing.
-_withheld: list[tuple[torch.Tensor, torch.Tensor | None]] = []
+_after_this_step = ExitStack()  # Undoes what has been done to an optimizer for one step.
 
 
 @cache
@@ -42,7 +42,7 @@ def install() -> None:
     around(nn.utils, "clip_grad_value_")(_clip_values)
     around(torch, "save")(_save)
     register_optimizer_step_pre_hook(_before_step)
-    register_optimizer_step_post_hook(_after_step)
+    register_optimizer_step_post_hook(lambda *_: _after_this_step.close())
 
 
 def _note_if_early(made: object) -> None:
@@ -119,16 +119,31 @@ def _before_step(optimizer: Optimizer, *_: Any) -> None:
     if backend.mode is not None or backend.is_dry:
         backend.before_update(optimizer)
     if not may_step or backend.is_dry or updates.has_overflowed:
-        for parameter in (each for group in optimizer.param_groups for each in group["params"]):
-            _withheld.append((parameter, parameter.grad))
-            parameter.grad = None
+        _withhold_gradients(optimizer)
+    elif backend.mode is not None:
+        _fuse(optimizer)
     updates.has_overflowed = False
 
 
-def _after_step(*_: Any) -> None:
-    while _withheld:
-        parameter, gradient = _withheld.pop()
-        parameter.grad = gradient
+def _withhold_gradients(optimizer: Optimizer) -> None:
+    """Without them its step changes nothing, not even by a weight decay."""
+    for parameter in parameters_of(optimizer):
+        _after_this_step.callback(setattr, parameter, "grad", parameter.grad)
+        parameter.grad = None
+
+
+def _fuse(optimizer: Optimizer) -> None:
+    """Where the script leaves the choice open, Adam takes its fused kernel, for the host's sake."""
+    if type(optimizer) not in (Adam, AdamW):
+        return
+    for group in optimizer.param_groups:
+        tensors = (each for p in group["params"] if p.grad is not None for each in (p, p.grad))
+        is_plain = all(
+            x.dtype == torch.float32 and not x.is_sparse and x.is_contiguous() for x in tensors
+        )
+        if is_plain and group["fused"] is group["foreach"] is None and not group["differentiable"]:
+            _after_this_step.callback(group.update, fused=None)
+            group["fused"] = True
 
 
 def _list_the_port(optimizer: Optimizer) -> None:

@@ -23,7 +23,8 @@ from wafersim.script.run import current
 _CALLS_ALL_TRACED = 8
 _CALLS_BETWEEN_TRACES = 16
 _MOST_PROGRAMS = 16
-_SCALARS = (bool, int, float, str)
+_SCALARS = (int, float, str, type(None))
+_COLLECTIONS = (dict, list, set)
 
 
 class Wrapped:
@@ -136,7 +137,7 @@ def _state_of(root: nn.Module, kept: set[str]) -> list[Any]:
         for name, value in vars(module).items():
             if isinstance(value, _SCALARS):
                 state.append(value)
-            elif isinstance(value, list | dict | set):
+            elif isinstance(value, _COLLECTIONS):
                 state.append(len(value))
             elif isinstance(value, torch.Tensor) and name not in kept:
                 state.append(_stamp(value))

@@ -11,6 +11,7 @@ from wafersim.errors import bad_input
 from wafersim.places import caller
 from wafersim.pytorch.backend import backend
 from wafersim.pytorch.nests import map_nest
+from wafersim.pytorch.updates import parameters_of
 
 _DYNAMIC = ("dynamic", "tf_dynamic")
 _FORMAT_VERSION = 1
@@ -67,7 +68,7 @@ class GradScaler:
         if optimizer in self._are_finite:
             return
         found = torch.zeros(1)
-        gradients = [each.grad for each in _parameters_of(optimizer) if each.grad is not None]
+        gradients = [each.grad for each in parameters_of(optimizer) if each.grad is not None]
         inverse = torch.tensor([1 / self._scale])
         if gradients:
             torch._amp_foreach_non_finite_check_and_unscale_(gradients, found, inverse)
@@ -139,15 +140,11 @@ class GradScaler:
     def _prepare(self, optimizer: Optimizer) -> bool:
         self.unscale_(optimizer)
         if self.max_gradient_norm is not None:
-            torch.nn.utils.clip_grad_norm_(_parameters_of(optimizer), self.max_gradient_norm)
+            torch.nn.utils.clip_grad_norm_(parameters_of(optimizer), self.max_gradient_norm)
         return self._are_finite[optimizer] or not self.is_enabled()
 
     def _clamped(self, scale: float) -> float:
         return min(max(scale, self._least), self._most)
-
-
-def _parameters_of(optimizer: Optimizer) -> list[torch.Tensor]:
-    return [each for group in optimizer.param_groups for each in group["params"]]
 
 
 def _positive(name: str, given: Any, default: float) -> float:

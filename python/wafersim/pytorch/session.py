@@ -18,7 +18,7 @@ from wafersim.places import caller, is_users
 from wafersim.pytorch import rules
 from wafersim.pytorch.backend import REHEARSED_BATCHES, StepsUsedUp, backend
 from wafersim.pytorch.module import Wrapped
-from wafersim.pytorch.step_values import plain
+from wafersim.pytorch.step_values import StepValue, plain
 from wafersim.pytorch.streamer import Streamer, is_streamer_thread
 from wafersim.pytorch.tracing.capture import is_tracing
 from wafersim.script.run import current
@@ -63,6 +63,7 @@ class Session:
     def __enter__(self) -> Self:
         if not backend.is_on_device:
             return self
+        self._exits.callback(_resume, Session.open, backend.mode)
         self._check()
         settings = backend.settings
         timeouts = settings.autostart_timeout, settings.shutdown_timeout
@@ -76,9 +77,8 @@ class Session:
     ) -> bool:
         if Session.open is not self:
             return False
-        self._exits.close()
-        Session.open = backend.mode = None
         is_done = error is None or self._is_of_our_making(error)
+        self._exits.close()
         if self._streamer is not None and not is_done:
             self._streamer.abandon()
         if is_done or not (backend.is_dry or isinstance(error, Error)):
@@ -146,6 +146,10 @@ class Session:
             backend.conclude()
 
 
+def _resume(outer: Session | None, mode: str | None) -> None:
+    Session.open, backend.mode = outer, mode
+
+
 def note_loader(loader: Any) -> None:
     sampler = getattr(loader, "batch_sampler", None)
     backend.batch_size = getattr(sampler, "batch_size", None)
@@ -180,11 +184,16 @@ def as_closure(function: Callable[..., Any]) -> Callable[..., Any]:
     def closure(*args: Any, **kwargs: Any) -> Any:
         backend.closures += 1
         try:
-            return function(*plain(args), **plain(kwargs))
+            return function(*map(_fetched, args), **{k: _fetched(v) for k, v in kwargs.items()})
         finally:
             backend.closures -= 1
 
     return closure
+
+
+def _fetched(argument: Any) -> Any:
+    """A list or a dict stays the very same, since a closure may add to it."""
+    return plain(argument) if isinstance(argument, StepValue) else argument
 
 
 def step_closure(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -22,9 +22,9 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "adagrad": {"initial_accumulator_value": "initial_accumulator_value", "epsilon": "eps"},
     "adadelta": {"rho": "rho", "epsilon": "eps"},
     "adamax": {**_BETAS, "epsilon": "eps"},
-    "nadam": {**_BETAS, "epsilon": "eps"},
+    "nadam": {**_BETAS, "epsilon": "eps", "momentum_decay": "momentum_decay"},
 }
-_WITH_CONVENTION = ("adam", "adamw", "rmsprop")
+_WITH_CONVENTION = ("adam", "adamw", "rmsprop", "adagrad", "adamax")
 
 
 class Scaler(Protocol):
@@ -66,7 +66,7 @@ class Updates:
         """The newest that has one of them."""
         own = {id(each) for each in parameters}
         for optimizer in reversed(list(self.optimizers)):
-            if any(id(each) in own for group in optimizer.param_groups for each in group["params"]):
+            if any(id(each) in own for each in parameters_of(optimizer)):
                 return optimizer
         return None
 
@@ -87,6 +87,10 @@ class Updates:
         return {"optimizer": keys | clipping, **scaling}, notes
 
 
+def parameters_of(optimizer: Optimizer) -> list[torch.Tensor]:
+    return [each for group in optimizer.param_groups for each in group["params"]]
+
+
 def _optimizer_keys(optimizer: Optimizer) -> tuple[dict[str, Any], list[str]]:
     group, own_name = optimizer.param_groups[0], type(optimizer).__name__
     name, notes = own_name.lower(), []
@@ -96,6 +100,8 @@ def _optimizer_keys(optimizer: Optimizer) -> tuple[dict[str, Any], list[str]]:
     keys: dict[str, Any] = {"type": name, **_arguments(_ARGUMENTS[name], group)}
     if name in _WITH_CONVENTION:
         keys["convention"] = "pytorch"
+    if name == "sgd" and group.get("momentum"):
+        keys["rate_after_momentum"] = True
     if group.get("lr"):
         keys["learning_rate"] = float(group["lr"])
     keys["weight_decay"] = max(

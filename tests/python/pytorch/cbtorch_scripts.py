@@ -30,8 +30,8 @@ class Net(nn.Module):
 {optimizer}
 losses = []
 @cm.step_closure
-def log(loss):
-    losses.append(loss.item())
+def log(loss, history):
+    history.append(loss.item())
 {session}
     for epoch in range(2):
         for x, y in {batches}:
@@ -57,7 +57,7 @@ _PARTS = {
     "batches": "loader",
     "loss": "loss = F.cross_entropy(model(x), y)",
     "update": "optimizer.zero_grad(); loss.backward(); optimizer.step()",
-    "log": "log(loss)",
+    "log": "log(loss, losses)",
     "after_epoch": "pass",
     "after": "",
 }

@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch._decomp import core_aten_decompositions, decomposition_table
 
+from wafersim.errors import bad_input
+from wafersim.places import caller
 from wafersim.pytorch.nests import leaves, map_nest
 from wafersim.pytorch.tracing.families import lowering_of
 
@@ -26,6 +28,7 @@ _DRAWS = {
     *(aten.randperm, aten.bernoulli, aten.bernoulli_, aten.normal, aten.normal_, aten.uniform),
     *(aten.normal_functional, aten.uniform_, aten.exponential, aten.exponential_, aten.multinomial),
 }
+_READS = (aten._to_cpu.default, aten._pack_padded_sequence.default)  # They lack the tags.
 _NAMES = {"_local_scalar_dense": "item", "is_nonzero": "bool", "_to_cpu": "numpy"}
 _MOST_REMEMBERED = 1 << 14
 
@@ -78,7 +81,7 @@ def reads_values(op: Any, args: tuple[Any, ...], is_traced: Callable[[torch.Tens
     if op == aten.index.Tensor:
         return any(each.dtype == torch.bool and is_traced(each) for each in leaves(args[1]))
     tags = {torch.Tag.data_dependent_output, torch.Tag.dynamic_output_shape}
-    return op == aten._to_cpu.default or not tags.isdisjoint(op.tags)
+    return op in _READS or not tags.isdisjoint(op.tags)
 
 
 @cache
@@ -104,7 +107,7 @@ def _core_decompositions() -> dict[Any, Callable[..., Any]]:
 @cache
 def decompositions(op: Any) -> list[Callable[..., Any]]:
     """PyTorch's own, the best first. Each may answer NotImplemented."""
-    if op == aten._to_cpu.default:
+    if op in _READS:
         return []
     found = [op.decompose, _core_decompositions().get(op), decomposition_table.get(op)]
     return [each for each in (*found, getattr(op, "impl_aten", None)) if each is not None]
@@ -123,7 +126,11 @@ def results_of(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[
         args, kwargs = map_nest(Meta.tensor, described, Meta)
         if any(each.name == "device" and each.kwarg_only for each in op._schema.arguments):
             kwargs["device"] = "meta"
-        result = op(*args, **kwargs)
+        try:
+            result = op(*args, **kwargs)
+        except NotImplementedError:
+            cause = f"{caller()}: torch.{name_of(op)} cannot be traced, as it has no meta kernel"
+            raise bad_input(cause, "write that line with other operations") from None
         _results[key] = map_nest(Meta.of, result), is_view(op) and shares_elements(result, args[0])
     return _results[key]
 

@@ -184,7 +184,7 @@ class Recorder(TorchDispatchMode):
             evaluate(self.trace.calls_for(leaves((args, kwargs), Symbol)), values)
         args, kwargs = map_nest(values.__getitem__, (args, kwargs), Symbol)
         result = op(*args, **kwargs)
-        if torch.Tag.dynamic_output_shape in op.tags:
+        if leaves(result) and op != aten._to_cpu.default:
             self.refuse(f"{name}, whose shape depends on the data")
         return result
 
