@@ -170,8 +170,12 @@ def augmentation_on_the_host(K, L):
 def application(name):
     def function(K, L):
         model = getattr(K.applications, name)(input_shape=(64, 64, 3), weights=None, classes=10)
-        traced = compare_model(model, reals(BATCH, 64, 64, 3), 0, tolerance=0.02)
         normalizations = [each for each in model.layers if isinstance(each, L.BatchNormalization)]
+        # Rounding would tip some of the many activations over 0, and so change the gradients.
+        for each in normalizations:
+            each.gamma.assign(0.1 * each.gamma)
+            each.beta.assign(each.beta + 1)
+        traced = compare_model(model, reals(BATCH, 64, 64, 3), 0, tolerance=1e-3)
         assert operators(traced).count("BatchNormalization") == len(normalizations)
 
     function.__name__ = name
