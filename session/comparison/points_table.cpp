@@ -4,13 +4,11 @@
 
 #include <algorithm>
 #include <fstream>
-#include <iterator>
+#include <optional>
 
 #include "base/csv.h"
-#include "base/csv/records.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "base/text_file.h"
 #include "base/units.h"
 
 namespace wafersim {
@@ -19,7 +17,7 @@ namespace {
 constexpr std::string_view kVerdictColumns[] = {"status", "pareto", "reason"};
 constexpr std::string_view kVersionColumn = "format_version";
 constexpr size_t kMostPointColumns = 1000;
-constexpr size_t kLongestHeading = 1 << 16;
+constexpr size_t kLongestHeading = 1 << 14;
 constexpr char kTextMark = '\'';
 /// The mark is among them, so that taking one off always gives the text back.
 constexpr std::string_view kMarkedStarts = "=+-@' \t\r\n";
@@ -34,16 +32,21 @@ std::string cell_from(const Json& value) {
   return quoted + '"';
 }
 
-std::string unmarked(const std::string& cell) { return cell.substr(cell.starts_with(kTextMark)); }
+std::string unmarked(std::string_view cell) {
+  return std::string(cell.substr(cell.starts_with(kTextMark) ? 1 : 0));
+}
 
-Json value_in(const std::string& cell) {
+Json value_in(const CsvTable& csv, size_t row, size_t column) {
+  const std::string_view cell = csv.cell(row, column);
   if (cell.empty()) return {};
   // Spreadsheets and pandas change the case.
   if (const std::string word = lower_case(cell); word == "true" || word == "false") {
     return word == "true";
   }
-  Json number = parse_decimal(cell) ? Json::parse(cell, nullptr, false) : Json();
-  return number.is_number() ? number : Json(unmarked(cell));
+  const std::optional<double> number = csv.find_number(row, column);
+  if (!number) return unmarked(cell);
+  const Json exact = Json::parse(cell, nullptr, false);
+  return exact.is_number() ? exact : Json(*number);
 }
 
 template <typename Values>
@@ -51,39 +54,54 @@ void append_cells(std::string& text, const Values& values) {
   for (const auto& value : values) text += cell_from(value) + ',';
 }
 
-/// Where the columns of the verdict begin; the end if there are none.
-auto find_verdict(const std::vector<std::string>& heading) {
-  return std::ranges::search(heading, kVerdictColumns).begin();
-}
-
 [[noreturn]] void refuse_table(const Origin& origin, std::string_view cause) {
   throw InputError(origin, cause, "run `wafersim sweep` again, which writes it anew");
 }
 
-PointsTable::Row read_point_row(const CsvRecord& record, const PointsTable& table,
-                                const Origin& origin) {
-  const size_t width =
-      table.varied.size() + std::size(kVerdictColumns) + table.figure_keys.size() + 1;
-  if (!record.well_quoted || record.cells.size() != width || record.cells.back().empty()) {
-    refuse_table(origin, "the row is cut off or damaged");
+/// Where each part of a row is. The varied keys are those before the status.
+struct PointColumns {
+  explicit PointColumns(const CsvTable& csv)
+      : reason(csv.find_column("reason")), version(csv.find_column(kVersionColumn)) {
+    const auto status_column = csv.find_column("status");
+    const auto pareto_column = csv.find_column("pareto");
+    if (!status_column || !pareto_column || csv.columns().size() > kMostPointColumns) {
+      refuse_table(csv.header_origin(), "these are not the columns of a study");
+    }
+    status = *status_column;
+    pareto = *pareto_column;
+    for (size_t i = 0; i < csv.columns().size(); ++i) {
+      if (i == status || i == pareto || i == reason || i == version) continue;
+      (i < status ? varied : figures).push_back(i);
+    }
   }
-  if (value_in(record.cells.back()) != kStudyFormatVersion) {
-    throw InputError(origin,
-                     fmt::format("does not have format version {}, which this wafersim reads",
-                                 kStudyFormatVersion),
-                     "use the wafersim that wrote it");
+
+  size_t status = 0;
+  size_t pareto = 0;
+  std::optional<size_t> reason;
+  std::optional<size_t> version;
+  std::vector<size_t> varied;
+  std::vector<size_t> figures;
+};
+
+PointsTable::Row read_point_row(const CsvTable& csv, size_t row, const PointColumns& columns) {
+  if (columns.version && value_in(csv, row, *columns.version) != kStudyFormatVersion) {
+    refuse_table(csv.origin(row),
+                 fmt::format("the row does not have format version {}", kStudyFormatVersion));
   }
-  PointsTable::Row row;
-  auto cell = record.cells.begin();
-  while (row.settings.size() < table.varied.size()) row.settings.push_back(value_in(*cell++));
-  const auto* const status = std::ranges::find(kStatusNames, *cell);
-  if (status == kStatusNames.end()) refuse_table(origin, "unknown status " + in_quotes(*cell));
-  row.status = Status(status - kStatusNames.begin());
-  row.pareto = value_in(*++cell) == true;
-  row.reason = unmarked(*++cell);
-  row.figures.reserve(table.figure_keys.size());
-  while (row.figures.size() < table.figure_keys.size()) row.figures.push_back(value_in(*++cell));
-  return row;
+  const std::string_view name = csv.cell(row, columns.status);
+  const auto* const status = std::ranges::find(kStatusNames, name);
+  if (status == kStatusNames.end())
+    refuse_table(csv.origin(row), "unknown status " + in_quotes(name));
+  const auto values_in = [&](const std::vector<size_t>& places) {
+    std::vector<Json> values;
+    values.reserve(places.size());
+    for (const size_t column : places) values.push_back(value_in(csv, row, column));
+    return values;
+  };
+  return {values_in(columns.varied), Status(status - kStatusNames.begin()),
+          value_in(csv, row, columns.pareto) == true,
+          columns.reason ? unmarked(csv.cell(row, *columns.reason)) : "",
+          values_in(columns.figures)};
 }
 
 }  // namespace
@@ -129,31 +147,21 @@ bool is_points_table(const std::filesystem::path& file) {
   if (!is_regular_file(file)) return false;
   std::string start(kLongestHeading, '\0');
   start.resize(std::ifstream(file).read(start.data(), std::ssize(start)).gcount());
-  CsvRecord heading;
-  return CsvRecords(start, ',').next(heading) && find_verdict(heading.cells) != heading.cells.end();
+  start = lower_case(start);
+  return start.find("pareto") != std::string::npos && start.find("status") != std::string::npos;
 }
 
 PointsTable read_points_table(const std::filesystem::path& file) {
-  const std::string bytes = read_text_file(file, kMostCsvBytes);
-  CsvRecords records(as_text(bytes, file), ',');
-  CsvRecord record;
-  records.next(record);
-  const std::vector<std::string>& heading = record.cells;
-  const auto verdict = find_verdict(heading);
-  if (verdict == heading.end() || heading.back() != kVersionColumn ||
-      heading.size() > kMostPointColumns) {
-    refuse_table({file, 1}, "these are not the columns of a study");
+  const CsvTable csv = CsvTable::load(file);
+  const PointColumns columns(csv);
+  if (csv.rows() == 0) refuse_table({file}, "has no points");
+  if (csv.rows() > kMostPoints) {
+    refuse_table({file}, fmt::format("has more than {} points", format_exact(kMostPoints)));
   }
   PointsTable table;
-  std::transform(heading.begin(), verdict, std::back_inserter(table.varied), unmarked);
-  table.figure_keys.assign(verdict + std::size(kVerdictColumns), heading.end() - 1);
-  while (records.next(record)) {
-    if (std::ssize(table.rows) == kMostPoints) {
-      refuse_table({file}, fmt::format("has more than {} points", format_exact(kMostPoints)));
-    }
-    table.rows.push_back(read_point_row(record, table, {file, record.line}));
-  }
-  if (table.rows.empty()) refuse_table({file}, "has no points");
+  for (const size_t i : columns.varied) table.varied.push_back(unmarked(csv.columns()[i]));
+  for (const size_t i : columns.figures) table.figure_keys.push_back(csv.columns()[i]);
+  for (size_t i = 0; i < csv.rows(); ++i) table.rows.push_back(read_point_row(csv, i, columns));
   return table;
 }
 

@@ -45,7 +45,7 @@ std::string plain_text(const Json& value);
 /// Text that a spreadsheet would take for a formula gets an apostrophe before it.
 std::string to_csv(const PointsTable& table);
 
-/// Whether the first line of a CSV file is that of a study.
+/// Whether a file starts as a study's table does.
 bool is_points_table(const std::filesystem::path& file);
 PointsTable read_points_table(const std::filesystem::path& file);
 

@@ -3,6 +3,7 @@
 import csv
 import os
 import shutil
+from contextlib import contextmanager
 
 KERNELS = {
     "workload": "reduce",
@@ -26,6 +27,16 @@ def sweep(wafersim, study, *flags, out="out", **options):
     return wafersim.result("sweep", "study.yaml", "--out", out, *flags, **options)
 
 
+@contextmanager
+def sweeping(wafersim, *flags, **options):
+    """Starts study.yaml, and kills it at the end, so that a test that fails does not hang."""
+    with wafersim.start("sweep", "study.yaml", "--out", "out", *flags, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
 class HeldStudy:
     """Six points. The last three read their data from a pipe, and wait until they are released."""
 
@@ -41,9 +52,6 @@ class HeldStudy:
             "vary": {"data.csv": ["free.csv", "held.csv"], "run.seed": [1, 2, 3]},
         }
         wafersim.write("study.yaml", self.study)
-
-    def start(self, *flags, **options):
-        return self.wafersim.start("sweep", "study.yaml", "--out", "out", *flags, **options)
 
     def stored(self):
         return len(list((self.wafersim.folder / "out" / "points").glob("*.json")))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from waiting import wait_until
 
-from studies import KERNELS, HeldStudy, rows_of, sweep, table_of
+from studies import KERNELS, HeldStudy, rows_of, sweep, sweeping, table_of
 
 
 def children_of(process):
@@ -26,7 +26,7 @@ def is_running(pid):
 @pytest.mark.parametrize(("stop", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_a_stopped_study_goes_on_to_the_same_table(wafersim, stop, status):
     held = HeldStudy(wafersim)
-    with held.start("--jobs", 2) as process:
+    with sweeping(wafersim, "--jobs", 2) as process:
         wait_until(lambda: held.stored() == 3)
         workers = wait_until(lambda: children_of(process))
         process.send_signal(stop)
@@ -43,7 +43,7 @@ def test_a_stopped_study_goes_on_to_the_same_table(wafersim, stop, status):
 
 def test_a_crash_is_a_row_and_is_tried_again(wafersim):
     held = HeldStudy(wafersim)
-    with held.start("--jobs", 1, preexec_fn=forbid_core_dumps) as process:
+    with sweeping(wafersim, "--jobs", 1, preexec_fn=forbid_core_dumps) as process:
         wait_until(lambda: held.stored() == 3)
         struck = set()
         for _ in range(6):
@@ -55,7 +55,7 @@ def test_a_crash_is_a_row_and_is_tried_again(wafersim):
     assert [row["status"] for row in rows] == ["ok"] * 3 + ["internal_error"] * 3
     assert "Segmentation fault" in rows[-1]["reason"]
 
-    with held.start("--jobs", 1) as process:
+    with sweeping(wafersim, "--jobs", 1) as process:
         for _ in range(3):
             wait_until(held.feed)
         assert process.wait() == 0
@@ -119,7 +119,7 @@ def test_an_edited_study_reuses_just_the_points_that_are_the_same(wafersim):
 def test_changed_data_is_noticed_even_while_a_study_runs(wafersim):
     held = HeldStudy(wafersim)
     free = wafersim.folder / "free.csv"
-    with held.start("--jobs", 1) as process:
+    with sweeping(wafersim, "--jobs", 1) as process:
         wait_until(lambda: held.stored() == 3)
         free.write_text(free.read_text().replace("5.1", "6.25"))
         wait_until(held.feed)
@@ -131,9 +131,11 @@ def test_changed_data_is_noticed_even_while_a_study_runs(wafersim):
 
 def test_a_second_sweep_into_a_folder_waits_for_the_first(wafersim):
     held = HeldStudy(wafersim)
-    with held.start("--jobs", 1) as first:
+    with sweeping(wafersim, "--jobs", 1) as first:
         wait_until(lambda: held.stored() == 3)
-        with held.start() as second:
+        with sweeping(
+            wafersim,
+        ) as second:
             assert "waiting for another sweep" in second.stderr.readline()
             for _ in range(3):
                 wait_until(held.feed)

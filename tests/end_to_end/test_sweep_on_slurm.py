@@ -8,7 +8,7 @@ import pytest
 from one_node_slurm import MOST_ARRAY_TASKS, slurm  # noqa: F401
 from waiting import wait_until
 
-from studies import KERNELS, HeldStudy, rows_of, sweep, table_of
+from studies import KERNELS, HeldStudy, rows_of, sweep, sweeping, table_of
 
 
 @pytest.fixture
@@ -37,15 +37,15 @@ def test_it_gives_the_same_table_and_runs_no_name(wafersim, cluster):
 
 def test_running_again_follows_the_job_that_is_there(wafersim, cluster):
     wafersim.write("study.yaml", KERNELS)
-    command = ["sweep", "study.yaml", "--out", "out", "--slurm", "--partition=closed"]
+    flags = ["--slurm", "--partition=closed"]
     for stop, word in [(signal.SIGINT, "submitted"), (signal.SIGKILL, "waiting for")]:
-        with wafersim.start(*command, env=cluster.environment) as process:
+        with sweeping(wafersim, *flags, env=cluster.environment) as process:
             assert process.stderr.readline().startswith(word)
             assert "PartitionDown" in process.stderr.readline()
             process.send_signal(stop)
             assert ("scancel" in process.stderr.read()) == (stop == signal.SIGINT)
 
-    with wafersim.start(*command, env=cluster.environment) as process:
+    with sweeping(wafersim, *flags, env=cluster.environment) as process:
         assert process.stderr.readline().startswith("waiting for")
         # What is queued is the study as it was.
         wafersim.write("study.yaml", "not: a study")
@@ -58,7 +58,7 @@ def test_running_again_follows_the_job_that_is_there(wafersim, cluster):
 
 def test_cancelled_tasks_are_rows_and_are_not_submitted_again(wafersim, cluster):
     held = HeldStudy(wafersim)
-    with held.start("--slurm", "--json", env=cluster.environment) as process:
+    with sweeping(wafersim, "--slurm", "--json", env=cluster.environment) as process:
         wait_until(lambda: held.stored() == 3)
         cluster.cancel_all()
         assert process.wait() == 1
@@ -78,7 +78,7 @@ def test_killed_tasks_are_submitted_again_while_that_helps(wafersim, cluster):
         os.kill(min(int(line.split()[0]) for line in lines if "batch" in line), signal.SIGKILL)
 
     held = HeldStudy(wafersim)
-    with held.start("--slurm", "--jobs", 1, env=cluster.environment) as process:
+    with sweeping(wafersim, "--slurm", "--jobs", 1, env=cluster.environment) as process:
         for points in (6, 3):
             words = process.stderr.readline().split()
             assert int(words[4]) == points

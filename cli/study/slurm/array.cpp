@@ -68,6 +68,8 @@ class ArrayRun {
       const Tasks ended = follow();
       goes_on = left_.size() < submitted.size() && !any_in_state(ended, "CANCELLED");
       if (!goes_on && !interrupt_requested()) explain(submitted, tasks, ended);
+      // A point that outlasts its task must not hold up the same others again.
+      std::ranges::reverse(left_);
     }
     if (interrupt_requested()) return;
     std::error_code ignored;
