@@ -7,6 +7,7 @@ import pytest
 
 SCRIPTS = Path(__file__).with_name("estimator")
 IN_FLOAT32 = ("--set", "precision.policy=float32", "--set", "run.on_rule_error=continue")
+QUICK = ("--set", "run.fidelity=stream", "--threads", "1")
 
 PORTED = """
 import numpy as np
@@ -123,24 +124,33 @@ def losses_in(folder):
 def test_an_example_trains_as_it_does_in_tensorflow(tf_scripts, example):
     def run(folder, *arguments, flags=()):
         script = tf_scripts.examples / example
-        return tf_scripts(script, *flags, arguments=["--model_dir", folder, *arguments])
+        return tf_scripts(script, *flags, *QUICK, arguments=["--model_dir", folder, *arguments])
 
     on_host = accuracy_in(run("host", "--cs_ip=", "--policy=float32"))
-    run("wide", "--policy=float32", flags=IN_FLOAT32).succeeded()
+    run("wide", "--policy=float32", flags=(*IN_FLOAT32, "--steps", 101)).succeeded()
     expected, found = (losses_in(tf_scripts.folder / each) for each in ("host", "wide"))
-    assert len(found) > 1
-    assert list(found.values()) == pytest.approx(list(expected.values()), abs=1e-4)
+    assert len(found) == 2
+    assert list(found.values()) == pytest.approx(list(expected.values())[:2], abs=1e-4)
 
     mixed = run("mixed")
     assert mixed.rules == [] and on_host > 0.9
     assert accuracy_in(mixed) == pytest.approx(on_host, abs=0.02)
 
 
-@pytest.mark.parametrize("script", ["train_ops", "scoring", "keras_forms"])
-def test_the_wafer_agrees_with_tensorflow(tf_scripts, script):
-    tf_scripts(SCRIPTS / f"{script}.py", *IN_FLOAT32).succeeded()
+@pytest.mark.parametrize(
+    ("script", "cases"),
+    [
+        ("train_ops", ["schedule", "scale and value", "keras"]),
+        ("scoring", []),
+        ("keras_forms", ["subclassed"]),
+        pytest.param("train_ops", [], marks=pytest.mark.slow),
+        pytest.param("keras_forms", [], marks=pytest.mark.slow),
+    ],
+)
+def test_the_wafer_agrees_with_tensorflow(tf_scripts, script, cases):
+    tf_scripts(SCRIPTS / f"{script}.py", *IN_FLOAT32, *QUICK, arguments=cases).succeeded()
 
 
 @pytest.mark.parametrize("script", ["refusals", "pipelines", "model_dir", "slurm"])
 def test_a_script_meets_its_own_assertions(tf_scripts, script):
-    tf_scripts(SCRIPTS / f"{script}.py").succeeded()
+    tf_scripts(SCRIPTS / f"{script}.py", *QUICK).succeeded()

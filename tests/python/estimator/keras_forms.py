@@ -1,5 +1,7 @@
 """In float32, each form of model trains on the wafer as it does under Keras's own `fit`."""
 
+import sys
+
 import kit
 import numpy as np
 import tensorflow as tf
@@ -46,7 +48,8 @@ FORMS = {
     subclassed: lambda model: lambda params: params["model"],
 }
 
-for make, form in FORMS.items():
+for make in [make for make in FORMS if make.__name__ in sys.argv or len(sys.argv) == 1]:
+    form = FORMS[make]
     model, twin = make(), make()
     twin.set_weights(model.get_weights())
     twin.fit(kit.ROWS, kit.LABELS, 8, shuffle=False, verbose=0)

@@ -1,5 +1,7 @@
 """Each train_op leaves the checkpoint on the wafer, in float32, that it leaves in TensorFlow."""
 
+import sys
+
 import kit
 import tensorflow as tf
 from tensorflow.keras import optimizers
@@ -64,9 +66,9 @@ CASES = {
     ),
 }
 
-for case, train_op in CASES.items():
+for case in sys.argv[1:] or CASES:
+    train_op = CASES[case]
     wafer, host = (kit.estimator(kit.model_with(train_op), each) for each in (True, False))
     for each in (wafer, host):
         each.train(kit.input_fn, steps=3).train(kit.input_fn, max_steps=6)
     kit.assert_same(kit.variables_of(wafer), kit.variables_of(host), case)
-    print(case)
