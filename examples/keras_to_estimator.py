@@ -54,7 +54,7 @@ estimator = KerasModelToCerebrasEstimator(
 )
 if arguments.cs_ip:
     estimator.compile(input_fn)
-estimator.train(input_fn, steps=150)
+estimator.train(input_fn, steps=120)
 
 # The Keras model now has the trained weights.
 print(f"accuracy {model.evaluate(*noisy_bars(512, seed=1), verbose=0)[1]:.3f}")

@@ -108,6 +108,7 @@ def test_the_unported_iris_script_gets_all_its_findings_at_once(tf_scripts):
     assert not (tf_scripts.folder / "out").exists()
 
 
+@pytest.mark.slow
 def test_the_unported_iris_script_trains_in_tensorflow(tf_scripts):
     assert accuracy_in(tf_scripts(tf_scripts.examples / "iris_estimator_before.py")) > 0.93
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Any
 
 import tensorflow as tf
@@ -25,7 +25,8 @@ def spec_of(model: Any, home: Home | None, features: Any, labels: Any, mode: str
             "call model.compile(optimizer=..., loss=...) before you convert it",
         )
     features = _in_order(model, features)
-    with borrowed(model, home, features) if home else nullcontext({}) as copies:
+    with ExitStack() as stack:
+        copies = stack.enter_context(borrowed(model, home, features)) if home else {}
         outputs = model(features, training=mode == ModeKeys.TRAIN)
         predictions = _by_name(model, outputs)
         if mode == ModeKeys.PREDICT:

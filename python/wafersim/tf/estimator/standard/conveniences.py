@@ -10,7 +10,7 @@ from wafersim.tf.estimator.standard.estimator import HostEstimator
 from wafersim.tf.estimator.standard.model_graph import Function
 
 
-class ProfilerHook(tf.compat.v1.train.ProfilerHook):  # type: ignore[name-defined]
+class ProfilerHook(tf.compat.v1.train.ProfilerHook):
     """TensorFlow's opens its file when it is made, which eager execution does not allow."""
 
     def __init__(

@@ -60,7 +60,7 @@ def _ending(stage: Op) -> Ending | None:
         if stage.type == "TakeDataset":
             return endings[0] if count < 0 else Ending(stage)
         return None if count < 0 or not endings[0] else Ending(stage, endings[0].is_certain)
-    if stage.type == "RandomDataset" or stage.type == "RandomDatasetV2":
+    if stage.type.startswith("RandomDataset"):
         return None
     if stage.type in _OPAQUE or not endings:
         return Ending(stage, is_certain=stage.type not in _OPAQUE)

@@ -64,13 +64,8 @@ def _program(model: ModelGraph, record: Record, call: Call, model_fn: Place | No
     try:
         program = Program(model, record, call.work.checkpoint)
     except InputError:
-        sizes = (
-            x.dtype.size
-            for op in model.graph.get_operations()
-            for x in op.outputs
-            if x.dtype.is_floating
-        )
-        if record.mixed_format is None and 2 not in sizes:
+        types = {each.dtype.name for op in model.graph.get_operations() for each in op.outputs}
+        if record.mixed_format is None and not types & {"float16", "bfloat16"}:
             _check_precision("float32", model_fn)
         raise
     _check_precision(program.policy, model_fn)

@@ -18,6 +18,7 @@ from wafersim.tf.tracing import Trace, advise, optimizer_of, trace
 from wafersim.traced import TracedModel
 
 FLOW = Flow("cs2", advise, {rules.MIXED_PRECISION_REQUIRED.id: rules.MIXED_PRECISION_REQUIRED.fix})
+_MOST_STEPS = 10**9
 _MODES = {ModeKeys.TRAIN: "train", ModeKeys.EVAL: "eval", ModeKeys.PREDICT: "predict"}
 
 
@@ -45,15 +46,14 @@ class Program:
 
     def workload(self, model_dir: str, compile_dir: str) -> TracedModel:
         config = self.model.config
+        intervals = filter(None, (config.log_step_count_steps, config.save_summary_steps))
         keys = {
             **self._keys,
             "precision.policy": self.policy,
             "run.model_dir": model_dir,
             "run.compile_dir": compile_dir,
             "run.seed": abs(config.tf_random_seed or 0),
-            "run.log_step_count_steps": _least(
-                config.log_step_count_steps, config.save_summary_steps
-            ),
+            "run.log_step_count_steps": min(intervals, default=_MOST_STEPS),
         }
         workload = self.trace.model("TensorFlow Estimator", _MODES[self.model.mode], keys)
         workload.assumptions += self.assumptions
@@ -122,7 +122,3 @@ class Program:
             self.assumptions.append("that the mixed policy holds, though it casts nothing here")
         format = "cbfloat16" if uses_cbfloat16(self.model.config) else format
         return f"mixed_{format}" if self.trace.float32_variables else format
-
-
-def _least(*counts: int | None) -> int:
-    return min(filter(None, counts), default=10**9)
