@@ -76,11 +76,12 @@ Layer read_spatial_dropout(Section& arguments, const Shape& input) {
 }
 
 Layer read_dropout(Section& arguments, const Shape& input) {
-  if (const auto noise_shape = arguments.find("noise_shape")) {
-    return read_dropout_along(axes_of_noise(*noise_shape, input), arguments, input);
-  }
-  const double rate = read_dropout_rate(arguments.require("rate"));
-  return dropout_layer(input, rate, read_dropout_seed(arguments));
+  const auto noise_shape = arguments.find("noise_shape");
+  const std::vector<int> every_axis = all_axes(Shape(input.size() + 1));
+  Layer layer = read_dropout_along(noise_shape ? axes_of_noise(*noise_shape, input) : every_axis,
+                                   arguments, input);
+  if (arguments.boolean("each_sample", false)) layer.once = false;
+  return layer;
 }
 
 }  // namespace wafersim

@@ -98,14 +98,14 @@ def test_prediction_goes_over_given_data_once(wafersim, model):
     assert result["performance"]["steps"] == 13
 
 
-def test_a_conversions_defaults_do_not_drop_later_data_in_silence(wafersim, model):
+def test_a_conversions_settings_do_not_drop_later_data_in_silence(wafersim, model):
     wafersim.write("rows.csv", "a,b,c\n" + "1,2,3\n" * 70)
     bare = wafersim.write("bare.json", config())
     for file, key, rule in [
         (model, "steps", "data-left-over"),
         (bare, "timing_only", "data-unread"),
     ]:
-        flags = ["--mode", "predict", "--batch", 4, "--fix", "--force"]
+        flags = ["--mode", "predict", "--batch", 4, "--steps", 10, "--fix", "--force"]
         wafersim.result("convert", file, "-o", "w.yaml", *flags)
         lines = (wafersim.folder / "w.yaml").read_text().splitlines()
         assert any(line.startswith(f"  {key}:") and "# remove it" in line for line in lines)

@@ -155,6 +155,12 @@ def test_slices_of_one_kernel_and_bias(t, rows):
     t.train_both(t.Mul(first, t.Tanh(second)), function)
 
 
+def test_a_frozen_weight_is_penalized_whole_though_only_a_part_is_read(t):
+    part = t.Slice(t.weight("w", 5, 6, trainable=False, l2=0.1), [0], [3], [1])
+    y = t.MatMul(t.scaled_input(5), part)
+    t.train_both(y, lambda x, s, w: x * s @ w[:, :3], lambda x, s, w: 0.1 * w.square().sum())
+
+
 def test_a_product_that_is_split_as_in_gpt2(t):
     rows = t.Reshape(t.input(BATCH, 3, 5), [-1, 5])
     both = t.Reshape(t.Gemm(rows, t.weight("w", 5, 4), t.weight("b", 4)), [BATCH, 3, 4])
@@ -353,6 +359,13 @@ def test_draws_differ_by_sample_and_step(t, op, options, mean, deviation):
     first, second = (device.predict([np.zeros((BATCH, 1))])[0] for _ in range(2))
     assert (first.mean(), first.std()) == pytest.approx((mean, deviation), abs=0.1)
     assert abs(np.corrcoef([*first, *second]) - np.eye(2 * BATCH)).max() < 0.15
+
+
+def test_a_weight_that_is_spread_over_the_batch_is_dropped_for_each_sample(t):
+    positions = t.Expand(t.Slice(t.weight("p", 1, 300), [0], [200], [1]), [BATCH, 200])
+    y = t.Add(t.Dropout(positions, 0.5), t.input(BATCH, 1))
+    (found,) = Device(t.model(y, [BATCH, 200]), threads=1).train([np.zeros((BATCH, 1))]).outputs
+    assert (found[0] != found[1]).any()
 
 
 def test_noise_on_a_weight_is_the_same_for_all_samples(t):

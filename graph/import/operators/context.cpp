@@ -38,6 +38,13 @@ bool repeats_wide(const Draft& draft, const Drafts& drafts) {
          !draft.inputs.empty() && drafts[draft.inputs.front()].wide;
 }
 
+bool is_same_for_all_samples(const Draft& draft, const Drafts& drafts) {
+  if (draft.type == "random") return draft.find("once") != nullptr;
+  return draft.type != kInputDraft && draft.type != "batch_normalization" &&
+         !draft.find("each_sample") &&
+         std::ranges::all_of(draft.inputs, [&](int input) { return drafts[input].batchless; });
+}
+
 }  // namespace
 
 std::string name_of(const Node& node) {
@@ -145,11 +152,7 @@ Array Context::emit(Draft draft, ElementType type) {
   const bool rounds = node_.op == "Cast" && type == ElementType::real;
   draft.exact |= type == ElementType::whole || (!rounds && stays_exact(draft, progress_.drafts));
   draft.wide |= node_.wide || repeats_wide(draft, progress_.drafts);
-  if (draft.type != kInputDraft && draft.type != "random") {
-    draft.batchless =
-        draft.type != "batch_normalization" &&
-        std::ranges::all_of(draft.inputs, [&](int input) { return this->draft(input).batchless; });
-  }
+  draft.batchless = is_same_for_all_samples(draft, progress_.drafts);
   if (!node_.outputs.empty()) draft.nodes = {&node_};
   progress_.drafts.push_back(std::move(draft));
   return {view, type, next_layer() - 1};

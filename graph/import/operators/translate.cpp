@@ -59,6 +59,7 @@ Tree tree_of(const OpenShape& shape) {
 }
 Tree tree_of(const auto& argument) { return argument; }
 
+bool is_regularized(const StoredArray& stored) { return stored.l1 != 0 || stored.l2 != 0; }
 bool is_statistic(const OwnArray& own) { return own.name.starts_with("moving_"); }
 
 /// Says how the layer that owns a weight trains it.
@@ -67,18 +68,19 @@ void write_training(const OwnArray& own, Tree& tree) {
   const bool is_parameter = !tree.contains("constants") || !tree["constants"].contains(own.name);
   if (is_statistic(own) || !is_parameter || tree.contains("trainable")) return;
   if (!own.array.is_trained()) tree["frozen"].push_back(own.name);
-  if (stored.l1 == 0 && stored.l2 == 0) return;
+  if (!is_regularized(stored)) return;
   const bool is_depthwise = tree["type"].get<std::string>().starts_with("depthwise");
   tree[(is_depthwise && own.name == "kernel" ? "depthwise" : own.name) + "_regularizer"] = {
       {"type", "l1_l2"}, {"l1", stored.l1}, {"l2", stored.l2}};
 }
 
-/// The trained weights of which the layers do not have each element exactly once. Their copies
-/// would part in training, and what no layer has would miss its decay.
+/// The trained or regularized weights of which the layers do not have each element exactly once.
+/// Their copies would part in training, and what no layer has would miss its decay and its penalty.
 std::set<std::string> unevenly_owned(const std::map<std::string, Array>& origins) {
   std::map<const StoredArray*, std::vector<Array>> parts;
   for (const auto& [path, array] : origins) {
-    if (array.is_trained() && path.find("/moving_") == std::string::npos) {
+    const bool counts = array.is_trained() || is_regularized(*array.stored);
+    if (counts && path.find("/moving_") == std::string::npos) {
       parts[array.stored.get()].push_back(array);
     }
   }

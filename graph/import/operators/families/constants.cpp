@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <future>
 
 #include "graph/import/operators/families/families.h"
 
@@ -87,6 +88,18 @@ Array one_hot(Context& c) {
 }
 
 }  // namespace
+
+Array constant_when_read(Context& c, const Shape& shape, ElementType type,
+                         const std::function<std::vector<double>()>& make_elements) {
+  constexpr int64_t kMostAtOnce = 1 << 18;
+  c.charge(shape);
+  if (element_count(shape) <= kMostAtOnce) return constant(shape, make_elements(), type);
+  const auto open = [elements = std::async(std::launch::deferred, make_elements).share()] {
+    return [elements, &all = elements.get()](int64_t place) { return all[place]; };
+  };
+  return Array::of(
+      std::make_shared<const StoredArray>(StoredArray{.shape = shape, .type = type, .open = open}));
+}
 
 Array tabulate(Context& c, const Shape& shape, ElementType type,
                const std::function<double(int64_t)>& element) {

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cmath>
-#include <future>
 #include <limits>
 
 #include "graph/import/operators/families/families.h"
@@ -27,24 +26,12 @@ std::vector<double> results_of(const Formula& formula, const std::vector<Array>&
   return std::move(columns[0]);
 }
 
-/// A large result waits until it is read. So a graph that passes the limit on constants is refused
-/// before the work is done, and a run that only times never does it.
 Array fold(Context& c, const Formula& formula, const std::vector<Array>& operands,
            ElementType type) {
-  constexpr int64_t kMostAtOnce = 1 << 18;
   Shape shape;
   for (const Array& x : operands) shape = common_shape(shape, x.compact().shape());
-  c.charge(shape);
-  if (element_count(shape) <= kMostAtOnce) {
-    return constant(shape, results_of(formula, operands, shape, type), type);
-  }
-  const auto open =
-      [results =
-           std::async(std::launch::deferred, results_of, formula, operands, shape, type).share()] {
-        return [results, &all = results.get()](int64_t place) { return all[place]; };
-      };
-  return Array::of(
-      std::make_shared<const StoredArray>(StoredArray{.shape = shape, .type = type, .open = open}));
+  return constant_when_read(c, shape, type,
+                            [=] { return results_of(formula, operands, shape, type); });
 }
 
 struct Default {

@@ -48,6 +48,10 @@ std::vector<int> axes_from(const Array& x, int first);
 Shape spliced(Shape shape, int first, int end, const Shape& middle);
 /// The number of elements along those axes.
 int64_t size_between(const Array& x, int first, int end);
+/// A constant that, if it is large, waits until it is read. So a graph that passes the limit on
+/// constants is refused before the work is done, and a run that only times never does it.
+Array constant_when_read(Context& c, const Shape& shape, ElementType type,
+                         const std::function<std::vector<double>()>& make_elements);
 /// A constant whose elements follow from their places in row-major order.
 Array tabulate(Context& c, const Shape& shape, ElementType type,
                const std::function<double(int64_t)>& element);

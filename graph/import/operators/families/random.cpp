@@ -34,6 +34,7 @@ Array dropout(Context& c) {
   const auto arrangement = Arrangement::as_stored(c, {x}, whole);
   Draft draft = arrangement.reader_of(c, x, "dropout");
   draft.set("rate", rate);
+  if (place && c.is_batchless(x)) draft.set("each_sample", true);
   if (const auto given = c.integers("noise_shape")) {
     draft.set("noise_shape", noise_shape_of(c, *given, arrangement));
   }
@@ -48,8 +49,7 @@ Array draws_like(Context& c, const Array& x, const std::string& distribution) {
   std::erase(draft.shape, 1);
   if (draft.shape.empty()) draft.shape = {1};
   draft.arguments = {{"distribution", distribution}, {"shape", draft.shape}};
-  draft.batchless = !place && (c.batch() > 1 || x.is_weight());
-  if (draft.batchless) draft.set("once", true);
+  if (!place && (c.batch() > 1 || x.is_weight())) draft.set("once", true);
   return with_batch(c, reshape(c, c.emit(draft), of_sample), place);
 }
 

@@ -18,9 +18,7 @@ Array slice_stored(const Array& x, int axis, int64_t start, int64_t count, int64
   return result;
 }
 
-Array fold_concatenation(Context& c, const std::vector<Array>& parts, int axis,
-                         const Shape& shape) {
-  c.charge(shape);
+std::vector<double> joined_elements(const std::vector<Array>& parts, int axis, const Shape& shape) {
   std::vector<double> joined(element_count(shape));
   const int64_t row = element_count({shape.begin() + axis, shape.end()});
   for (int64_t before = 0; const Array& part : parts) {
@@ -32,7 +30,7 @@ Array fold_concatenation(Context& c, const std::vector<Array>& parts, int axis,
     });
     before += width;
   }
-  return constant(shape, std::move(joined), parts.front().type);
+  return joined;
 }
 
 /// The axes that a node names, or else the first `count`.
@@ -177,7 +175,8 @@ Array concatenate(Context& c, std::vector<Array> parts, int axis) {
     shape[axis] += part.extent(axis);
   }
   if (std::ranges::all_of(parts, &Array::is_constant)) {
-    return fold_concatenation(c, parts, axis, shape);
+    return constant_when_read(c, shape, parts.front().type,
+                              [=] { return joined_elements(parts, axis, shape); });
   }
 
   const auto arrangement = Arrangement::as_stored(c, parts, {axis});
