@@ -82,6 +82,7 @@ class Session {
   StepOutput score(const Batch& batch);
 
   const Workload& workload() const { return workload_; }
+  int threads() const { return threads_; }
   /// Allocates no tensor.
   CompiledStep& compiled(Mode mode);
 

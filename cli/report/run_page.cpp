@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -14,8 +15,13 @@
 namespace wafersim {
 namespace {
 
-constexpr int64_t kMostLossPoints = 2000;
+constexpr int64_t kMostLossPoints = 1000;
 constexpr int64_t kMostLossSteps = 1'000'000'000;
+constexpr std::string_view kUndrawnKeys[] = {
+    "rectangle",       "pes_used",          "flops_per_sample", "total_bytes",
+    "utilization",     "arithmetic_cycles", "cycles_per_step",  "joules_per_sample",
+    "largest",         "shadow_largest",    "largest_inside",   "shadow_largest_inside",
+    "inherited_error", "added_error"};
 
 /// A folder may still hold the files of an earlier run, so only those count that the result names.
 bool names_file(const PageData& result, const char* kind, const std::filesystem::path& file) {
@@ -48,25 +54,22 @@ PageData loss_curve(const Hdf5Reader& file) {
   return curve;
 }
 
-/// Most of a layer's figures are 0, which the page takes for any that is missing.
-void drop_zeros(PageData& figures) {
+/// Leaves out what the page has no use for, and all that is 0, which it takes for any missing
+/// number.
+void slim(PageData& figures) {
   for (auto item = figures.begin(); item != figures.end();) {
-    if (item->is_object()) drop_zeros(*item);
+    if (item->is_object()) slim(*item);
     if (item->is_number_float()) *item = shortened(*item);
     const bool is_nothing = *item == 0 || (item->is_object() && item->empty());
-    item = is_nothing ? figures.erase(item) : std::next(item);
+    const bool is_undrawn = std::ranges::count(kUndrawnKeys, item.key()) > 0;
+    item = is_nothing || is_undrawn ? figures.erase(item) : std::next(item);
   }
 }
 
 void slim_layers(PageData& holder) {
   if (!holder.contains("layers")) return;
   for (PageData& layer : holder["layers"]) {
-    if (!layer.is_object()) continue;
-    for (const char* unused : {"rectangle", "pes_used", "flops_per_sample", "total_bytes",
-                               "arithmetic_cycles", "cycles_per_step"}) {
-      layer.erase(unused);
-    }
-    drop_zeros(layer);
+    if (layer.is_object()) slim(layer);
   }
 }
 

@@ -63,7 +63,7 @@ void add_step(Session& session, const CompiledStep& compiled, const Dataset& row
       exponents.layers[output->second].histograms[Quantity::activations].add(values[id]);
     }
   };
-  ValuesEngine engine(dataflow, /*threads=*/1);
+  ValuesEngine engine(dataflow, session.threads());
   for (int index = 0; index < std::ssize(dataflow.primitives); ++index) {
     const Primitive& primitive = dataflow.primitives[index];
     set_status_flag(dataflow, primitive, /*raised=*/false, values);

@@ -138,7 +138,7 @@ def test_another_workloads_checkpoint_is_refused(wafersim, change, expected):
 def test_a_fresh_run_sets_an_older_one_aside(wafersim):
     train(wafersim, 30, "--seed", 1)
     folder = wafersim.folder / "out"
-    older = {file.name: file.read_bytes() for file in folder.glob("[cer]*")}
+    older = {file.name: file.read_bytes() for file in folder.iterdir() if file.suffix != ".bin"}
     assert train(wafersim, 10)["files"]["earlier_run"] == "out/earlier-1"
     assert {file.name: file.read_bytes() for file in (folder / "earlier-1").iterdir()} == older
     assert assert_resumes_exactly(wafersim, 40) == 10

@@ -210,9 +210,9 @@ def test_a_million_steps_are_drawn_by_their_means_and_ranges(wafersim, browser):
         file["loss"] = losses
     assert wafersim("report", "out").stdout == "out/report.html\n"
     curve = data_of(wafersim)["loss"]
-    assert len(curve["points"]) == 2000 and curve["points"][-1] is None
-    chunk = losses[123_000:123_500]
-    assert curve["points"][246] == pytest.approx([chunk.mean(), chunk.min(), 9], rel=1e-5)
+    assert len(curve["points"]) == 1000 and curve["points"][-1] is None
+    chunk = losses[123_000:124_000]
+    assert curve["points"][123] == pytest.approx([chunk.mean(), chunk.min(), 9], rel=1e-5)
     open_page(browser, wafersim)
     assert "not finite in step 999,000" in browser.text("#loss")
 

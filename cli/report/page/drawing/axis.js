@@ -58,8 +58,10 @@ function rowAxis(names) {
   const ticks = ({ domain: [last, first] }, pixels) => {
     const each = pixels / (last - first);
     const every = each >= 13.5 ? 1 : Math.ceil(24 / each);
-    return multiplesIn([first - 0.5, last - 0.5], every)
-      .map((i) => [i + 0.5, abridged(names[i], 34)]);
+    return multiplesIn([first - 0.5, last - 0.5], every).map((i) => [
+      i + 0.5,
+      abridged(names[i], 34),
+    ]);
   };
   return { domain: [names.length, 0], ticks, grid: false };
 }

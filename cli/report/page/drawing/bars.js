@@ -15,14 +15,28 @@ function shareBar(title, parts, amounts) {
   });
   const blank = unlabelled({ domain: [0, 1] });
   const chart = new Chart({
-    width: PAGE_WIDTH, height: 38, margin: { left: 0, right: 0, top: 24, bottom: 0 }, title,
-    x: blank, y: blank, border: "none",
-    paint: (bar) => pieces.forEach(({ box, colour }) => bar.boxes([box], colour, { stroke: "white" })),
-    describe: (x) => pieces.filter(({ box }) => x >= box[0]).slice(-1).map(({ text }) => text),
+    width: PAGE_WIDTH,
+    height: 38,
+    margin: { left: 0, right: 0, top: 24, bottom: 0 },
+    title,
+    x: blank,
+    y: blank,
+    border: "none",
+    paint: (bar) =>
+      pieces.forEach(({ box, colour }) => bar.boxes([box], colour, { stroke: "white" })),
+    describe: (x) =>
+      pieces
+        .filter(({ box }) => x >= box[0])
+        .slice(-1)
+        .map(({ text }) => text),
   });
   const isSeen = ({ box }) => box[1] - box[0] >= 0.001;
-  return html("div", { class: "shares" },
-    chart.node, legend(pieces.filter(isSeen).map(({ text, colour }) => [text, colour])));
+  return html(
+    "div",
+    { class: "shares" },
+    chart.node,
+    legend(pieces.filter(isSeen).map(({ text, colour }) => [text, colour])),
+  );
 }
 
 /** The rows in view. Where several share a pixel, the one that scores highest stands for all. */
@@ -44,25 +58,43 @@ function stackedBars({ names, rows, parts, quantity, unitOf, isFirst = true, ...
   const [size, unit] = unitOf(largest(totals));
   const show = (amount) => inUnit(amount, unitOf(amount));
   const paint = (chart) => {
-    const bars = rowsToDraw(chart, rows.length, (i) => totals[i]).map((bar) => ({ ...bar, end: 0 }));
+    const bars = rowsToDraw(chart, rows.length, (i) => totals[i]).map((bar) => ({
+      ...bar,
+      end: 0,
+    }));
     for (const [key, , colour] of parts) {
       const withPart = bars.filter((bar) => rows[bar.index]?.[key] > 0);
-      chart.boxes(withPart.map((bar) =>
-        [bar.end, (bar.end += rows[bar.index][key] / size), bar.top, bar.bottom]), colour);
+      chart.boxes(
+        withPart.map((bar) => [
+          bar.end,
+          (bar.end += rows[bar.index][key] / size),
+          bar.top,
+          bar.bottom,
+        ]),
+        colour,
+      );
     }
   };
   const describe = (_, y, chart) => {
     const bars = rowsToDraw(chart, rows.length, (i) => totals[i]);
     const { index } = bestBy(bars, ({ top, bottom }) => -Math.abs((top + bottom) / 2 - y));
     const own = parts.length > 1 ? partsIn(parts, [rows[index]]) : [];
-    return [names[index], show(totals[index]),
-      own.map(([key, label]) => `${label}: ${show(rows[index][key])}`)];
+    return [
+      names[index],
+      show(totals[index]),
+      own.map(([key, label]) => `${label}: ${show(rows[index][key])}`),
+    ];
   };
   return new Chart({
     ...layout,
-    x: { domain: [0, roundEnd(largest(totals) / size)], label: `${quantity} (${unit})`, format: (tick) => digits(tick, 6) },
+    x: {
+      domain: [0, roundEnd(largest(totals) / size)],
+      label: `${quantity} (${unit})`,
+      format: (tick) => digits(tick, 6),
+    },
     y: isFirst ? rowAxis(names) : unlabelled(rowAxis(names)),
-    paint, describe,
+    paint,
+    describe,
   });
 }
 
@@ -72,7 +104,8 @@ function addLegendBelow(chart, parts) {
   chart.node.append(key);
 }
 
-const widthForNames = (names) => clamp(14 + LETTER_WIDTH * largest(names.map((name) => name.length)), 70, 230);
+const widthForNames = (names) =>
+  clamp(14 + LETTER_WIDTH * largest(names.map((name) => name.length)), 70, 230);
 const rowsHeight = (count) => clamp(20 * count, 40, 480);
 
 /** The layout of chart i of `count` side by side, of which only the first names the rows. */

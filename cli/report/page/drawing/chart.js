@@ -4,7 +4,8 @@ const round1 = (pixels) => Math.round(10 * clamp(pixels, -1e5, 1e5)) / 10;
 const MARKS = {
   dot: (r) => `m${-r},0a${r},${r} 0 1 0 ${2 * r},0a${r},${r} 0 1 0 ${-2 * r},0`,
   square: (r) => `m${-r},${-r}h${2 * r}v${2 * r}h${-2 * r}z`,
-  diamond: (r) => `m0,${-1.3 * r}l${1.3 * r},${1.3 * r}l${-1.3 * r},${1.3 * r}l${-1.3 * r},${-1.3 * r}z`,
+  diamond: (r) =>
+    `m0,${-1.3 * r}l${1.3 * r},${1.3 * r}l${-1.3 * r},${1.3 * r}l${-1.3 * r},${-1.3 * r}z`,
   cross: (r) => `m${-r},${-r}l${2 * r},${2 * r}m0,${-2 * r}l${-2 * r},${2 * r}`,
   dash: (r) => `m${-1.4 * r},0h${2.8 * r}`,
 };
@@ -39,8 +40,12 @@ class Chart {
     this.draw();
   }
 
-  get innerWidth() { return this.right - this.left; }
-  get innerHeight() { return this.bottom - this.top; }
+  get innerWidth() {
+    return this.right - this.left;
+  }
+  get innerHeight() {
+    return this.bottom - this.top;
+  }
 
   static shareOf({ domain: [from, to], log }, value) {
     return log ? Math.log(value / from) / Math.log(to / from) : (value - from) / (to - from);
@@ -50,9 +55,15 @@ class Chart {
     return log ? from * (to / from) ** share : from + (to - from) * share;
   }
 
-  px(x) { return this.left + this.innerWidth * Chart.shareOf(this.x, x); }
-  py(y) { return this.bottom - this.innerHeight * Chart.shareOf(this.y, y); }
-  pixelsOf(points) { return points.map(([x, y]) => [this.px(x), this.py(y)]); }
+  px(x) {
+    return this.left + this.innerWidth * Chart.shareOf(this.x, x);
+  }
+  py(y) {
+    return this.bottom - this.innerHeight * Chart.shareOf(this.y, y);
+  }
+  pixelsOf(points) {
+    return points.map(([x, y]) => [this.px(x), this.py(y)]);
+  }
 
   /** Where an event is, as shares of the two axes. */
   sharesAt(event) {
@@ -90,13 +101,22 @@ class Chart {
   draw() {
     const { left, top, innerWidth: width, innerHeight: height } = this;
     // An inner picture cuts off whatever lies beyond it.
-    this.inside = svg("svg", { x: left, y: top, width, height, viewBox: [left, top, width, height] });
+    this.inside = svg("svg", {
+      x: left,
+      y: top,
+      width,
+      height,
+      viewBox: [left, top, width, height],
+    });
     this.picture.replaceChildren();
     this.drawTicks();
     this.picture.append(this.inside);
     this.paint(this);
     const axes = `M${left},${top}V${this.bottom}H${this.right}`;
-    this.around("path", { class: "axis", d: { none: "", axes, box: `${axes}V${top}z` }[this.border] });
+    this.around("path", {
+      class: "axis",
+      d: { none: "", axes, box: `${axes}V${top}z` }[this.border],
+    });
     this.drawTitles();
   }
 
@@ -104,13 +124,15 @@ class Chart {
     const { left, right, top, bottom } = this;
     for (const [value, text] of ticksOf(this.x, this.innerWidth, 62)) {
       const x = round1(this.px(value));
-      if (this.x.grid !== false) this.around("path", { class: "grid", d: `M${x},${top}V${bottom}` });
+      if (this.x.grid !== false)
+        this.around("path", { class: "grid", d: `M${x},${top}V${bottom}` });
       this.around("path", { class: "axis", d: `M${x},${bottom}v4` });
       this.around("text", { x, y: bottom + 16, "text-anchor": "middle" }, text);
     }
     for (const [value, text] of ticksOf(this.y, this.innerHeight, 38)) {
       const y = round1(this.py(value));
-      if (this.y.grid !== false) this.around("path", { class: "grid", d: `M${left},${y}H${right}` });
+      if (this.y.grid !== false)
+        this.around("path", { class: "grid", d: `M${left},${y}H${right}` });
       this.around("path", { class: "axis", d: `M${left},${y}h-4` });
       this.around("text", { x: left - 7, y: y + 4, "text-anchor": "end" }, text);
     }
@@ -122,15 +144,23 @@ class Chart {
     const centred = { class: "label", "text-anchor": "middle" };
     this.around("text", { class: "title", x: left, y: 16 }, clipped(this.title ?? "", room * 0.8));
     this.around("text", { x: left, y: 32 }, this.subtitle);
-    this.around("text", { ...centred, x: left + this.innerWidth / 2, y: bottom + 34 },
-      abridged(this.x.label ?? "", room));
+    this.around(
+      "text",
+      { ...centred, x: left + this.innerWidth / 2, y: bottom + 34 },
+      abridged(this.x.label ?? "", room),
+    );
     const transform = `translate(12,${top + this.innerHeight / 2})rotate(-90)`;
-    this.around("text", { ...centred, transform },
-      abridged(this.y.label ?? "", Math.floor(this.height / 6)));
+    this.around(
+      "text",
+      { ...centred, transform },
+      abridged(this.y.label ?? "", Math.floor(this.height / 6)),
+    );
   }
 
   /** Adds an element by pixels, which may lie in the margin. */
-  around(...element) { this.picture.append(svg(...element)); }
+  around(...element) {
+    this.picture.append(svg(...element));
+  }
 
   line(points, stroke, style = {}) {
     const d = this.pixelsOf(points).map(([x, y], i) => `${i ? "L" : "M"}${round1(x)},${round1(y)}`);
@@ -152,7 +182,9 @@ class Chart {
   }
 
   text([x, y], text, style = {}) {
-    this.inside.append(svg("text", { x: round1(this.px(x)), y: round1(this.py(y)), ...style }, text));
+    this.inside.append(
+      svg("text", { x: round1(this.px(x)), y: round1(this.py(y)), ...style }, text),
+    );
   }
 
   /** Writes in the middle of what is seen of a box, as much as has room, or else `short`. */

@@ -27,8 +27,9 @@ const CAUSES = {
 
 // Each of these lists parts of a whole, as [key, label, colour].
 const CAUSE_PARTS = Object.entries(CAUSES).map(([key, [label, , colour]]) => [key, label, colour]);
-const MEMORY_PARTS = ["weights", "gradients", "optimizer", "activations", "buffers", "code"]
-  .map((kind, i) => [kind, kind, SERIES[i]]);
+const MEMORY_PARTS = ["weights", "gradients", "optimizer", "activations", "buffers", "code"].map(
+  (kind, i) => [kind, kind, SERIES[i]],
+);
 
 const rgbOf = (colour) => [1, 3, 5].map((at) => parseInt(colour.slice(at, at + 2), 16));
 
@@ -44,7 +45,8 @@ const HEAT = (() => {
     const place = (step / 255) * (stops.length - 1);
     const below = Math.min(Math.floor(place), stops.length - 2);
     return stops[below].map((from, i) =>
-      Math.round(from + (stops[below + 1][i] - from) * (place - below)));
+      Math.round(from + (stops[below + 1][i] - from) * (place - below)),
+    );
   });
 })();
 

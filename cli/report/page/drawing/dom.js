@@ -22,7 +22,12 @@ function svg(tag, attributes = {}, ...children) {
 }
 
 const note = (...text) => html("p", { class: "note" }, present(text).join(" "));
-const row = (...charts) => html("div", { class: "row" }, present(charts).map((chart) => chart.node));
+const row = (...charts) =>
+  html(
+    "div",
+    { class: "row" },
+    present(charts).map((chart) => chart.node),
+  );
 
 function button(label, action) {
   const node = html("button", { type: "button" }, label);
@@ -32,7 +37,11 @@ function button(label, action) {
 
 /** A menu of texts, which calls `action` with the number of the one that is chosen. */
 function menu(label, choices, action) {
-  const node = html("select", { "aria-label": label }, choices.map((text) => html("option", {}, text)));
+  const node = html(
+    "select",
+    { "aria-label": label },
+    choices.map((text) => html("option", {}, text)),
+  );
   node.addEventListener("change", () => action(node.selectedIndex));
   return node;
 }
@@ -43,40 +52,64 @@ function section(id, title, controls, ...content) {
 }
 
 function pageHeader(title, facts, headline, cards, ...rest) {
-  return html("header", { id: "verdict" },
+  return html(
+    "header",
+    { id: "verdict" },
     html("h1", {}, title),
     html("p", { class: "subtitle" }, present(facts).join(" · ")),
     html("p", { class: "headline" }, headline),
     html("div", { class: "cards" }, cards),
-    rest);
+    rest,
+  );
 }
 
 /** `tone` is good, warning, bad, none or empty. The answer must say the same in words. */
 function card(question, answer, tone, ...details) {
-  return html("div", { class: `card ${tone}` },
+  return html(
+    "div",
+    { class: `card ${tone}` },
     html("p", { class: "question" }, question),
     html("p", { class: "answer" }, answer),
-    present(details).map((detail) => html("p", { class: "detail" }, detail)));
+    present(details).map((detail) => html("p", { class: "detail" }, detail)),
+  );
 }
 
 /** `columns` are [heading, text of an item, whether it is a number]. */
 function table(columns, items, most = 30) {
-  const line = (tag, text) => html("tr", {}, columns.map((column) =>
-    html(tag, { class: column[2] ? "number" : "" }, String(text(column)))));
+  const line = (tag, text) =>
+    html(
+      "tr",
+      {},
+      columns.map((column) =>
+        html(tag, { class: column[2] ? "number" : "" }, String(text(column))),
+      ),
+    );
   return [
-    html("table", {},
+    html(
+      "table",
+      {},
       line("th", ([heading]) => heading),
-      items.slice(0, most).map((item) => line("td", ([, of]) => of(item)))),
+      items.slice(0, most).map((item) => line("td", ([, of]) => of(item))),
+    ),
     items.length > most && note(`And ${exact(items.length - most)} more.`),
   ];
 }
 
 /** `entries` are [label, colour, mark], where a mark is one of `MARKS`. */
 function legend(entries) {
-  const sample = (colour, mark = "square") => svg("svg", { width: 11, height: 11 },
-    markNode(mark, [[5.5, 5.5]], mark === "square" ? 5.5 : 4, colour));
-  return html("div", { class: "legend" },
-    present(entries.map((entry) => entry && html("span", {}, sample(entry[1], entry[2]), entry[0]))));
+  const sample = (colour, mark = "square") =>
+    svg(
+      "svg",
+      { width: 11, height: 11 },
+      markNode(mark, [[5.5, 5.5]], mark === "square" ? 5.5 : 4, colour),
+    );
+  return html(
+    "div",
+    { class: "legend" },
+    present(
+      entries.map((entry) => entry && html("span", {}, sample(entry[1], entry[2]), entry[0])),
+    ),
+  );
 }
 
 /** The first line is the heading. With no lines, it hides. */
@@ -85,7 +118,8 @@ function showTooltip(event, lines) {
   tooltip.hidden = !lines;
   if (!lines) return;
   tooltip.replaceChildren(...present(lines).map((line) => html("p", {}, clipped(line, 300))));
-  const beside = (at, size, room) => (at + 14 + size < room ? at + 14 : Math.max(at - 14 - size, 0));
+  const beside = (at, size, room) =>
+    at + 14 + size < room ? at + 14 : Math.max(at - 14 - size, 0);
   tooltip.style.left = "0";
   tooltip.style.top = `${beside(event.clientY, tooltip.offsetHeight, innerHeight)}px`;
   tooltip.style.left = `${beside(event.clientX, tooltip.offsetWidth, innerWidth - 16)}px`;

@@ -47,7 +47,14 @@ function byteUnit(count) {
 }
 
 function timeUnit(time) {
-  const units = [[86400, "days"], [3600, "h"], [60, "min"], [1, "s"], [1e-3, "ms"], [1e-6, "µs"]];
+  const units = [
+    [86400, "days"],
+    [3600, "h"],
+    [60, "min"],
+    [1, "s"],
+    [1e-3, "ms"],
+    [1e-6, "µs"],
+  ];
   return units.find(([size]) => time >= size * (size > 1 ? 2 : 1)) ?? [1e-9, "ns"];
 }
 

@@ -17,7 +17,9 @@ class Zoom {
   show(view) {
     const moved = this.axes.some((axis) => {
       const [from, to] = this.view[axis];
-      return view[axis].some((end, i) => Math.abs(end - [from, to][i]) > 1e-9 * Math.abs(to - from));
+      return view[axis].some(
+        (end, i) => Math.abs(end - [from, to][i]) > 1e-9 * Math.abs(to - from),
+      );
     });
     if (!moved) return false;
     for (const chart of this.charts) {
@@ -33,27 +35,37 @@ class Zoom {
 
   /** Widens the view by `factor`, while what was at the shares `from` moves to the shares `to`. */
   move(factor, from, to = from) {
-    return this.show(Object.fromEntries(this.axes.map((axis) => {
-      const whole = { ...this.charts[0][axis], domain: this.limits[axis] };
-      const [first, last] = this.view[axis].map((end) => Chart.shareOf(whole, end));
-      const narrowest = this.least ? this.least / Math.abs(whole.domain[1] - whole.domain[0]) : 1e-3;
-      const span = clamp((last - first) * factor, Math.min(narrowest, last - first), 1);
-      const start = clamp(first + (last - first) * from[axis] - span * to[axis], 0, 1 - span);
-      return [axis, [start, start + span].map((share) => Chart.valueAt(whole, share))];
-    })));
+    return this.show(
+      Object.fromEntries(
+        this.axes.map((axis) => {
+          const whole = { ...this.charts[0][axis], domain: this.limits[axis] };
+          const [first, last] = this.view[axis].map((end) => Chart.shareOf(whole, end));
+          const narrowest = this.least
+            ? this.least / Math.abs(whole.domain[1] - whole.domain[0])
+            : 1e-3;
+          const span = clamp((last - first) * factor, Math.min(narrowest, last - first), 1);
+          const start = clamp(first + (last - first) * from[axis] - span * to[axis], 0, 1 - span);
+          return [axis, [start, start + span].map((share) => Chart.valueAt(whole, share))];
+        }),
+      ),
+    );
   }
 
   listenTo(chart) {
     const { node } = chart;
     let grip = null;
     node.classList.add("zoomable");
-    node.addEventListener("wheel", (event) => {
-      const notches = clamp(event.deltaY / (event.deltaMode ? 3 : 100), -4, 4);
-      // At the end of the zoom the wheel scrolls the page again.
-      if (chart.covers(event) && this.move(1.3 ** notches, chart.sharesAt(event))) {
-        event.preventDefault();
-      }
-    }, { passive: false });
+    node.addEventListener(
+      "wheel",
+      (event) => {
+        const notches = clamp(event.deltaY / (event.deltaMode ? 3 : 100), -4, 4);
+        // At the end of the zoom the wheel scrolls the page again.
+        if (chart.covers(event) && this.move(1.3 ** notches, chart.sharesAt(event))) {
+          event.preventDefault();
+        }
+      },
+      { passive: false },
+    );
     node.addEventListener("pointerdown", (event) => {
       grip = chart.sharesAt(event);
       node.setPointerCapture(event.pointerId);

@@ -11,19 +11,28 @@ class Floor {
     this.east = width * panels;
     this.tile = isTiled(result) ? "core" : result.mapping ? "PE" : "router";
     this.beyondPorts = isTiled(result) ? "HBM" : "the host";
-    this.hasPorts = Boolean(result.mapping);
+    this.hasPorts = Boolean(result.model);
     this.south = this.chip.height + (this.hasPorts ? 1 : 0);
 
     const first = result.stages ?? [{ rectangle: { x: 0, y: 0, width, height } }];
-    this.zones = range(panels).flatMap((panel) => first.map((stage, i) => {
-      const { x, y, width: across, height: down } = stage.rectangle;
-      const [west, north] = [x + panel * width, y + this.north];
-      const name = result.stages ? `stage ${i}` : panels > 1 ? `panel ${panel}` : "in use";
-      const label = stage.layers?.length === 1 ? stage.layers[0] : name;
-      const { bottleneck = result.performance.bottleneck, layers } = stage;
-      const number = result.stages ? i : panel;
-      return { name, label, number, layers, bottleneck, box: [west, west + across, north, north + down] };
-    }));
+    this.zones = range(panels).flatMap((panel) =>
+      first.map((stage, i) => {
+        const { x, y, width: across, height: down } = stage.rectangle;
+        const [west, north] = [x + panel * width, y + this.north];
+        const name = result.stages ? `stage ${i}` : panels > 1 ? `panel ${panel}` : "in use";
+        const label = stage.layers?.length === 1 ? stage.layers[0] : name;
+        const { bottleneck = result.performance.bottleneck, layers } = stage;
+        const number = result.stages ? i : panel;
+        return {
+          name,
+          label,
+          number,
+          layers,
+          bottleneck,
+          box: [west, west + across, north, north + down],
+        };
+      }),
+    );
   }
 
   zoneAt(x, y) {
@@ -39,7 +48,10 @@ class Floor {
   /** The largest value among a pixel's tiles, of which it looks at no more than 4 by 4. */
   largestIn(map, x0, x1, y0, y1) {
     const [west, north] = [Math.floor(x0), Math.floor(y0)];
-    const [across, down] = [Math.max(Math.floor(x1) - west, 1), Math.max(Math.floor(y1) - north, 1)];
+    const [across, down] = [
+      Math.max(Math.floor(x1) - west, 1),
+      Math.max(Math.floor(y1) - north, 1),
+    ];
     let most = -1;
     for (let y = north; y < north + down; y += (down + 3) >> 2) {
       for (let x = west; x < west + across; x += (across + 3) >> 2) {
@@ -49,6 +61,10 @@ class Floor {
     return most;
   }
 
-  get usedBox() { return [0, this.east, this.north, this.south]; }
-  get chipBox() { return [0, this.chip.width, 0, this.south]; }
+  get usedBox() {
+    return [0, this.east, this.north, this.south];
+  }
+  get chipBox() {
+    return [0, this.chip.width, 0, this.south];
+  }
 }

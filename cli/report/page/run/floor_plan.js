@@ -13,14 +13,21 @@ function viewAround([west, east, north, south], aspect, stretch) {
 }
 
 function mapScales(result, maps) {
-  return Object.keys(MAP_KINDS).filter((name) => maps[name]).map((name) => {
-    const map = maps[name];
-    const scale = { ...MAP_KINDS[name], map };
-    if (name === "memory") return { ...scale, end: result.memory.capacity_bytes_per_pe, show: bytes };
-    const cycles = stepCycles(result);
-    const share = largest(map.values.map(largest)) / cycles;
-    return { ...scale, end: Math.min(roundEnd(share), 1) * cycles, show: (n) => percent(n / cycles) };
-  });
+  return Object.keys(MAP_KINDS)
+    .filter((name) => maps[name])
+    .map((name) => {
+      const map = maps[name];
+      const scale = { ...MAP_KINDS[name], map };
+      if (name === "memory")
+        return { ...scale, end: result.memory.capacity_bytes_per_pe, show: bytes };
+      const cycles = stepCycles(result);
+      const share = largest(map.values.map(largest)) / cycles;
+      return {
+        ...scale,
+        end: Math.min(roundEnd(share), 1) * cycles,
+        show: (n) => percent(n / cycles),
+      };
+    });
 }
 
 function describeTile(floor, scales, place) {
@@ -52,20 +59,33 @@ function paintTileEdges(chart, floor) {
   chart.boxes(edges, "none", { stroke: "white", "stroke-width": 0.6, opacity: 0.7 });
 }
 
-/** A thumbnail of the whole chip below the chart, with the part that is in view. */
+/** A thumbnail of the whole chip below the chart, with the part in view unless that is all of it. */
 function paintLocator(chart, floor) {
+  if (chart.x.domain[1] - chart.x.domain[0] > 0.99 * floor.chip.width) return;
   const scale = Math.min(36 / floor.south, 60 / floor.chip.width);
   const [left, top] = [chart.left, chart.height - 38];
-  const draw = ([west, east, north, south], style) => chart.around("rect", {
-    x: left + west * scale, y: top + north * scale,
-    width: Math.max((east - west) * scale, 1.5), height: Math.max((south - north) * scale, 1.5), ...style,
-  });
+  const draw = ([west, east, north, south], style) =>
+    chart.around("rect", {
+      x: left + west * scale,
+      y: top + north * scale,
+      width: Math.max((east - west) * scale, 1.5),
+      height: Math.max((south - north) * scale, 1.5),
+      ...style,
+    });
   draw(floor.chipBox, { fill: PAPER, stroke: SLATE, "stroke-width": 0.6 });
   draw(floor.usedBox, { fill: SKY });
-  draw([...chart.x.domain.map((x) => clamp(x, 0, floor.chip.width)),
-    ...extent(chart.y.domain).map((y) => clamp(y, 0, floor.south))], { fill: "none", stroke: RUST });
-  chart.around("text", { x: left + floor.chip.width * scale + 8, y: chart.height - 5 },
-    `view on the ${floor.chip.width} × ${floor.chip.height} chip`);
+  draw(
+    [
+      ...chart.x.domain.map((x) => clamp(x, 0, floor.chip.width)),
+      ...extent(chart.y.domain).map((y) => clamp(y, 0, floor.south)),
+    ],
+    { fill: "none", stroke: RUST },
+  );
+  chart.around(
+    "text",
+    { x: left + floor.chip.width * scale + 8, y: chart.height - 5 },
+    `view on the ${floor.chip.width} × ${floor.chip.height} chip`,
+  );
 }
 
 function paintZones(chart, floor) {
@@ -73,7 +93,11 @@ function paintZones(chart, floor) {
   chart.boxes([[0, floor.chip.width, 0, floor.chip.height]], PAPER);
   chart.boxes([ports], SLATE);
   for (const [cause, zones] of grouped(floor.zones, (zone) => zone.bottleneck)) {
-    chart.boxes(zones.map(({ box }) => box), CAUSES[cause][2], { stroke: "white", "stroke-width": 1.5 });
+    chart.boxes(
+      zones.map(({ box }) => box),
+      CAUSES[cause][2],
+      { stroke: "white", "stroke-width": 1.5 },
+    );
   }
   for (const { box, label, number, bottleneck } of floor.zones) {
     chart.caption(box, label, isDark(CAUSES[bottleneck][2]) ? "inverse" : "label", String(number));
@@ -95,9 +119,10 @@ function paintMap(chart, floor, { map, end, show }) {
 
 /** Its ticks stand in the middle of their tiles. */
 function tileAxis(domain, label, tiles) {
-  const ticks = (axis, pixels) => ticksOf({ domain: axis.domain.map((end) => end - 0.5), whole: true }, pixels, 42)
-    .filter(([tile]) => tile >= 0 && tile < tiles)
-    .map(([tile]) => [tile + 0.5, String(tile)]);
+  const ticks = (axis, pixels) =>
+    ticksOf({ domain: axis.domain.map((end) => end - 0.5), whole: true }, pixels, 42)
+      .filter(([tile]) => tile >= 0 && tile < tiles)
+      .map(([tile]) => [tile + 0.5, String(tile)]);
   return { domain, label, ticks, grid: false };
 }
 
@@ -108,7 +133,8 @@ function framing(floor, tallest) {
   const shape = (box[3] - box[2]) / (box[1] - box[0]);
   const aspect = floor.tile === "core" ? 0.45 : clamp(shape, 0.3, tallest);
   // A PE is square, unless the part in use is so thin that it would hardly be seen.
-  const stretch = floor.tile === "core" || shape < aspect / 3 || shape > aspect * 3 ? aspect / shape : 1;
+  const stretch =
+    floor.tile === "core" || shape < aspect / 3 || shape > aspect * 3 ? aspect / shape : 1;
   return {
     aspect,
     first: viewAround(box, aspect, stretch),
@@ -120,12 +146,14 @@ function floorNote(result, floor, scales) {
   const block = largest(scales.map(({ map }) => map.block));
   return note(
     `Shares are of ${result.mapping ? "a step" : "the run"}.`,
-    result.mapping && "“From the program” adds up what the compiled code fixes, with padding counted as work.",
+    result.mapping &&
+      "“From the program” adds up what the compiled code fixes, with padding counted as work.",
     scales.some(({ map }) => map.measured) && "“Measured” was counted by the cycle engine.",
     result.mapping?.panels > 1 && "Every panel is drawn like the first.",
     floor.hasPorts && `The last row is the ports to ${floor.beyondPorts}.`,
     block > 1 && `Some maps give the largest value in each block of ${block} × ${block}.`,
-    "Scroll to zoom, drag to pan.");
+    "Scroll to zoom, drag to pan.",
+  );
 }
 
 function floorPlanSection({ result, plots }) {
@@ -136,24 +164,44 @@ function floorPlanSection({ result, plots }) {
   const width = PAGE_WIDTH / (count === 4 ? 4 : 3);
   const margin = { left: 48, right: 12, top: 42, bottom: 72 };
   const { aspect, first, whole } = framing(floor, count > 4 ? 1 : 1.4);
-  const chartOf = (title, subtitle, paint) => new Chart({
-    width, margin, title, subtitle, paint, border: "box",
-    height: (width - margin.left - margin.right) * aspect + margin.top + margin.bottom,
-    x: tileAxis(first.x, `x (${floor.tile}s)`, floor.chip.width),
-    y: tileAxis(first.y, `y (${floor.tile}s)`, floor.chip.height),
-    describe: (x, y) => describeTile(floor, scales, [x, y]),
-  });
+  const chartOf = (title, subtitle, paint) =>
+    new Chart({
+      width,
+      margin,
+      title,
+      subtitle,
+      paint,
+      border: "box",
+      height: (width - margin.left - margin.right) * aspect + margin.top + margin.bottom,
+      x: tileAxis(first.x, `x (${floor.tile}s)`, floor.chip.width),
+      y: tileAxis(first.y, `y (${floor.tile}s)`, floor.chip.height),
+      describe: (x, y) => describeTile(floor, scales, [x, y]),
+    });
   const charts = present([
-    result.mapping && chartOf("Placement", "coloured by what bounds it", (chart) => paintZones(chart, floor)),
-    scales.map((scale) => chartOf(scale.title,
-      `${scale.what}, ${scale.map.measured ? "measured" : "from the program"}`,
-      (chart) => paintMap(chart, floor, scale))),
+    result.mapping &&
+      chartOf("Placement", "coloured by what bounds it", (chart) => paintZones(chart, floor)),
+    scales.map((scale) =>
+      chartOf(
+        scale.title,
+        `${scale.what}, ${scale.map.measured ? "measured" : "from the program"}`,
+        (chart) => paintMap(chart, floor, scale),
+      ),
+    ),
   ]);
   const zoom = new Zoom(charts, whole, 2);
-  const causes = CAUSE_PARTS.filter(([cause]) => floor.zones.some(({ bottleneck }) => bottleneck === cause));
-  return section("floor-plan", "Floor plan", [zoom.buttons, button("Whole chip", () => zoom.show(whole))],
+  const causes = CAUSE_PARTS.filter(([cause]) =>
+    floor.zones.some(({ bottleneck }) => bottleneck === cause),
+  );
+  return section(
+    "floor-plan",
+    "Floor plan",
+    [zoom.buttons, button("Whole chip", () => zoom.show(whole))],
     row(charts),
-    result.mapping && legend([...causes.map(([, label, colour]) => [`bound by ${label}`, colour]),
-      result.mapping.pes_used < result.mapping.pes_available && ["not in use", PAPER]]),
-    floorNote(result, floor, scales));
+    result.mapping &&
+      legend([
+        ...causes.map(([, label, colour]) => [`bound by ${label}`, colour]),
+        result.mapping.pes_used < result.mapping.pes_available && ["not in use", PAPER],
+      ]),
+    floorNote(result, floor, scales),
+  );
 }

@@ -19,8 +19,15 @@ const layerNames = (result) => result.layers?.map((layer) => layer.name) ?? [res
 const stepCycles = ({ performance }) => performance.cycles_per_step ?? performance.cycles;
 
 function runFooter({ result }) {
-  return html("footer", {},
+  return html(
+    "footer",
+    {},
     result.assumptions?.map((text) => html("p", {}, `Assumed on import: ${text}`)),
-    html("p", {}, `Simulated by wafersim in ${seconds(result.host.seconds)}, `,
-      `with ${bytes(result.host.peak_rss_bytes)} of memory.`));
+    html(
+      "p",
+      {},
+      `Simulated by wafersim in ${seconds(result.host.seconds)}, `,
+      `with ${bytes(result.host.peak_rss_bytes)} of memory.`,
+    ),
+  );
 }

@@ -40,8 +40,10 @@ function stackedColumns(slices, colourOf, isWide, column, [top, bottom]) {
   }
   return [...columns].flatMap(([at, { left, times }]) => {
     let level = bottom;
-    return [...times].sort().map(([colour, time]) =>
-      ({ colour, box: [at * column, (at + 1) * column, level, (level -= ((bottom - top) * time) / left)] }));
+    return [...times].sort().map(([colour, time]) => ({
+      colour,
+      box: [at * column, (at + 1) * column, level, (level -= ((bottom - top) * time) / left)],
+    }));
   });
 }
 
@@ -56,13 +58,25 @@ function paintTracks(chart, tracks, colourOf, nameOf) {
     const band = [i + gap, i + 1 - gap];
     const seen = slices.filter(({ start, end }) => end > from && start < to);
     narrow.push(...stackedColumns(seen, colourOf, isWide, 3 * pixel, band));
-    wide.push(...seen.filter(isWide).map((slice) =>
-      ({ slice, colour: colourOf(slice), box: [slice.start, slice.end, ...band] })));
+    wide.push(
+      ...seen.filter(isWide).map((slice) => ({
+        slice,
+        colour: colourOf(slice),
+        box: [slice.start, slice.end, ...band],
+      })),
+    );
   });
   const outline = { stroke: "white", "stroke-width": 0.4 };
-  for (const [pieces, style] of [[narrow, { "shape-rendering": "crispEdges" }], [wide, outline]]) {
+  for (const [pieces, style] of [
+    [narrow, { "shape-rendering": "crispEdges" }],
+    [wide, outline],
+  ]) {
     for (const [colour, own] of grouped(pieces, (piece) => piece.colour)) {
-      chart.boxes(own.map(({ box }) => box), colour, style);
+      chart.boxes(
+        own.map(({ box }) => box),
+        colour,
+        style,
+      );
     }
   }
   for (const { slice, box, colour } of wide) {
@@ -85,8 +99,11 @@ function timeAxis(end, clockHz) {
   const [size, unit] = timeUnit(end / clockHz);
   const cycles = size * clockHz;
   const ticks = ({ domain }, pixels) =>
-    ticksOf({ domain: domain.map((cycle) => cycle / cycles), format: (t) => digits(t, 9) }, pixels, 90)
-      .map(([time, text]) => [time * cycles, text]);
+    ticksOf(
+      { domain: domain.map((cycle) => cycle / cycles), format: (t) => digits(t, 9) },
+      pixels,
+      90,
+    ).map(([time, text]) => [time * cycles, text]);
   return { domain: [0, end], label: `simulated time (${unit})`, ticks };
 }
 
@@ -95,7 +112,10 @@ function timelineSection({ result, plots }) {
   if (!timeline) return null;
   const names = layerNames(result);
   const nameOf = (slice) => names[slice.layer] ?? "batch";
-  const tracks = timeline.tracks.map((track) => ({ name: track.name, slices: slicesOf(track, timeline.causes) }));
+  const tracks = timeline.tracks.map((track) => ({
+    name: track.name,
+    slices: slicesOf(track, timeline.causes),
+  }));
   const end = largest(tracks.map(({ slices }) => slices.at(-1).end));
   const time = (cycles) => seconds(cycles / plots.chip.clock_hz);
 
@@ -106,7 +126,8 @@ function timelineSection({ result, plots }) {
     return slice && describeSlice(slice, nameOf(slice), track, time);
   };
   const chart = new Chart({
-    width: PAGE_WIDTH, height: 48 + Math.min(40 * tracks.length, Math.max(16 * tracks.length, 220), 560),
+    width: PAGE_WIDTH,
+    height: 48 + Math.min(40 * tracks.length, Math.max(16 * tracks.length, 220), 560),
     margin: { left: 84 },
     x: timeAxis(end, plots.chip.clock_hz),
     y: rowAxis(tracks.map(({ name }) => name)),
@@ -115,15 +136,27 @@ function timelineSection({ result, plots }) {
   });
   const seen = new Set(tracks.flatMap(({ slices }) => slices.map(({ cause }) => cause)));
   const key = partsLegend(CAUSE_PARTS.filter(([cause]) => seen.has(cause)));
-  const choice = menu("Colour", Object.keys(SLICE_COLOURS).map((by) => `Colour by ${by}`), (chosen) => {
-    colourOf = Object.values(SLICE_COLOURS)[chosen];
-    key.style.visibility = chosen === 0 ? "" : "hidden";
-    chart.draw();
-  });
-  return section("timeline", "Timeline", [choice, new Zoom([chart], { x: [0, end] }, 10).buttons],
-    chart.node, key,
-    note(result.model && `The first ${counted(timeline.steps, "step")} on one system.`,
+  const choice = menu(
+    "Colour",
+    Object.keys(SLICE_COLOURS).map((by) => `Colour by ${by}`),
+    (chosen) => {
+      colourOf = Object.values(SLICE_COLOURS)[chosen];
+      key.style.visibility = chosen === 0 ? "" : "hidden";
+      chart.draw();
+    },
+  );
+  return section(
+    "timeline",
+    "Timeline",
+    [choice, new Zoom([chart], { x: [0, end] }, 10).buttons],
+    chart.node,
+    key,
+    note(
+      result.model && `The first ${counted(timeline.steps, "step")} on one system.`,
       "A launch has the colour of what takes most of it. Launches too short to see are stacked by their time.",
       timeline.resolution > 0 &&
-        `Those of one layer and micro-batch are joined, as are any within ${time(timeline.resolution)}.`));
+        "Those of one layer and micro-batch are joined" +
+          (timeline.resolution > 1 ? `, as are any within ${time(timeline.resolution)}.` : "."),
+    ),
+  );
 }
