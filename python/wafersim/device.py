@@ -86,10 +86,15 @@ class Device:
         self._run.backward(given, factor / self.scaler[0])
         gradients: dict[str, Floats] = {}
         for variable, _, placement in self._variables:
-            if (part := self._run.gradient(variable)) is not None:
-                if placement.name not in gradients:
-                    gradients[placement.name] = self._zeros_like(placement.name)
-                placement.add(part, gradients[placement.name])
+            if (part := self._run.gradient(variable)) is None:
+                continue
+            name, given = placement.name, self.model.graph.stored[placement.name].values
+            if name not in gradients and placement.covers(given):
+                placement.put(part, gradients.setdefault(name, np.empty_like(given)))
+                continue
+            if name not in gradients:
+                gradients[name] = self._zeros_like(name)
+            placement.add(part, gradients[name])
         return gradients
 
     def labels_for(self, gradients: Mapping[int, ArrayLike], factor: float = 1) -> list[Floats]:

@@ -24,6 +24,7 @@ class Fault:
     constant: float | None  # The script's own number that is at fault, if one is.
     cure: Mapping[str, str]  # Keys and their values as YAML, with which a run had no fault.
     nodes_of: Callable[[str], list[Node]]  # For the layers that those keys name.
+    fed: float | None = None  # The largest number at fault if no node holds it, as from an input.
 
 
 # The cure in the terms of a script's API. With None the finding keeps the flags that cure it.
@@ -68,13 +69,14 @@ def _retell(finding: dict[str, Any], fault: Fault, advise: Advice) -> None:
 
 def _located(model: TracedModel, fault: Mapping[str, Any], cure: Mapping[str, str]) -> Fault:
     nodes = model.nodes_of(fault["layer"])
-    node, constant = _likeliest(nodes, fault["op"]), None
+    node, constant, fed = _likeliest(nodes, fault["op"]), None, None
     if fault["rule"] in _OF_CONSTANTS and fault["phase"] == "forward":
         numbers = [number for number in fault["operands"] or [fault["exact"]] if number]
         holders = _holders(model.graph, nodes, numbers, fault["rule"].startswith("constant"))
         node, constant = next(holders, (node, None))
+        fed = max(numbers, key=abs, default=None) if constant is None else None
     rule, phase, format = fault["rule"], fault["phase"], fault["format"]
-    return Fault(rule, phase, format, node, constant, cure, model.nodes_of)
+    return Fault(rule, phase, format, node, constant, cure, model.nodes_of, fed)
 
 
 def _likeliest(nodes: Sequence[Node], op: str) -> Node | None:

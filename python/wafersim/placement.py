@@ -24,6 +24,14 @@ class Placement:
             self._strides = None
             self._places = origin.places()
 
+    def covers(self, whole: Floats) -> bool:
+        """Whether it is certain to have each element once."""
+        if self._strides is None or self.size != whole.size:
+            return False
+        runs = sorted((stride, extent) for extent, stride in self._strides[1] if extent > 1)
+        extents = [extent for _, extent in runs]
+        return all(stride == math.prod(extents[:place]) for place, (stride, _) in enumerate(runs))
+
     def take(self, whole: Floats) -> Floats:
         """The layer's weight. `whole` is contiguous, here and below."""
         return np.ascontiguousarray(self._within(whole)).reshape(self.shape)

@@ -3,8 +3,7 @@
 import numpy as np
 
 from wafersim.faults import Fault
-
-_LARGEST_FLOAT16 = float(np.finfo(np.float16).max)
+from wafersim.pytorch.tracing.literals import LARGEST_FLOAT16, place_of_literal
 
 
 def advise(fault: Fault) -> str | None:
@@ -13,13 +12,20 @@ def advise(fault: Fault) -> str | None:
     if flags := [flag for flag, change in found.items() if change is None]:
         changes.append(f"run it with {' '.join(flags)}")
     cure = f"the run has no fault if you {', and '.join(changes)}" if changes else None
-    if fault.constant is None or abs(fault.constant) <= _LARGEST_FLOAT16:
-        return cure
-    instead = "-1e4 or torch.finfo(torch.float16).min" if fault.constant < 0 else "1e4"
-    rewrite = (
-        f"write {instead} in place of {_spelt(fault.constant)}, which {fault.format} cannot hold"
-    )
-    return f"{rewrite}; or else {cure}" if cure else rewrite
+    rewrite = _rewrite(fault)
+    return f"{rewrite}; or else {cure}" if rewrite and cure else rewrite or cure
+
+
+def _rewrite(fault: Fault) -> str | None:
+    """Of a huge number that the script spells, in the module or where it makes an argument."""
+    number, where = fault.constant, ""
+    if fault.fed is not None and fault.node is not None:
+        place = place_of_literal(np.array([fault.fed]), fault.node.place)
+        number, where = (fault.fed, f" at {place}") if place else (None, "")
+    if number is None or abs(number) <= LARGEST_FLOAT16:
+        return None
+    instead = "-1e4 or torch.finfo(torch.float16).min" if number < 0 else "1e4"
+    return f"write {instead} in place of {_spelt(number)}{where}, which {fault.format} cannot hold"
 
 
 def _change(fault: Fault, key: str, value: str) -> str | None:

@@ -132,7 +132,8 @@ class Session:
         if not isinstance(error, Exception) or isinstance(error, Error):
             return False
         is_cut = self._empty_epochs > 0 or (self._is_used_up and isinstance(error, StopIteration))
-        if is_cut or (backend.is_rehearsal and backend.has_updated):
+        has_stepped = backend.has_updated or (backend.mode == "eval" and bool(backend.programs))
+        if is_cut or (backend.is_dry and has_stepped):
             what = traceback.format_exception_only(error)[-1].strip()
             print(f"wafersim: the shortened loop ended with {what}", file=sys.stderr)
             return True

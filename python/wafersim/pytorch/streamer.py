@@ -11,7 +11,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import IterableDataset
+from torch.utils.data import (
+    BatchSampler,
+    DataLoader,
+    IterableDataset,
+    TensorDataset,
+    default_collate,
+)
 
 from wafersim.errors import bad_input
 
@@ -49,7 +55,7 @@ class Streamer:
         dataset = getattr(loader, "dataset", None)
         may_run_ahead = dataset is not None and not isinstance(dataset, IterableDataset)
         begun = time.monotonic()
-        iterator = self._result(self._submit(lambda: iter(loader)), begun)
+        iterator = self._result(self._submit(lambda: iter(_by_whole_batches(loader))), begun)
         ahead = None
         while True:
             draws = _random_state() if may_run_ahead and ahead is None else None
@@ -101,6 +107,16 @@ class Streamer:
     def _log(self, event: str) -> None:
         with self._log_file.open("a") as log:
             print(time.strftime("%Y-%m-%d %H:%M:%S"), event, file=log)
+
+
+def _by_whole_batches(loader: Any) -> Any:
+    """A loader of the same batches and draws, which indexes tensors once in place of each row."""
+    is_plain = type(loader) is DataLoader and type(loader.dataset) is TensorDataset
+    if not is_plain or loader.collate_fn is not default_collate or loader.num_workers > 0:
+        return loader
+    if type(batches := loader.batch_sampler) is not BatchSampler:
+        return loader
+    return DataLoader(loader.dataset, None, sampler=batches, generator=loader.generator)
 
 
 def _random_state() -> tuple[Any, ...]:

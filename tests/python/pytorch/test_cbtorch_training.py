@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from cbtorch_scripts import EVALUATION, FLOAT32, marked_line, printed, script
 
+import wafersim
+
 slow = pytest.mark.slow
 
 TOKENS = "rows = TensorDataset(torch.randint(16, (26, 6)), torch.randint(3, (26,)))"
@@ -91,6 +93,7 @@ VARIANTS = {
         "forward": "return self.head(h).softmax(1)",
         "loss": "loss = nn.BCELoss()(model(x), F.one_hot(y, 3).float())",
     },
+    "an infinite mask": {"forward": "return self.head((h + (torch.arange(8) > 2).log()).exp())"},
     "gpt2": GPT2,
 }
 
@@ -163,8 +166,6 @@ def test_a_known_loss_is_the_chips(torch_scripts, case):
 
 
 def test_the_timed_step_is_that_of_the_same_workload(torch_scripts, tmp_path):
-    import wafersim
-
     text = script(
         initialize='cbtorch.initialize(cs_ip="cs2", compile_dir="compiled")',
         model="net = nn.Sequential(nn.Linear(4, 8), nn.Tanh(), nn.Linear(8, 3))",
@@ -173,7 +174,6 @@ def test_the_timed_step_is_that_of_the_same_workload(torch_scripts, tmp_path):
             scaler = cbtorch.amp.GradScaler("dynamic", 2**24, max_gradient_norm=1)
             """,
         update="optimizer.zero_grad(); scaler(loss).backward(); optimizer.step()",
-        after="losses = [scaler.get_scale(), optimizer.state[net[0].bias].get('step', 0) + 0.0]",
     )
     first, second = (torch_scripts(text).result for _ in range(2))
     assert (first["mapping"]["reloaded"], second["mapping"]["reloaded"]) == (False, True)
@@ -256,3 +256,10 @@ def test_a_diagnosis_finds_the_masks_line(torch_scripts, mask):
     (finding, *_) = (each for each in outcome.result["findings"] if "overflow" in each["rule"])
     assert (finding["file"], finding["line"]) == ("script.py", marked_line(text))
     assert "torch.finfo(torch.float16).min in place of -1e9" in finding["fix"]
+
+
+def test_a_diagnosis_finds_a_mask_that_the_loop_makes(torch_scripts):
+    loss = "x[:, 0] = -1e9  # here\nloss = F.cross_entropy(model(x), y)"
+    text = script(loss=loss)
+    finding = torch_scripts(text, "--diagnose", "--steps", "1").result["findings"][0]
+    assert f"in place of -1e9 at script.py:{marked_line(text)}" in finding["fix"]

@@ -10,6 +10,7 @@ from unittest.mock import patch
 
 import torch
 from torch import nn
+from torch.distributions import Distribution
 from torch.nn.modules import module as hooks
 from torch.nn.modules import transformer
 
@@ -81,7 +82,7 @@ def _note_state(recorder: Recorder, module: nn.Module) -> None:
 
 @contextmanager
 def _plain_paths() -> Iterator[None]:
-    """Keeps PyTorch and the libraries on it from fused kernels, and from peeking at masks."""
+    """Keeps PyTorch and the libraries on it from fused kernels, and from peeking at values."""
     was_fast = torch.backends.mha.get_fastpath_enabled()
     with ExitStack() as stack:
         stack.callback(torch.backends.mha.set_fastpath_enabled, was_fast)
@@ -91,6 +92,7 @@ def _plain_paths() -> Iterator[None]:
         stack.enter_context(torch.autocast("cpu", enabled=False))
         stack.enter_context(patch.object(torch.compiler, "_is_compiling_flag", True))
         stack.enter_context(patch.object(transformer, "_detect_is_causal_mask", _is_causal))
+        stack.enter_context(patch.object(Distribution, "_validate_args", False))
         stack.enter_context(patch.object(_state, "is_tracing", True, create=True))
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", "None of the inputs have requires_grad")

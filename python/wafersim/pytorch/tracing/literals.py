@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from wafersim.places import Place
 
-_LARGEST_FLOAT16 = float(np.finfo(np.float16).max)
+LARGEST_FLOAT16 = float(np.finfo(np.float16).max)
 
 
 def place_of_literal(elements: NDArray[Any], used_at: Place | None) -> Place | None:
@@ -19,7 +19,7 @@ def place_of_literal(elements: NDArray[Any], used_at: Place | None) -> Place | N
     if used_at is None or elements.dtype.kind != "f":
         return None
     largest = np.abs(elements[np.isfinite(elements)]).max(initial=0)
-    if largest <= _LARGEST_FLOAT16:
+    if largest <= LARGEST_FLOAT16:
         return None
     lines = [line for line, number in _literals(used_at.file) if np.isclose(number, largest)]
     nearest = min(lines, key=lambda line: abs(line - used_at.line), default=None)

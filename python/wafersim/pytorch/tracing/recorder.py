@@ -58,6 +58,8 @@ class Recorder(TorchDispatchMode):
     def __torch_dispatch__(self, op: Any, _: Any, args: Args = (), kwargs: Any = None) -> Any:
         if op.namespace == "profiler":
             return op(*args, **(kwargs or {}))
+        if not op._schema.returns and not ops.is_in_place(op):  # An assertion.
+            return None
         self._running.append(op)
         try:
             return self._dispatch(op, args, kwargs or {})
