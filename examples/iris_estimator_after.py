@@ -51,9 +51,9 @@ def model_fn(features, labels, mode, params):
     return CSEstimatorSpec(mode, loss=loss, train_op=train_op)
 
 
-params = {"num_classes": 3, "lr": 0.04, "batch_size": 30, **vars(arguments)}
+params = {"num_classes": 3, "lr": 0.02, "batch_size": 30, **vars(arguments)}
 config = CSRunConfig(cs_ip=arguments.cs_ip, tf_random_seed=1, save_checkpoints_steps=100)
 estimator = CerebrasEstimator(model_fn, arguments.model_dir, config=config, params=params)
-estimator.train(input_fn, steps=200)
+estimator.train(input_fn, steps=300)
 scores = estimator.evaluate(input_fn, steps=20)
 print(f"accuracy {scores['accuracy']:.3f}")

@@ -22,7 +22,7 @@ def input_fn(table, batch_size):
     sizes = cells[:, :4].astype(np.float32)
     species = np.unique(cells[:, 4], return_inverse=True)[1].astype(np.int32)
     flowers = tf.data.Dataset.from_tensor_slices((sizes, species)).shuffle(1000)
-    flowers = flowers.repeat(40)
+    flowers = flowers.repeat(60)
     return flowers.batch(batch_size)
 
 
@@ -40,7 +40,7 @@ def model_fn(features, labels, mode, params):
     return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=train_op, eval_metric_ops=metrics)
 
 
-params = {"num_classes": 3, "lr": 0.04}
+params = {"num_classes": 3, "lr": 0.02}
 config = tf.estimator.RunConfig(tf_random_seed=1, save_checkpoints_steps=100)
 estimator = tf.estimator.Estimator(model_fn, arguments.model_dir, config, params)
 counter = tf.train.StepCounterHook(every_n_steps=100)

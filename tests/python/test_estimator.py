@@ -141,7 +141,7 @@ def test_an_example_trains_as_it_does_in_tensorflow(tf_scripts, example):
 @pytest.mark.parametrize(
     ("script", "cases"),
     [
-        ("train_ops", ["schedule", "scale and value", "keras"]),
+        ("train_ops", ["dynamic scale", "scale and value", "keras"]),
         ("scoring", []),
         ("keras_forms", ["subclassed"]),
         pytest.param("train_ops", [], marks=pytest.mark.slow),

@@ -39,7 +39,7 @@ def with_penalty(loss, step):
 
 def with_dynamic_scale(loss, step):
     scale = tf.train.experimental.DynamicLossScale(256, increment_period=2)
-    scaling = tf.train.experimental.MixedPrecisionLossScaleOptimizer(Descent(0.1), scale)
+    scaling = tf.train.experimental.MixedPrecisionLossScaleOptimizer(Adam(0.01), scale)
     return scaling.minimize(loss, step)
 
 

@@ -1,5 +1,7 @@
 """The host computes each step's learning rate, by the script's own schedule."""
 
+import tensorflow as tf
+
 from wafersim.errors import bad_input
 from wafersim.script.run import current
 from wafersim.tf.estimator.wafer.host_side import HostSide
@@ -19,7 +21,8 @@ class LearningRate:
             )
         self._reads_step = host.model.global_step.handle.op in needed
         is_set = any(map(current().options.value_of, ("optimizer", "optimizer.learning_rate")))
-        self._may_change = not is_set and (tensor is None or self._reads_step)
+        of_keras = not isinstance(optimizer.inner, tf.compat.v1.train.Optimizer)
+        self._may_change = not is_set and (of_keras if tensor is None else self._reads_step)
         self.last = self._at(host.step)
 
     def changed_to(self, step: int) -> float | None:

@@ -17,6 +17,7 @@ class State:
     def __init__(self, program: Program, device: Device) -> None:
         self._device, self._host, self._model = device, program.host, program.model
         self._optimizer, self._rate = program.optimizer.inner, program.rate
+        self._settings = program.optimizer.keys["optimizer"]
         self._weights = program.trace.variables
         self._slots: dict[str, dict[str, Variable]] = {slot: {} for slot in device.slots}
         with self._model.graph.as_default():
@@ -54,6 +55,5 @@ class State:
         if isinstance(optimizer, tf.compat.v1.train.AdamOptimizer):
             with self._model.graph.as_default():
                 powers = optimizer._get_beta_accumulators()
-            betas = self._host.session.run([optimizer._beta1_t, optimizer._beta2_t])
-            for power, beta in zip(powers, betas, strict=True):
-                yield power, float(beta) ** (step + 1)
+            for power, beta in zip(powers, ("beta_1", "beta_2"), strict=True):
+                yield power, self._settings[beta] ** (step + 1)
