@@ -90,6 +90,13 @@ def test_check_goes_past_compile_to_the_rules_of_train(tf_scripts):
     assert not (tf_scripts.folder / "model").exists()
 
 
+def test_a_generator_that_ends_is_found_in_training(tf_scripts):
+    generated = "tf.data.Dataset.from_generator(lambda: np.ones((20, 4)), tf.float32, [4])"
+    outcome = tf_scripts(PORTED.replace("rows.repeat()", generated))
+    assert (outcome.status, outcome.rules) == (1, ["infinite-dataset"])
+    assert "ended after 2 " in outcome.stderr
+
+
 def test_steps_ends_training_and_the_script_goes_on(tf_scripts):
     script = PORTED.replace("config = ", "tf.disable_v2_behavior(); config = ")
     assert "trained 2" in tf_scripts(script, "--steps", 2).succeeded().stdout

@@ -66,6 +66,11 @@ for make in [make for make in FORMS if make.__name__ in sys.argv or len(sys.argv
     (first,) = next(estimator.predict(kit.input_fn, use_cs=True)).values()
     np.testing.assert_allclose(first, model(kit.ROWS)[0], 1e-4)
 
+# With no step left to take, the model still gets the checkpoint's weights.
+model.set_weights([np.zeros_like(each) for each in model.get_weights()])
+estimator.train(kit.input_fn, max_steps=8)
+kit.assert_same(*(dict(enumerate(each.get_weights())) for each in (model, twin)), "finished")
+
 # A model that its function makes anew goes on from the checkpoint, on the host too.
 for on_wafer in (True, False):
     again = kit.estimator(KerasModelToModelFn(sequential), on_wafer, "anew")
