@@ -70,7 +70,8 @@ def tooltips(browser, selector=".chart"):
             const clientX = left + (width * (i % 12 + 0.5)) / 12;
             const clientY = top + (height * (Math.floor(i / 12) + 0.5)) / 12;
             chart.dispatchEvent(new PointerEvent("pointermove", { clientX, clientY }));
-            if (!tooltip.hidden) seen.add([...tooltip.children].map((p) => p.textContent).join("|"));
+            const lines = [...tooltip.children].map((line) => line.textContent);
+            if (!tooltip.hidden) seen.add(lines.join("|"));
           }
         }
         return [...seen].join("\\n");"""
@@ -102,16 +103,46 @@ def test_a_training_run_has_every_picture_and_they_zoom_and_hover(wafersim, brow
     ("args", "settings", "status", "sections", "words"),
     [
         (["bert-base"], {}, "ok", [*TIMED, "energy"], "the run was only timed"),
-        (["lenet", "--timing-only", "--arch=tpu-v3"], {"run.systems": 4}, "ok", [*TIMED, "energy"], "exchanges"),
-        (["iris", "--mode=predict", "--arch=ascend-910"], {}, "ok", [*TIMED, "exponents", "energy"], "ports to HBM"),
+        (
+            ["lenet", "--timing-only", "--arch=tpu-v3"],
+            {"run.systems": 4},
+            "ok",
+            [*TIMED, "energy"],
+            "exchanges",
+        ),
+        (
+            ["iris", "--mode=predict", "--arch=ascend-910"],
+            {},
+            "ok",
+            [*TIMED, "exponents", "energy"],
+            "ports to HBM",
+        ),
         (["reduce"], {"kernel.grid": [512, 1]}, "ok", [*TIMED[:3], "energy"], "measured"),
-        (["uniform-traffic"], {"traffic.cycles": 500}, "ok", ["floor-plan", "energy"], "Mean latency"),
+        (
+            ["uniform-traffic"],
+            {"traffic.cycles": 500},
+            "ok",
+            ["floor-plan", "energy"],
+            "Mean latency",
+        ),
         (["iris", "--precision=float32"], {}, "rejected", ["layers"], "does not convert"),
-        (["iris"], {"run.grid": [1, 1], "run.execution": "pipeline"}, "does_not_fit", ["layers"], "does not fit"),
-        (["iris", "--fidelity=stream"], FLOAT16_ADAM, "diverged", [*TIMED, "loss", "exponents", "energy"], "not finite in step 1"),
+        (
+            ["iris"],
+            {"run.grid": [1, 1], "run.execution": "pipeline"},
+            "does_not_fit",
+            ["layers"],
+            "does not fit",
+        ),
+        (
+            ["iris", "--fidelity=stream"],
+            FLOAT16_ADAM,
+            "diverged",
+            [*TIMED, "loss", "exponents", "energy"],
+            "not finite in step 1",
+        ),
     ],
-    ids="streaming tpu ascend kernel traffic rejected too-large diverged".split(),
-)  # fmt: skip
+    ids=["streaming", "tpu", "ascend", "kernel", "traffic", "rejected", "too-large", "diverged"],
+)
 def test_each_kind_of_run_has_a_page(wafersim, browser, args, settings, status, sections, words):
     result = wafersim.result("run", *args, "--out", "out", settings=settings, status=status)
     assert page_of(wafersim).stat().st_size < 5_000_000

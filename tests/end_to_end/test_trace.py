@@ -12,10 +12,22 @@ import pytest
 
 RUNS = {
     "pipeline": (["lenet"], {}, {"stage 0", "stage 1", "host link"}),
-    "streaming": (["tiny-gpt"], {"run.execution": "weight_streaming"}, {"wafer", "host link", "weight store"}),
-    "cluster": (["lenet", "--arch=tpu-v3"], {"run.systems": 4}, {"cores", "host link", "exchanges"}),
-    "starved": (["lenet", "--arch=tpu-v3"], {"arch.io.bytes_per_second": 1e6}, {"cores", "host link"}),
-}  # fmt: skip
+    "streaming": (
+        ["tiny-gpt"],
+        {"run.execution": "weight_streaming"},
+        {"wafer", "host link", "weight store"},
+    ),
+    "cluster": (
+        ["lenet", "--arch=tpu-v3"],
+        {"run.systems": 4},
+        {"cores", "host link", "exchanges"},
+    ),
+    "starved": (
+        ["lenet", "--arch=tpu-v3"],
+        {"arch.io.bytes_per_second": 1e6},
+        {"cores", "host link"},
+    ),
+}
 
 
 def traced(wafersim, args, settings):
