@@ -217,3 +217,14 @@ def test_each_shipped_study_is_listed_and_found_by_name(wafersim):
         settings = {"arch.io.store_bytes": 1, "model.transformer.layers": 1}
         answer = wafersim.result("sweep", name, settings=settings)
         assert list(answer["by_status"]) == ["does_not_fit"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "digits"), [("sram-or-pes", ",.0f"), ("sparsity-io", ".1f"), ("wafers-batch", ",.0f")]
+)
+def test_the_page_of_a_shipped_study_has_its_present_figures(wafersim, name, digits):
+    wafersim.result("sweep", name, "--out", "out")
+    page = (wafersim.workloads.parent / "docs" / f"study-{name}.md").read_text()
+    rates = [format(float(text), digits) for text in column(rows_of(wafersim), SPEED)]
+    assert [rate for rate in rates if f"| {rate} " not in page] == []
