@@ -22,7 +22,9 @@ def test_against_tensorflow(tf_scripts, script):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", ["recurrent", "MobileNetV2", "ResNet50"])
+@pytest.mark.parametrize(
+    "model", ["sequences", "recurrent", "augmentation_on_the_host", "MobileNetV2", "ResNet50"]
+)
 def test_larger_models(tf_scripts, model):
     failed = failures(tf_scripts, "layers", model)
     assert not failed, failed

@@ -25,7 +25,7 @@ def case(name, function, shape=SEQUENCE, *weights, reference=None):
             )
             return tf.reduce_mean(tf.sin(y)), y
 
-        compare(step, [reals(BATCH, *shape)], short=not name.startswith("convolution"))
+        compare(step, [reals(BATCH, *shape)], short=name in ("shapes", "picks_by_sample"))
 
     CHECKS[name] = run
 

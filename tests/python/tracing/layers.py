@@ -75,7 +75,6 @@ def cnn(K, L):
     assert found.count("BatchNormalization") == 3
 
 
-@in_both_versions
 def sequences(K, L):
     layers = [
         L.Conv1D(4, 2, padding="causal", dilation_rate=2),
@@ -103,7 +102,7 @@ def transformer(K, L):
 
     tokens = ids(8, BATCH, 5) + 1
     tokens[1, 3:] = 0
-    traced = compare_model(functional(K, tokens, body), tokens, short=True)
+    traced = compare_model(functional(K, tokens, body), tokens)
     assert operators(traced).count("LayerNormalization") == 2
 
 
@@ -155,7 +154,6 @@ def noise(K, L):
     assert (first != second).all() and not traced.assumptions
 
 
-@in_both_versions
 def augmentation_on_the_host(K, L):
     model = K.Sequential([L.RandomFlip(), L.RandomRotation(0.2), L.Conv2D(1, 1)])
     x = reals(BATCH, 6, 6, 1)
@@ -182,7 +180,8 @@ def application(name):
     return function
 
 
-for slow in (recurrent, application("MobileNetV2"), application("ResNet50")):
+APPLICATIONS = map(application, ["MobileNetV2", "ResNet50"])
+for slow in (sequences, recurrent, augmentation_on_the_host, *APPLICATIONS):
     if slow.__name__ in sys.argv:
         in_both_versions(slow)
 
