@@ -412,11 +412,9 @@ def test_a_masks_constant_that_float16_cannot_hold_is_found_at_its_line(t, maski
     model = t.model(y, [BATCH, 5, 5], **{"precision.policy": "mixed_float16"})
     recording = Recording(BATCH)
     Device(model, 1, recording).train(t.inputs)
-    first = json.loads(diagnose_recording(model, recording, 1, lambda fault: None).json())
-    assert [(f["rule"], f.get("line")) for f in first["findings"] if "step" in f][0] == (
-        "constant-overflow",
-        12,
-    )
+    result = json.loads(diagnose_recording(model, recording, 1, lambda fault: None).json())
+    first = next(finding for finding in result["findings"] if "step" in finding)
+    assert (first["rule"], first["line"]) == ("constant-overflow", 12)
 
 
 def test_a_refusal_names_the_scripts_lines(t):

@@ -96,7 +96,7 @@ const ZooModel* find_model(ZooParams& params) {
 Setting load_params(const std::filesystem::path& file, ConfigReport& report) {
   constexpr size_t kMostNamed = 5;
   std::vector<YamlNode::Child> replaced;
-  const Setting params(
+  Setting params(
       parse_yaml(read_text_file(file, kMostYamlBytes), file, file.parent_path(), &replaced));
   std::vector<std::string> places;
   for (const YamlNode::Child& key : replaced | std::views::take(kMostNamed)) {

@@ -20,7 +20,7 @@ Array cross_entropy(Context& c, bool from_logits) {
   draft.inputs.insert(draft.inputs.begin(), store(c, arrangement.sample_of(c, scores)));
   if (!from_logits) draft.set("from_logits", false);
   if (c.integers("ignore_index")) draft.set("ignore_class", c.integer("ignore_index", {}));
-  const Array terms = reshape(c, arrangement.seen(c, c.emit(draft)), labels.shape());
+  Array terms = reshape(c, arrangement.seen(c, c.emit(draft)), labels.shape());
   if (!c.has_input(2)) return terms;
 
   const Array last = number(static_cast<double>(scores.extent(kClassAxis) - 1));
