@@ -88,9 +88,9 @@ class Device:
         for variable, _, placement in self._variables:
             if (part := self._run.gradient(variable)) is None:
                 continue
-            name, given = placement.name, self.model.graph.stored[placement.name].values
-            if name not in gradients and placement.covers(given):
-                placement.put(part, gradients.setdefault(name, np.empty_like(given)))
+            name, whole = placement.name, self.model.graph.stored[placement.name].values
+            if name not in gradients and placement.covers(whole):
+                placement.put(part, gradients.setdefault(name, np.empty_like(whole)))
                 continue
             if name not in gradients:
                 gradients[name] = self._zeros_like(name)

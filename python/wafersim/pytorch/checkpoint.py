@@ -46,16 +46,16 @@ def load(file: File, map_location: Any = None) -> Any:
     """It also takes a file of `torch.save`, of which PyTorch loads nothing but weights."""
     import h5py
 
-    if zipfile.is_zipfile(file):
-        return torch.load(file, weights_only=True)
-    Path(file).stat()
+    Path(file).stat()  # A script may expect FileNotFoundError.
     try:
+        if zipfile.is_zipfile(file):
+            return torch.load(file, weights_only=True)
         with h5py.File(file, "r") as stored:
             form = stored.attrs.get("format"), stored.attrs.get("format_version")
             if form != (_FORMAT, _FORMAT_VERSION):
                 raise ValueError(f"it is no {_FORMAT} of format version {_FORMAT_VERSION}")
             return _decoded(json.loads(_dataset(stored, "structure")), stored, 0)
-    except (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError) as error:
+    except Exception as error:  # Of h5py, JSON or PyTorch: each has its own for a damaged file.
         cause = f"{os.fspath(file)}: cannot be loaded: {error}"
         raise bad_input(cause, "give a file that `cbtorch.save` of this release wrote") from None
 

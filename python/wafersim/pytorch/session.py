@@ -58,6 +58,7 @@ class Session:
         self.mode = mode
         self._place = caller()
         self._empty_epochs = 0
+        self._streamer: Streamer | None = None
         self._exits = ExitStack()
 
     def __enter__(self) -> Self:
@@ -100,7 +101,7 @@ class Session:
             if self._empty_epochs > _MOST_EMPTY_EPOCHS:
                 raise StepsUsedUp
             return
-        batches = self._streamer.batches(loader) if self._streamer else _unwatched(loader)
+        batches = self._streamer.batches(loader) if self._streamer else as_closure(iter)(loader)
         most = REHEARSED_BATCHES if backend.is_rehearsal else 1 if backend.is_dry else None
         for batch in islice(batches, most):
             yield batch
@@ -155,11 +156,6 @@ def note_loader(loader: Any) -> None:
     sampler = getattr(loader, "batch_sampler", None)
     backend.batch_size = getattr(sampler, "batch_size", None)
     backend.may_end_short = not getattr(sampler, "drop_last", False)
-
-
-def _unwatched(loader: Iterable[Any]) -> Iterator[Any]:
-    """A dry run needs no streamer."""
-    yield from as_closure(iter)(loader)
 
 
 def _opens_several_sessions() -> bool:

@@ -6,9 +6,10 @@ from itertools import count
 from typing import Any, Protocol
 
 import torch
-from torch.autograd.function import once_differentiable
 
+from wafersim.errors import bad_input
 from wafersim.flags import floats
+from wafersim.places import caller
 from wafersim.pytorch import losses
 from wafersim.pytorch.losses import KnownLoss
 from wafersim.pytorch.nests import leaves, map_nest
@@ -119,9 +120,11 @@ class _OnChip(torch.autograd.Function):
         return tuple(outputs)
 
     @staticmethod
-    @once_differentiable
     def backward(node: Any, *gradients: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
         step: Step = node.step
+        if torch.is_grad_enabled():
+            cause = f"{caller()}: the chip's backward pass has no gradient of its own"
+            raise bad_input(cause, "leave out `create_graph=True`")
         _ = node.saved_tensors  # Raises if a parameter has changed since the forward pass.
         seed = _seed(node, gradients)
         found = step.engine.backward(step, seed) if seed.gradients else {}

@@ -37,6 +37,7 @@ class Streamer:
         self._jobs: queue.SimpleQueue[tuple[Future[Any], Callable[[], Any]] | None]
         self._jobs = queue.SimpleQueue()
         self._batches = 0
+        self._is_ended = False
         try:
             workdir.mkdir(parents=True, exist_ok=True)
             self._log("started")
@@ -69,7 +70,7 @@ class Streamer:
             yield batch
 
     def stop(self) -> None:
-        self._jobs.put(None)
+        self._end()
         self._worker.join(self._shutdown_seconds)
         if self._worker.is_alive():
             raise self._late("stop", "shutdown_timeout", self._shutdown_seconds)
@@ -77,12 +78,19 @@ class Streamer:
 
     def abandon(self) -> None:
         """For a Session that ends with an error of its own."""
-        self._jobs.put(None)
+        self._end()
         self._log(f"abandoned after {self._batches} batches")
+
+    def _end(self) -> None:
+        self._is_ended = True
+        self._jobs.put(None)
 
     def _submit(self, job: Callable[[], Any]) -> Future[Any]:
         future: Future[Any] = Future()
-        self._jobs.put((future, job))
+        if self._is_ended:  # An epoch has outlived its Session.
+            future.set_result(job())
+        else:
+            self._jobs.put((future, job))
         return future
 
     def _result(self, future: Future[Any], begun: float) -> Any:

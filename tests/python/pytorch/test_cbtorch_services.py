@@ -128,3 +128,16 @@ def test_a_schedule_has_the_rates_of_pytorchs(ours, reference):
             schedule.step()
 
     assert list(rates(ours)) == pytest.approx(list(rates(reference)))
+
+
+REFUSED = {
+    "requires a gradient": {"loss": "loss = model(x.requires_grad_()).sum()"},
+    "no gradient of its own": {"update": "loss.backward(create_graph=True)"},
+    "changes a parameter": {"forward": "self.head.bias.data.clamp_(min=0); return self.head(h)"},
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_what_the_chip_cannot_do_is_refused(torch_scripts, cause):
+    outcome = torch_scripts(script(**REFUSED[cause]), "--check")
+    assert outcome.status == 2 and cause in outcome.result["findings"][0]["message"]

@@ -81,7 +81,12 @@ VARIANTS = {
     "two calls before one backward": {
         "loss": "loss = (model(x) * model(x.flip(1))).square().mean()"
     },
-    "noise": {"forward": "return self.head(h + torch.randn_like(h))"},
+    "noise": {
+        "forward": """
+            kept = self.head.bias.new_empty(8, 1).bernoulli_() * (torch.rand(h.shape) > 0.2)
+            return self.head(torch.distributions.Normal(h * kept, h.exp()).rsample())
+            """
+    },
     "a loss that stops being the chip's": {
         "loss": "out = model(x)\nloss = F.cross_entropy(out, y) + (out.sum() if epoch else 0)"
     },

@@ -84,6 +84,12 @@ def reads_values(op: Any, args: tuple[Any, ...], is_traced: Callable[[torch.Tens
     return op in _READS or not tags.isdisjoint(op.tags)
 
 
+def with_defaults(op: Any, args: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The dispatcher leaves out the last arguments where they have their defaults."""
+    left_out = op._schema.arguments[len(args) :]
+    return *args, *(each.default_value for each in left_out if not each.kwarg_only)
+
+
 @cache
 def functional_of(op: Any) -> Any:
     """The op that returns what this one writes into its first argument."""

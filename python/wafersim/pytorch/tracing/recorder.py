@@ -140,7 +140,7 @@ class Recorder(TorchDispatchMode):
         target, functional = args[0], ops.functional_of(op)
         if functional is None:
             return self._write_by_decomposition(op, args, kwargs)
-        value = self._within(functional, args, kwargs)
+        value = self._within(functional, ops.with_defaults(op, args), kwargs)
         if torch.Tag.inplace_view in op.tags:
             return self._reshape_in_place(target, value)
         if self.aliases.root_symbol(target) in self.trace.weights:

@@ -76,7 +76,7 @@ for _view in (aten.chunk.default, aten.narrow.default, aten.numpy_T.default, ate
 
 def _of_shape_alone(op: Any) -> None:
     def rewrite(x: Tensor, *args: Any, **kwargs: Any) -> Any:
-        if not isinstance(x, Placeholder):
+        if not isinstance(x, Placeholder | torch.nn.Parameter):
             return NotImplemented
         return op(torch.zeros((), dtype=x.dtype).expand(x.shape), *args, **kwargs)
 
@@ -86,8 +86,8 @@ def _of_shape_alone(op: Any) -> None:
 for _name in ("zeros", "ones", "full", "empty"):
     _of_shape_alone(getattr(aten, f"{_name}_like").default)
     _of_shape_alone(getattr(aten, f"new_{_name}").default)
-for _like in (aten.rand_like.default, aten.randn_like.default, aten.randint_like.default):
-    _of_shape_alone(_like)
+for _name in ("rand_like", "randn_like", "randint_like", "uniform", "normal_functional"):
+    _of_shape_alone(getattr(aten, _name).default)
 
 
 @rewrites(aten.fill.Scalar, aten.zero.default)
