@@ -97,6 +97,10 @@ def test_a_generator_that_ends_is_found_in_training(tf_scripts):
     assert "ended after 2 " in outcome.stderr
 
 
+def test_a_script_may_import_cerebras_before_tensorflow(scripts):
+    scripts("from cerebras.tf.cs_estimator import CerebrasEstimator").succeeded()
+
+
 def test_steps_ends_training_and_the_script_goes_on(tf_scripts):
     script = PORTED.replace("config = ", "tf.disable_v2_behavior(); config = ")
     assert "trained 2" in tf_scripts(script, "--steps", 2).succeeded().stdout
