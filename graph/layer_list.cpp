@@ -49,12 +49,21 @@ LayerWeight& weight_named(const std::string& name, Layer& layer, const Setting& 
                names.empty() ? "remove this key" : suggest(name, names));
 }
 
+/// The slash after the layer's name, since either name may have one. The first if there is no such
+/// layer.
+size_t end_of_layer(std::string_view path, const ModelBuilder& builder) {
+  for (size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
+    if (builder.find(path.substr(0, end))) return end;
+  }
+  return path.find('/');
+}
+
 /// Reads a map such as {kernel: encoder/kernel}.
-void read_shares(const Setting& shares, Layer& layer) {
+void read_shares(const Setting& shares, const ModelBuilder& builder, Layer& layer) {
   for (const auto& [name, original] : shares.entries()) {
     LayerWeight& weight = weight_named(name, layer, original);
     const std::string path = original.text();
-    const size_t slash = path.find('/');
+    const size_t slash = end_of_layer(path, builder);
     if (slash == 0 || slash == std::string::npos) {
       original.refuse("this names no weight", "write <layer>/<weight>, as in encoder/kernel");
     }
@@ -147,7 +156,7 @@ ModelNode LayerListReader::read_layer(Section& item, const std::string& name,
   Layer layer = read_layer_type(arguments.require("type")).read(arguments, shapes);
   layer.trainable = arguments.boolean("trainable", true);
   layer.exact = arguments.boolean("exact", false);
-  if (const auto shares = arguments.find("shares")) read_shares(*shares, layer);
+  if (const auto shares = arguments.find("shares")) read_shares(*shares, builder_, layer);
   if (const auto frozen = arguments.find("frozen")) read_frozen(*frozen, layer);
   if (const auto computed = arguments.find("computed")) {
     for (const auto& [key, source] : computed->entries()) {

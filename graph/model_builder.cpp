@@ -74,11 +74,28 @@ Model ModelBuilder::finish() && {
   return std::move(model_);
 }
 
-void ModelBuilder::claim(const std::string& name, ModelNode node) {
-  // A name is a group in HDF5 files and a part of dotted keys.
-  if (name.empty() || name.find_first_of("/.") != std::string::npos) {
-    where_.refuse(fmt::format("'{}' cannot be a name", name), "use a name without / or .");
+/// In HDF5 files a name is the path of the group that holds the layer's weights and nothing else.
+void ModelBuilder::check_as_group(const std::string& name) const {
+  const std::string path = '/' + name + '/';
+  if (path.find("//") != std::string::npos || path.find("/./") != std::string::npos) {
+    where_.refuse(fmt::format("'{}' cannot be a name", name),
+                  "give it a word, and one on each side of any /");
   }
+  const auto refuse_nested = [&](std::string_view outer, std::string_view inner) {
+    where_.refuse(fmt::format("the weights of '{}' would lie among those of '{}'", inner, outer),
+                  "rename one of the two");
+  };
+  const auto inner = entries_.lower_bound(name + '/');
+  if (inner != entries_.end() && inner->first.starts_with(name + '/')) {
+    refuse_nested(name, inner->first);
+  }
+  for (size_t end = name.find('/'); end != std::string::npos; end = name.find('/', end + 1)) {
+    if (const std::string_view outer(name.data(), end); find(outer)) refuse_nested(outer, name);
+  }
+}
+
+void ModelBuilder::claim(const std::string& name, ModelNode node) {
+  check_as_group(name);
   if (name == kLossLayer || !entries_.try_emplace(name, Entry{node, where_}).second) {
     where_.refuse(
         fmt::format("the name '{}' is taken", name),

@@ -44,6 +44,7 @@ class ModelBuilder {
     Setting where;
   };
 
+  void check_as_group(const std::string& name) const;
   void claim(const std::string& name, ModelNode node);
   void check_size(const Layer& layer);
   void resolve_owner(LayerWeight& weight) const;

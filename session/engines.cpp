@@ -43,9 +43,10 @@ StepCounts Engines::run_untimed(TensorValues& values, RandomKey key) {
   return values_engine().run(values, key);
 }
 
-StepCounts Engines::run_part(std::span<const int> primitives, TensorValues& values, RandomKey key) {
+void Engines::run_part(std::span<const int> primitives, TensorValues& values, RandomKey key,
+                       StepCounts& counts) {
   steps_ = std::max(steps_, cycle_steps_ + 1);  // So the report names the values engine.
-  return values_engine().run_part(primitives, values, key);
+  values_engine().run_part(primitives, values, key, counts);
 }
 
 void Engines::run_on_cycle_engine(TensorValues& values, RandomKey key) {

@@ -37,7 +37,8 @@ class Engines {
   /// The same, but on the values engine whatever the fidelity, and left out of the report.
   StepCounts run_untimed(TensorValues& values, RandomKey key);
   /// Some of a step's primitives, as ValuesEngine::run_part runs them.
-  StepCounts run_part(std::span<const int> primitives, TensorValues& values, RandomKey key);
+  void run_part(std::span<const int> primitives, TensorValues& values, RandomKey key,
+                StepCounts& counts);
   /// A step, but on the cycle engine alone, for a caller that checks the values itself.
   void run_on_cycle_engine(TensorValues& values, RandomKey key);
 

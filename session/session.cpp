@@ -185,7 +185,7 @@ void Session::run_part(SplitStep::Part part) {
   auto& [compiled, values] = with_values(Mode::train);
   feed_scalars(compiled->step, step_state(), values);
   const Loan loan(variables_, compiled->step, values);
-  unfinished_->output.counts += split_->run(part, values, unfinished_->key);
+  split_->run(part, values, unfinished_->key, unfinished_->output.counts);
   unfinished_->last = part;
 }
 

@@ -85,14 +85,13 @@ SplitStep::Work SplitStep::plan(std::span<const TensorId> wanted, std::vector<bo
   return work;
 }
 
-StepCounts SplitStep::run(Part part, TensorValues& values, RandomKey key) {
+void SplitStep::run(Part part, TensorValues& values, RandomKey key, StepCounts& counts) {
   const auto& [primitives, aside] = parts_[size_t(part)];
-  StepCounts counts = compiled_.engines.run_part(primitives, values, key);
-  if (aside.primitives.empty()) return counts;
+  compiled_.engines.run_part(primitives, values, key, counts);
+  if (aside.primitives.empty()) return;
   std::vector<int> all(aside.primitives.size());
   std::iota(all.begin(), all.end(), 0);
-  counts += ValuesEngine(aside, /*threads=*/1).run_part(all, values, key);
-  return counts;
+  ValuesEngine(aside, /*threads=*/1).run_part(all, values, key, counts);
 }
 
 }  // namespace wafersim

@@ -21,7 +21,7 @@ class SplitStep {
   /// `compiled` must outlive this.
   SplitStep(CompiledStep& compiled, const Model& model);
 
-  StepCounts run(Part part, TensorValues& values, RandomKey key);
+  void run(Part part, TensorValues& values, RandomKey key, StepCounts& counts);
 
  private:
   struct Work {

@@ -139,9 +139,10 @@ class Proposals {
     }
   }
 
-  /// A flag's key ends at its first `=`, so a name that has one must go in a whole map.
+  /// A flag's key ends at `=` and is split at `.`, so a name that has either must go in a whole
+  /// map.
   void give_layer(int cost, const std::string& policy) {
-    if (layer_.find('=') == std::string::npos) {
+    if (layer_.find_first_of("=.") == std::string::npos) {
       return add(cost, "precision.layers." + layer_, policy);
     }
     Json map;

@@ -61,15 +61,6 @@ struct StepCounts {
     layers.at(layer)[quantity_of(kind)] += counts;
     if (!first && left_range(counts)) first = {layer, quantity_of(kind), counts.overflows > 0};
   }
-
-  /// Adds those of a later part of the step.
-  void operator+=(const StepCounts& later) {
-    layers.resize(later.layers.size());
-    for (size_t layer = 0; layer < layers.size(); ++layer) {
-      for (const Quantity each : kQuantities) layers[layer][each] += later.layers[layer][each];
-    }
-    if (!first) first = later.first;
-  }
 };
 
 }  // namespace wafersim

@@ -143,17 +143,16 @@ StepCounts ValuesEngine::run(TensorValues& values, RandomKey key) {
   return counts;
 }
 
-StepCounts ValuesEngine::run_part(std::span<const int> primitives, TensorValues& values,
-                                  RandomKey key) {
+void ValuesEngine::run_part(std::span<const int> primitives, TensorValues& values, RandomKey key,
+                            StepCounts& counts) {
   const Dataflow& dataflow = state_->dataflow;
-  StepCounts counts{std::vector<LayerCounts>(dataflow.layers.size())};
+  counts.layers.resize(dataflow.layers.size());
   std::set<TensorId> read;
   for (const int index : primitives) {
     for (const Access& input : dataflow.primitives[index].inputs) read.insert(input.tensor);
   }
   for (const TensorId id : read) state_->round_if_input(id, values, counts);
   for (const int index : primitives) state_->run_and_count(index, values, nullptr, key, counts);
-  return counts;
 }
 
 void ValuesEngine::run_only(std::span<const int> primitives, TensorValues& values, RandomKey key) {

@@ -23,9 +23,10 @@ class ValuesEngine {
   /// new variables.
   StepCounts run(TensorValues& values, RandomKey key);
 
-  /// The same for some of the primitives. All that they write is left in `values`, for a later
-  /// part.
-  StepCounts run_part(std::span<const int> primitives, TensorValues& values, RandomKey key);
+  /// The same for some of the primitives. `values` keeps all that they write for a later part, and
+  /// `counts` goes on from the earlier ones.
+  void run_part(std::span<const int> primitives, TensorValues& values, RandomKey key,
+                StepCounts& counts);
 
   /// Likewise, but it neither rounds inputs nor counts faults.
   void run_only(std::span<const int> primitives, TensorValues& values, RandomKey key);

@@ -16,7 +16,7 @@ FLOAT16_ADAM = {
 }
 TIMED = ["floor-plan", "timeline", "roofline", "layers"]
 ODD_NAMES = [
-    "<script>alert(1)</script>",
+    "<script>window.alert(1)</script>",
     "=1+1",
     "$(x)",
     "<img src=x onerror=alert(1)><!--{{data}}",
@@ -172,13 +172,13 @@ def test_a_diagnosis_shows_its_cure_and_the_shadow(wafersim, browser):
 
 
 def test_names_stay_text(wafersim, browser):
-    # A layer's name cannot have a slash, but the workload's can.
-    names = [name.replace("/", "") for name in ODD_NAMES]
-    layers = [{"type": "dense", "name": name, "units": 4} for name in names]
+    layers = [{"type": "dense", "name": name, "units": 4} for name in ODD_NAMES]
+    layers[-1]["shares"] = {"bias": f"{ODD_NAMES[0]}/bias"}
     model = {"input": {"shape": [4]}, "layers": layers, "loss": "mean_squared_error"}
     file = wafersim.write("odd.yaml", {"name": ODD_NAMES[0], "model": model, "run": {"steps": 2}})
     wafersim.result("run", file, "--trace", "trace.json", *QUICK)
-    assert "<script>alert" not in page_of(wafersim).read_text()
+    assert "<script>window" not in page_of(wafersim).read_text()
+    wafersim.result("run", file, *QUICK, "--resume", "--steps", 3)
     open_page(browser, wafersim)
     assert browser.text("h1") == f"{ODD_NAMES[0]} on cs2"
     said = tooltips(browser, "#layers .chart")
@@ -186,7 +186,7 @@ def test_names_stay_text(wafersim, browser):
         event["name"]
         for event in json.loads((file.parent / "trace.json").read_text())["traceEvents"]
     }
-    assert all(name in said and name in traced for name in names)
+    assert all(name in said and name in traced for name in ODD_NAMES)
     assert len(browser.all("script")) == 2 and not browser.all("img")
 
 
