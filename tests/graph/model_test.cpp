@@ -62,7 +62,9 @@ TEST_CASE("names are distinct, and every layer is read") {
   CHECK_NOTHROW(with_layers("[{type: relu, inputs: [input]}]"));
   CHECK_REFUSED(with_layers("[{type: relu, name: a}, {type: elu, name: a}]"), "'a' is taken");
   CHECK_REFUSED(with_layers("[{type: relu, name: loss}]"), "'loss' is taken");
-  CHECK_REFUSED(with_layers("[{type: relu, name: a/b}]"), "without /");
+  CHECK_REFUSED(with_layers("[{type: relu, name: a//b}]"), "cannot be a name");
+  CHECK_REFUSED(with_layers("[{type: relu, name: a/b}, {type: relu, name: a}]"), "lie among");
+  CHECK_REFUSED(with_layers("[{type: relu, name: a}, {type: relu, name: a/b}]"), "lie among");
   CHECK_REFUSED(with_layers("[{type: relu}, {type: elu, inputs: [input]}]"), "inputs: [re_lu]");
   CHECK_REFUSED(with_layers("[{type: relu, inputs: [input, input]}]"), "one input, not 2");
 }
