@@ -123,9 +123,10 @@ class ScriptRun:
 
     def close(self, device: Device) -> None:
         """Prints and stores its result. One that is still open is closed after the script."""
-        if (flow := self._devices.pop(device, None)) is None:
+        if device not in self._devices:
             return
-        self._closed_updates += device.updates
+        flow = self._devices[device]
+        self.discard(device)
         if flow is None:
             return
         found = device.result()

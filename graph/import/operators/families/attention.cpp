@@ -39,9 +39,11 @@ std::optional<Array> bias_of(Context& c, int64_t queries, int64_t keys) {
 /// A query that sees no key gets no share of any.
 Array shares_of(Context& c, const Array& scores) {
   const std::optional<Array> bias = bias_of(c, scores.extent(2), scores.extent(3));
-  Array shares = softmax(c, bias ? compute(c, "a + b", {scores, *bias}) : scores, 3);
-  if (!c.has_input(3)) return shares;
-  return compute(c, "where(b > -inf, a, 0)", {shares, reduce(c, "max", bias->with_rank(4), {3})});
+  if (!c.has_input(3)) return softmax(c, bias ? compute(c, "a + b", {scores, *bias}) : scores, 3);
+  // Its scores stay unmasked, since a softmax of nothing but -inf would spoil the gradients.
+  const Array most = reduce(c, "max", bias->with_rank(4), {3});
+  const Array masked = compute(c, "a + where(c > -inf, b, 0)", {scores, *bias, most});
+  return compute(c, "where(b > -inf, a, 0)", {softmax(c, masked, 3), most});
 }
 
 Array attention(Context& c) {

@@ -20,7 +20,7 @@ _RENAMED = {
 _LOSS_SCALES = tf.compat.v1.mixed_precision
 
 
-class Policy(policy.Policy):  # type: ignore[misc]
+class Policy(policy.Policy):
     """`loss_scale` is None, a number, "dynamic" or one of TensorFlow 1's `LossScale`s.
 
     Under `infer_float32_vars` a layer computes in the type of its first real input.

@@ -73,7 +73,7 @@ def record(function: Callable[[Any], Any], data: Any, mode: str | None) -> StepG
     return _graph_of(concrete.graph, notes, mode or ("train" if notes.updates else "eval"))
 
 
-@tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
+@tf.autograph.experimental.do_not_convert
 def _start_notes(inputs: list[tf.Tensor]) -> _Notes:
     """Afresh for each tracing: a function that makes variables is traced twice."""
     global _notes
