@@ -428,11 +428,11 @@ def test_a_refusal_names_the_scripts_lines(t):
     assert "export" not in str(e.value)
 
 
-def test_a_query_that_sees_no_key_spoils_no_gradient(twins):
+def test_a_query_that_sees_no_key_spoils_no_gradient(t):
     seen = np.tril(np.ones((3, 3), bool), -1)
-    x = twins.scaled_input(2, 3, 4)
+    x = t.scaled_input(2, 3, 4)
 
     def attend(x, s):
         return F.scaled_dot_product_attention(x * s, x * s, x * s, torch.tensor(seen))
 
-    twins.train_both(twins.Attention(x, x, x, seen), attend)
+    t.train_both(t.Attention(x, x, x, seen), attend)
