@@ -50,7 +50,7 @@ def diagnose_recording(
         if (fault := next(faults, None)) is not None:
             cure = diagnosis.get("cure", {}).get("set", {}) if fault["harmful"] else {}
             _retell(finding, _located(model, fault, cure), advise)
-    found.set_findings(result["findings"])
+    found.set_findings(_each_once(result["findings"]))
     if recording.steps_left_out:
         found.assume(
             f"that {len(recording.steps):,} steps show the fault: {recording.steps_left_out:,} "
@@ -64,7 +64,17 @@ def _retell(finding: dict[str, Any], fault: Fault, advise: Advice) -> None:
     if place is not None:
         where = f"{place}, in {place.module}" if place.module else str(place)
         finding.update(message=f"{where}: {finding['message']}", file=place.file, line=place.line)
+    if fault.rule == "overflow" and fault.constant is not None:
+        finding["rule"] = "constant-overflow"  # It only came through float32 ops first.
     finding["fix"] = advise(fault) or finding["fix"]
+
+
+def _each_once(findings: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Of those that differ only in their step, the first."""
+    firsts: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for each in findings:
+        firsts.setdefault(tuple(map(each.get, ("rule", "severity", "layer", "line", "fix"))), each)
+    return list(firsts.values())
 
 
 def _located(model: TracedModel, fault: Mapping[str, Any], cure: Mapping[str, str]) -> Fault:

@@ -103,7 +103,8 @@ def apply_flags(job: core.Job, flags: Mapping[str, Any]) -> None:
     """In the order given. A dotted key may stand for itself, and None leaves a flag out."""
     for name, value in flags.items():
         if name not in Flags.__annotations__ and "." not in name:
-            nearest = get_close_matches(name, Flags.__annotations__, n=1)
+            nearest = [flag for flag, key in _KEY_OF_FLAG.items() if key.endswith(f".{name}")]
+            nearest += get_close_matches(name, Flags.__annotations__, n=1)
             fix = f"did you mean {nearest[0]}?" if nearest else "pass other keys as set={...}"
             raise bad_input(f"unknown flag '{name}'", fix)
         if value is not None and name == "set":

@@ -58,6 +58,7 @@ class Output:
     # As in a workload. With `weighted_sum`, an output with one number for each sample is the loss.
     loss: str | Mapping[str, Any] | None = None
     fetch: bool = False  # `Device.train` gives it too, which takes time on the host's link.
+    weight: float = 1  # Of its loss.
 
 
 def _constant(name: Value, values: ArrayLike) -> Stored:

@@ -33,6 +33,7 @@ class TracedModel:
         self.job = translated.job(graph.file, kind)
         outputs = [
             {"layer": made.layer, "loss": given.loss, "fetch": given.fetch}
+            | ({} if given.weight == 1 else {"loss_weight": given.weight})
             for given, made in zip(graph.outputs, self._outputs, strict=True)
         ]
         set_keys(self.job, {"model.outputs": outputs, "data.batch_size": graph.batch})

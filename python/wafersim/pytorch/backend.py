@@ -17,6 +17,7 @@ from wafersim.errors import bad_input
 from wafersim.places import Place, caller
 from wafersim.pytorch import rules
 from wafersim.pytorch.chip import Chip
+from wafersim.pytorch.loss_graphs import LossGraphs
 from wafersim.pytorch.settings import Settings
 from wafersim.pytorch.step_values import watch
 from wafersim.pytorch.updates import Updates
@@ -60,6 +61,9 @@ class Backend:
         self.host_schedules: weakref.WeakKeyDictionary[Optimizer, tuple[str, Place | None]]
         self.host_schedules = weakref.WeakKeyDictionary()
         self.rates: weakref.WeakKeyDictionary[Optimizer, list[float]] = weakref.WeakKeyDictionary()
+        self._loss_graphs = LossGraphs()
+        self._calls_outside: list[Place | None] = []  # Of a Session, under `compile_only`.
+        self._compiles_by_hand = False
         self._reported: set[str] = set()
         self._compiled = 0  # So many of the programs.
         self._rehearsed = 0
@@ -146,12 +150,15 @@ class Backend:
             raise bad_input(cause, "change it in the script")
         self.report_early_objects()
         watch.on_read = self.note_read
+        watch.on_backward = self._loss_graphs.note_backward
         watch.are_void = self.settings.compile_only and not run.options.check
         run.at_end.append(self.conclude)
 
     def before_call(self) -> None:
         self.begin()
-        if self.mode is None and not self.settings.compile_only:
+        if self.mode is None and self.settings.compile_only:
+            self._calls_outside.append(caller())
+        elif self.mode is None:
             self.report(rules.SESSION_REQUIRED)
             if not current().options.check:
                 current().enforce()
@@ -181,9 +188,12 @@ class Backend:
     def before_update(self, optimizer: Optimizer) -> None:
         self.has_updated = True
         self.check_rates(optimizer)
+        if change := self._loss_graphs.change_in_update(optimizer):
+            self.report(rules.LOSS_CHANGES, change[1], difference=change[0])
+        is_astray = self.mode is None and not self.settings.compile_only
         if not self.is_dry:
             self.settle()
-        elif current().options.timing_only or (self.is_rehearsal and self.mode is None):
+        elif current().options.timing_only or (self.is_rehearsal and is_astray):
             self.conclude()
         self._rehearse()
 
@@ -199,12 +209,19 @@ class Backend:
         if self.is_rehearsal:
             self.conclude()
 
+    def compile(self, validate_only: bool) -> None:
+        """A script that asks for it needs no Session."""
+        self._compiles_by_hand = True
+        self.conclude(validate_only)
+
     def conclude(self, validate_only: bool = False) -> None:
         """Compiles what a dry run has traced. A rehearsal does not return."""
         sys.stdout = self._stdout or sys.stdout
         if not self.is_dry:
             return self.settle()
         run = current()
+        if self._calls_outside and not self._compiles_by_hand:
+            self.report(rules.SESSION_REQUIRED, self._calls_outside[0])
         models = [program.model() for program in self.programs[self._compiled :]]
         self._compiled = len(self.programs)
         for model in models:

@@ -1,5 +1,6 @@
 """`wafersim.diagnose` of a `torch.nn.Module` on one batch."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from wafersim.flags import apply_flags, floats, threads_of
 from wafersim.pytorch.advice import advise
 from wafersim.pytorch.losses import KnownLoss
 from wafersim.pytorch.nests import leaves, map_nest
-from wafersim.pytorch.plan import Plan, Seed
+from wafersim.pytorch.plan import STAND_IN_LOSS, WEIGHTED_SUM, Plan, Seed
 from wafersim.pytorch.step import Binding, Step, take_step
 from wafersim.pytorch.tracing.capture import trace_module
 from wafersim.pytorch.tracing.cut import cut_trace
@@ -32,14 +33,26 @@ _LOSSES: dict[str, Loss] = {
     "mean_absolute_error": nn.functional.l1_loss,
     "binary_crossentropy": nn.functional.binary_cross_entropy,
 }
+_USUAL_TYPES = {torch.float64: torch.float32, torch.int32: torch.int64}  # For NumPy's arrays.
 
 
-def diagnose(module: nn.Module, batch: Any, loss: Loss | str | None = None, **flags: Any) -> Result:
-    """With `loss`, the batch is (inputs, labels). A module that returns its own loss needs none.
+def diagnose(
+    module: nn.Module, batch: Any, loss: Loss | str | None = None, labels: Any = None, **flags: Any
+) -> Result:
+    """Without labels or a loss of the module's own, only the forward pass is examined.
 
-    Without either, only the forward pass is examined. The module stays as it is.
+    The module stays as it is.
     """
-    inputs, labels = _inputs_and_labels(map_nest(_tensor_of, batch, np.ndarray), loss is not None)
+    inputs, labels = map_nest(_tensor_of, (batch, labels), np.ndarray)
+    if not leaves(inputs):
+        fix = "give a tensor or an array, or a tuple or dict of the module's inputs"
+        raise bad_input("the batch holds no tensor", fix)
+    if labels is None and (loss is not None or _has_labels(module, inputs)):
+        inputs, labels = _inputs_and_labels(inputs)
+    assumptions = []
+    if labels is not None and loss is None:
+        loss = "mean_squared_error" if labels.is_floating_point() else "cross_entropy"
+        assumptions.append(f"the loss {loss}, as no `loss=` was given")
     args, kwargs = _arguments_of(inputs)
     kept = {each: dict(vars(each)) for each in module.modules()}
     try:
@@ -51,7 +64,12 @@ def diagnose(module: nn.Module, batch: Any, loss: Loss | str | None = None, **fl
             vars(each).update(attributes)
 
     seed = host.seed or (_NO_GRADIENT if binding.cut.has_batch_statistics else None)
+    if host.seed is None and flags.get("mode") in ("train", "eval"):
+        cause = f"the mode {flags['mode']} needs a loss that depends on the module's parameters"
+        raise bad_input(cause, "give the batch as (inputs, labels), and `loss=`")
     plan = Plan.serving([seed], () if seed.gradients else [0]) if seed else Plan()
+    if seed and plan.loss == WEIGHTED_SUM:
+        assumptions.append(STAND_IN_LOSS)
     keys = {"run.on_rule_error": "continue"}
     model = plan.model(binding.cut, "train" if seed else "predict", keys)
     apply_flags(model.job, flags)
@@ -60,7 +78,7 @@ def diagnose(module: nn.Module, batch: Any, loss: Loss | str | None = None, **fl
         targets = plan.labels(model, seed, binding.rows)[0] if seed else []
         recording.add(model.rows_of(host.fed), targets)
     found = diagnose_recording(model, recording, threads_of(flags), advise)
-    for assumption in model.assumptions:
+    for assumption in (*assumptions, *model.assumptions):
         found.assume(assumption)
     return answer(found)
 
@@ -95,7 +113,7 @@ class _Host:
         return [floats(array_of(values[each])) for each in self._binding.outputs]
 
     def backward(self, step: Step, seed: Seed) -> Mapping[str, Floats]:
-        self.seed = seed
+        self.seed = seed.for_diagnosis()
         return {}
 
     def note_loss(self, step: Step, value: float, known: KnownLoss | None) -> None:
@@ -110,15 +128,21 @@ def _bind(module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> B
 
 def _tensor_of(array: Any) -> torch.Tensor:
     tensor = torch.tensor(array)
-    return tensor.float() if tensor.dtype == torch.float64 else tensor
+    return tensor.to(_USUAL_TYPES.get(tensor.dtype, tensor.dtype))
 
 
-def _inputs_and_labels(batch: Any, has_labels: bool) -> tuple[Any, Any]:
-    if not leaves(batch):
-        fix = "give a tensor or an array, or a tuple or dict of the module's inputs"
-        raise bad_input("the batch holds no tensor", fix)
-    if not has_labels:
-        return batch, None
+def _has_labels(module: nn.Module, batch: Any) -> bool:
+    """Whether it is a pair, as a loader gives it, that cannot be the module's arguments."""
+    if not isinstance(batch, tuple | list) or len(batch) != 2 or not torch.is_tensor(batch[1]):
+        return False
+    try:
+        inspect.signature(module.forward).bind(*batch)
+    except TypeError:
+        return True
+    return False
+
+
+def _inputs_and_labels(batch: Any) -> tuple[Any, Any]:
     if not isinstance(batch, tuple | list) or len(batch) != 2:
         raise bad_input("there is a loss, but no labels", "give the batch as (inputs, labels)")
     return batch[0], batch[1]

@@ -13,6 +13,7 @@ from wafersim.pytorch.plan import Seed
 from wafersim.pytorch.step import Binding, Step
 from wafersim.pytorch.training import Training
 from wafersim.result import Floats
+from wafersim.script.run import current
 from wafersim.traced import TracedModel
 
 
@@ -50,7 +51,7 @@ class Program:
             training.rehearse(step, seed)
             return {}
         backend.steps += 1
-        return training.backward(step, seed)
+        return training.backward(step, seed.for_diagnosis() if current().options.diagnose else seed)
 
     def note_loss(self, step: Step, value: float, known: KnownLoss | None) -> None:
         self._in_use.note_loss(step, value, known)

@@ -43,6 +43,11 @@ GRAPH_CHANGES = Rule(
     "do the same operations on the same shapes in every step: pad the batches, and pass what "
     "changes as a tensor",
 )
+LOSS_CHANGES = Rule(
+    "static-graph",
+    "since the first update, the operations of this loss have {difference}",
+    "compute the same terms in every step, and weigh one that is not wanted yet by 0",
+)
 GRAPH_READS_DATA = Rule(
     "static-graph",
     "`forward` reads a tensor's values with `{name}`, so its operations depend on the data",

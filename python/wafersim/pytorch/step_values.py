@@ -50,6 +50,7 @@ class Source:
 @dataclass
 class Watch:
     on_read: Callable[[], None] = lambda: None
+    on_backward: Callable[[list[Tensor]], None] = lambda _: None
     are_void: bool = False  # Nothing has been executed, so there are no values.
     roots: list[Tensor] | None = None  # Of the backward pass that is under way.
 
@@ -121,6 +122,8 @@ def _go_back(function: Any, args: Any, kwargs: Any) -> Any:
     outer, watch.roots = watch.roots, leaves(args[0])
     try:
         with torch._C.DisableTorchFunctionSubclass():
+            if function is not torch.autograd.grad:
+                watch.on_backward(watch.roots)
             return function(*args, **kwargs)
     finally:
         watch.roots = outer

@@ -14,11 +14,12 @@ import torch
 from wafersim.device import Device
 from wafersim.pytorch.chip import Chip, arrays_of
 from wafersim.pytorch.losses import KnownLoss
-from wafersim.pytorch.plan import WEIGHTED_SUM, Plan, Seed
+from wafersim.pytorch.plan import STAND_IN_LOSS, WEIGHTED_SUM, Plan, Seed
 from wafersim.pytorch.step import Binding, Step
 from wafersim.pytorch.tracing.capture import STATISTICS
 from wafersim.pytorch.updates import Updates
 from wafersim.result import Floats
+from wafersim.script.run import current
 from wafersim.traced import TracedModel
 
 _MOST_PROVISIONAL_STEPS = 64
@@ -84,6 +85,8 @@ class Training:
             model.assumptions.append(
                 "that the host computes the script's loss, and sends the gradient of each output"
             )
+        if plan.loss == WEIGHTED_SUM and current().options.diagnose:
+            model.assumptions.append(STAND_IN_LOSS)
         return model
 
     def _open(self, plan: Plan) -> None:

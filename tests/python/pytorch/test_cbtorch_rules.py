@@ -11,6 +11,11 @@ BREACHES = {
         "session": 'with cbtorch.Session(loader, "train"):  # here',
     },
     "session-required": {"session": "if True:", "loss": "loss = model(x).sum()  # here"},
+    "session-required, compiling": {
+        "initialize": 'cbtorch.initialize(compile_only="cpu" not in sys.argv)',
+        "session": "if True:",
+        "loss": "loss = model(x).sum()  # here",
+    },
     "session-mode, unknown": {"session": 'with cbtorch.Session(loader, "fit"):  # here'},
     "session-mode, second": {"after": 'with cbtorch.Session(loader, "eval"): pass  # here'},
     "session-mode, backward": {
@@ -27,6 +32,9 @@ BREACHES = {
         "forward": "self.calls += 1\nif self.calls > 4: h = h * 2  # here\nreturn self.head(h)"
     },
     "static-graph, global": {"forward": "return self.head(h) / (1 + epoch)  # here"},
+    "static-graph, loss": {
+        "update": "(loss + loss.square() if epoch else loss).backward()  # here\noptimizer.step()"
+    },
     "static-learning-rate, scheduler": {
         "optimizer": """
             optimizer = torch.optim.SGD(model.parameters(), 0.1)
@@ -47,7 +55,7 @@ def test_each_error_alone(torch_scripts, breach, flags):
     (finding,) = outcome.result["findings"]
     assert finding["rule"] == breach.partition(",")[0]
     assert (finding["file"], finding["line"]) == ("script.py", marked_line(text))
-    assert '"losses"' not in outcome.stdout
+    assert '"losses"' not in outcome.stdout or "compiling" in breach
 
 
 def test_a_change_stops_a_run_in_that_step(torch_scripts):

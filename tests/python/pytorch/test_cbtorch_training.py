@@ -258,7 +258,8 @@ MASKS = {
 def test_a_diagnosis_finds_the_masks_line(torch_scripts, mask):
     text = script(forward=MASKS[mask] + "\nreturn self.head(h.softmax(-1))")
     outcome = torch_scripts(text, "--diagnose", "--steps", "2")
-    (finding, *_) = (each for each in outcome.result["findings"] if "overflow" in each["rule"])
+    (finding,) = (each for each in outcome.result["findings"] if "overflow" in each["rule"])
+    assert finding["rule"] == "constant-overflow"
     assert (finding["file"], finding["line"]) == ("script.py", marked_line(text))
     assert "torch.finfo(torch.float16).min in place of -1e9" in finding["fix"]
 
@@ -268,3 +269,8 @@ def test_a_diagnosis_finds_a_mask_that_the_loop_makes(torch_scripts):
     text = script(loss=loss)
     finding = torch_scripts(text, "--diagnose", "--steps", "1").result["findings"][0]
     assert f"in place of -1e9 at script.py:{marked_line(text)}" in finding["fix"]
+
+
+def test_a_diagnosis_heeds_a_factor_of_the_loss(torch_scripts):
+    text = script(loss="loss = F.cross_entropy(model(x), y) * 1e-8")
+    assert "gradient-underflow" in torch_scripts(text, "--diagnose", "--steps", "1").rules

@@ -69,3 +69,19 @@ def test_with_a_loss_the_gradients_are_examined_and_the_module_is_left_alone():
 def test_a_loss_needs_labels():
     with pytest.raises(wafersim.InputError, match=r"as \(inputs, labels\)"):
         wafersim.diagnose(nn.Linear(4, 3), torch.ones(2, 4), loss="cross_entropy")
+
+
+def test_a_loaders_pair_is_inputs_and_labels():
+    model, x, y = nn.Linear(4, 3), torch.randn(8, 4), torch.randint(3, (8,))
+    expected = pytest.approx(nn.functional.cross_entropy(model(x), y).item(), abs=0.01)
+    for result in (wafersim.diagnose(model, [x, y]), wafersim.diagnose(model, x, labels=y)):
+        assert (result["mode"], result["numerics"]["final_loss"]) == ("train", expected)
+        assert "the loss cross_entropy" in result["assumptions"][0]
+
+
+def test_a_factor_of_a_known_loss_counts():
+    def tiny(scores, labels):
+        return nn.functional.mse_loss(scores, labels) * 1e-8
+
+    result = wafersim.diagnose(nn.Linear(4, 3), (torch.ones(8, 4), torch.ones(8, 3)), loss=tiny)
+    assert rules_of(result) == ["gradient-underflow"]

@@ -73,7 +73,7 @@ def compile(fabric_config_file: Any = None, validate_only: bool = False) -> bool
     if backend.is_on_device and not backend.programs:
         cause = f"{caller()}: there is nothing to compile, as no wrapped module has been called"
         raise bad_input(cause, "take one step of the loop first")
-    backend.conclude(validate_only)
+    backend.compile(validate_only)
     return True
 
 
