@@ -11,6 +11,7 @@ from wafersim.places import Place, caller
 Ops = tuple[str, ...]
 
 _MODULE_CALL = "_OnChipBackward"
+_CHANGE_OF_CLASS = "Alias"
 
 
 class LossGraphs:
@@ -43,7 +44,7 @@ def _ops_behind(roots: list[Tensor]) -> Ops:
         if node.name() != _MODULE_CALL:
             names.append(node.name().partition("Backward")[0])
             waiting += [each for each, _ in node.next_functions]
-    return tuple(sorted(names))
+    return tuple(sorted(name for name in names if name != _CHANGE_OF_CLASS))
 
 
 def _difference(first: Counter[str], now: Counter[str]) -> str:
