@@ -83,6 +83,20 @@ def test_without_a_device_no_rule_binds(tf_scripts, changes):
     assert "trained 5" in outcome.stdout and outcome.result is None
 
 
+def test_steps_count_on_the_host_though_the_train_op_does_not_count_them(tf_scripts):
+    script = PORTED.replace("use_cs=True", "use_cs=False")
+    script = script.replace(", tf.train.get_global_step()", "")
+    assert "trained 5" in tf_scripts(script).succeeded().stdout
+
+
+@pytest.mark.slow
+def test_a_model_of_standalone_keras_is_told_what_to_import(tf_scripts):
+    converted = "KerasModelToCerebrasEstimator(keras.Sequential(), config=config)"
+    outcome = tf_scripts("import keras\n" + PORTED.replace(CONSTRUCTION, converted))
+    assert outcome.rules == ["model-fn-required"]
+    assert "from tensorflow import keras" in outcome.stderr
+
+
 def test_check_goes_past_compile_to_the_rules_of_train(tf_scripts):
     script = PORTED.replace("repeat()", "repeat(2)").replace(", steps=5", "")
     script = script.replace("estimator.train", "estimator.compile(input_fn); estimator.train")

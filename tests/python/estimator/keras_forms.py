@@ -18,7 +18,10 @@ class Subclassed(tf.keras.Model):
         self.offset = tf.constant([0.5] * 8)
 
     def call(self, rows):
-        return self.last(self.hidden(rows) + self.offset)
+        hidden = self.hidden(rows)
+        self.add_loss(tf.reduce_mean(hidden))
+        self.add_metric(hidden, "activity")
+        return self.last(hidden + self.offset)
 
 
 def sequential():
@@ -37,7 +40,8 @@ def functional():
 
 def subclassed():
     model = Subclassed()
-    model.compile("rmsprop", LOSS, [tf.keras.metrics.SparseCategoricalAccuracy("accuracy")])
+    accuracy = tf.keras.metrics.SparseCategoricalAccuracy("accuracy")
+    model.compile("rmsprop", LOSS, weighted_metrics=[accuracy])
     model(kit.ROWS)
     return model
 
@@ -76,6 +80,9 @@ for on_wafer in (True, False):
     again = kit.estimator(KerasModelToModelFn(sequential), on_wafer, "anew")
     again.train(kit.input_fn, steps=2)
 assert again.get_variable_value("global_step") == 4
+
+with tf.Graph().as_default():  # Of the script's own, without a global step.
+    KerasModelToModelFn(functional)(tf.constant(kit.ROWS), tf.constant(kit.LABELS), "train")
 
 model_fn = kit.model_with(tf.train.AdamOptimizer().minimize)
 KerasModelToCerebrasEstimator(model_fn, "style", config=kit.config()).train(kit.input_fn, steps=1)

@@ -6,6 +6,7 @@ from pathlib import Path
 import kit
 import pytest
 import tensorflow as tf
+from cerebras.tf.cs_model_to_estimator import KerasModelToModelFn
 
 import wafersim
 
@@ -47,3 +48,12 @@ for train_op in (signs, lopsided, averages, twice, printing):
 
 with pytest.raises(wafersim.InputError, match="no optimizer"):
     kit.estimator(kit.model_with(lambda _, step: step.assign_add(1))).train(kit.input_fn, steps=1)
+
+
+class OwnStep(tf.keras.Sequential):
+    def train_step(self, data):
+        return {}
+
+
+with pytest.raises(wafersim.InputError, match=r"refusals\.py:\d+: .* never calls train_step"):
+    kit.estimator(KerasModelToModelFn(OwnStep())).train(kit.input_fn, steps=1)

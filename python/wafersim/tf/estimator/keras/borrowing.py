@@ -31,7 +31,8 @@ def borrowed(model: Any, home: Home, features: Any) -> Iterator[dict[int, Variab
     with home():
         if not model.built:
             model(tf.nest.map_structure(_zeros_like, features))
-        weights = _without_counters(model)
+        counters = _counters_of(model)
+        weights = [each for each in model.weights if id(each) not in counters]
         values = tf.keras.backend.batch_get_value(weights)
     copies = [
         tf.Variable(value, weight.trainable, name=_name_of(weight), constraint=weight.constraint)
@@ -44,10 +45,14 @@ def borrowed(model: Any, home: Home, features: Any) -> Iterator[dict[int, Variab
             tf.keras.backend.batch_set_value(list(zip(weights, trained, strict=True)))
 
     tf.compat.v1.add_to_collection(AFTER_TRAINING, hand_back)
+    pairs = [
+        *zip(weights, copies, strict=True),
+        *((x, _counter_like(x)) for x in counters.values()),
+    ]
     with ExitStack() as stack:
-        for owner, name, value in _substitutes(model, weights, copies):
+        for owner, name, value in _substitutes(model, pairs):
             stack.enter_context(mock.patch.object(owner, name, value))
-        yield dict(zip(map(id, weights), copies, strict=True))
+        yield {id(weight): copy for weight, copy in pairs}
 
 
 def optimizer_like(given: Any, home: Home) -> Any:
@@ -62,9 +67,9 @@ def optimizer_like(given: Any, home: Home) -> Any:
 
 
 def _substitutes(
-    model: Any, weights: Sequence[Variable], copies: Sequence[Variable]
+    model: Any, pairs: Sequence[tuple[Variable, Variable]]
 ) -> Iterator[tuple[Any, str, Any]]:
-    for weight, copy in zip(weights, copies, strict=True):
+    for weight, copy in pairs:
         inner = getattr(weight, "_variable", weight)  # Under a mixed policy it is wrapped.
         for name in ("_handle", "_graph_element", "_in_graph_mode"):
             yield inner, name, getattr(copy, name)
@@ -80,10 +85,15 @@ def _as_constant(tensor: Tensor, dtype: Any = None, name: str | None = None) -> 
     return tensor if tf.executing_eagerly() else tf.constant(tensor.numpy(), dtype)
 
 
-def _without_counters(model: Any) -> list[Variable]:
-    """Once it has been fitted, those of its metrics are among its weights."""
-    counters = {id(each) for metric in model.metrics for each in getattr(metric, "weights", ())}
-    return [each for each in model.weights if id(each) not in counters]
+def _counters_of(model: Any) -> dict[int, Variable]:
+    """Those of its metrics, which Keras lists among its weights."""
+    return {id(each): each for metric in model.metrics for each in getattr(metric, "weights", ())}
+
+
+def _counter_like(counter: Variable) -> Variable:
+    """No checkpoint holds it, and training does not update it."""
+    local = [tf.compat.v1.GraphKeys.LOCAL_VARIABLES]
+    return tf.compat.v1.Variable(tf.zeros(counter.shape, counter.dtype), False, collections=local)
 
 
 def _zeros_like(tensor: Tensor) -> Tensor:

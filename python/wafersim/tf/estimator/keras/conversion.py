@@ -26,6 +26,16 @@ def _refuse(place: Place | None, cause: str) -> NoReturn:
     raise bad_input(f"model_fn {cause}", rules.MODEL_FN_REQUIRED.fix)
 
 
+def _is_of_keras_3(given: Any) -> bool:
+    return any(kind.__module__.startswith("keras.") for kind in type(given).__mro__)
+
+
+def _described(given: Any) -> str:
+    if _is_of_keras_3(given):
+        return "a model of standalone Keras, not that of `from tensorflow import keras`"
+    return f"a {type(given).__name__}, not a tf.keras.Model"
+
+
 class _KerasModelFn:
     """A function that makes the model is called once, and only when the model is first needed."""
 
@@ -36,8 +46,10 @@ class _KerasModelFn:
         self._given = given
         self._model = given if isinstance(given, tf.keras.Model) else None
         self._graph = tf.compat.v1.get_default_graph()
-        if given is None or not callable(given):
-            _refuse(self.place, "is missing" if given is None else f"is a {type(given).__name__}")
+        if given is None:
+            _refuse(self.place, "is missing")
+        if not callable(given) or _is_of_keras_3(given):
+            _refuse(self.place, f"is {_described(given)}")
 
     def __call__(
         self,
@@ -76,8 +88,7 @@ class _KerasModelFn:
 
     def _checked(self, made: Any) -> Any:
         if not isinstance(made, tf.keras.Model):
-            kind = type(made)
-            _refuse(self.place, f"returned a {kind.__module__}.{kind.__name__}, no tf.keras.Model")
+            _refuse(self.place, f"returned {_described(made)}")
         return made
 
 

@@ -10,6 +10,7 @@ import tensorflow as tf
 from tensorflow.python.training.training_util import _get_or_create_global_step_read
 
 from wafersim.tf.estimator.standard.model_graph import ModelGraph
+from wafersim.tf.estimator.walk import Variable
 
 v1 = tf.compat.v1
 CHECKPOINT = "model.ckpt"
@@ -31,6 +32,24 @@ class _AfterTraining(v1.train.SessionRunHook):  # type: ignore[name-defined]
         self.end = model.after_training
 
 
+class _CountSteps(v1.train.SessionRunHook):  # type: ignore[name-defined]
+    """If the `train_op` does not, since training is stored only if the global step has moved."""
+
+    def __init__(self, global_step: Variable) -> None:
+        self._global_step, self._taken = global_step, 0
+
+    def after_create_session(self, session: Any, coord: Any) -> None:
+        self._first = session.run(self._global_step)
+
+    def after_run(self, run_context: Any, run_values: Any) -> None:
+        self._taken += 1
+
+    def end(self, session: Any) -> None:
+        if session.run(self._global_step) == self._first:
+            step = self._global_step.initializer
+            session.run(step, {step.inputs[1]: self._first + self._taken})
+
+
 def _summarize_loss(model: ModelGraph) -> None:
     if not any(each.op.name == "loss" for each in v1.get_collection(v1.GraphKeys.SUMMARIES)):
         summary = tf.raw_ops.ScalarSummary(tags="loss", values=model.spec.loss)
@@ -39,6 +58,7 @@ def _summarize_loss(model: ModelGraph) -> None:
 
 def _standard_hooks(model: ModelGraph, scaffold: Any, work: Work) -> Iterator[Any]:
     config, loss = model.config, model.spec.loss
+    yield _CountSteps(model.global_step)
     yield v1.train.NanTensorHook(loss)
     if every := config.log_step_count_steps:
         yield v1.train.LoggingTensorHook(
