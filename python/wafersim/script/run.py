@@ -39,7 +39,7 @@ class ScriptRun:
         self.options = options
         self.last: core.Result | None = None
         self.statuses: list[str] = []
-        self.at_end: list[Callable[[], None]] = []  # Called if the script reaches its end.
+        self.at_end: list[Callable[[], object]] = []  # Called if the script reaches its end.
         self.forgives_errors = False  # The script's own, while a check runs it without values.
         self._findings: list[Finding] = []
         self._told = 0  # So many of them have been printed.

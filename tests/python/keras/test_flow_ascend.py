@@ -79,6 +79,14 @@ def test_a_check_lists_the_broken_rules_at_once(tf_scripts):
     assert outcome.rules == [rule for rule, *_ in breaches]
 
 
+def test_a_check_lists_the_steps_of_a_port_that_has_not_begun(tf_scripts):
+    script = "import numpy as np\nfrom tensorflow import keras\n" + "".join(
+        PORTED.splitlines(keepends=True)[15:-1]
+    )
+    outcome = tf_scripts(script, "--check", "--arch", "ascend-910")
+    assert outcome.rules == [rule for rule, *_ in BREACHES[1:6]]
+
+
 def test_a_session_that_is_registered_too_late_is_named(tf_scripts):
     script = changed(
         ("K.set_session(sess)\n", ""), ("callbacks = []", "K.set_session(sess); callbacks = []")
@@ -93,9 +101,10 @@ def test_a_rate_that_changes_unannounced_stops_training(tf_scripts):
     assert (outcome.status, outcome.rules) == (1, ["static-learning-rate"])
 
 
-def test_a_session_that_stays_open_is_a_warning(tf_scripts):
+@pytest.mark.parametrize("flags", [[], ["--check"]], ids=["run", "check"])
+def test_a_session_that_stays_open_is_a_warning(tf_scripts, flags):
     script = changed(("sess.close()", ""))
-    outcome = tf_scripts(script).succeeded()
+    outcome = tf_scripts(script, *flags).succeeded()
     assert findings_of(outcome, script) == [
         ("session-closed", "sess = tf.compat.v1.Session(config=config)")
     ]

@@ -114,6 +114,31 @@ def test_a_check_finds_each_rule_alone(tf_scripts, script, rule, severity, where
     outcome = tf_scripts(script, "--check")
     assert findings_of(outcome) == [(rule, severity, line_of(script, where))]
     assert outcome.status == (severity == "error")
+    assert outcome.result["model"]["parameters"] == 22
+
+
+def test_a_converted_model_is_checked_though_only_its_original_trains(tf_scripts):
+    script = SCOPE_RECIPE.replace("tpu_model.fit", "model.fit")
+    assert findings_of(tf_scripts(script).succeeded()) == [
+        ("model-on-tpu", "warning", line_of(script, "model.fit")),
+        ("bfloat16-scope-no-effect", "warning", line_of(script, "# Here.")),
+    ]
+
+
+def test_a_check_reaches_the_chip_in_a_script_that_only_predicts(tf_scripts):
+    result = tf_scripts(modern(then="model.predict(x)"), "--check").succeeded().result
+    assert (result["mode"], result["model"]["parameters"]) == ("predict", 22)
+
+
+def test_a_step_updates_a_metric_that_it_never_reads(tf_scripts):
+    then = """
+mean = tf.keras.metrics.Mean()
+def step(x):
+    mean.update_state(model(x) * 0 + 3)
+tf.distribute.TPUStrategy().run(step, args=(x,))
+assert mean.result() == 3
+"""
+    tf_scripts(modern(then=then)).succeeded()
 
 
 def test_a_rule_binds_a_later_fit_of_the_same_program(tf_scripts):

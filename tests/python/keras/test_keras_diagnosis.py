@@ -5,6 +5,7 @@ import pytest
 SCRIPT = """
     import numpy as np
     import {keras} as keras
+    import pytest
     import wafersim
 
     ones = {{"kernel_initializer": "ones", "use_bias": False}}
@@ -20,10 +21,12 @@ SCRIPT = """
     assert not wafersim.diagnose(model, x, precision="mixed_bfloat16")["diagnosis"]["faults"]
 
     model.compile("sgd", "mse")
-    found = wafersim.diagnose(model, (x / 5000, np.zeros((8, 4))), threads=1)
+    found = wafersim.diagnose(model, [x / 5000, np.zeros((8, 4))], threads=1)
     assert (found["mode"], found["diagnosis"]["faults"]) == ("train", []), found
     assert found["numerics"]["final_loss"] == 16**2
     assert (model.get_weights()[0] == 1).all()
+    with pytest.raises(wafersim.InputError, match="cannot run the model on a batch of .8, 3."):
+        wafersim.diagnose(model, x[:, :3])
 """
 
 

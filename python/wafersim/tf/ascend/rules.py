@@ -1,5 +1,6 @@
 """What an Ascend asks of a Keras script."""
 
+import ast
 import inspect
 import linecache
 import re
@@ -16,6 +17,7 @@ from wafersim.script.rules import Rule
 from wafersim.script.run import Flow, current
 from wafersim.tf.ascend.port import OpenedSession, port
 from wafersim.tf.keras.origins import origin_of
+from wafersim.tf.keras.source import nodes_in, users_files
 from wafersim.tf.keras.steps.graph import StepGraph
 from wafersim.tf.keras.steps.update import has_schedule, unwrapped
 from wafersim.tf.keras.targets import Call, Target, is_keras_2, placement
@@ -69,6 +71,7 @@ MODE_KNOWN = Rule(
     "there is no precision_mode {mode!r}",
     f"use one of {', '.join(PRECISION_MODES)}",
 )
+_CLOSING = {"close", "close_session", "enter_context", "__exit__"}
 _RATE = r"optimizer\.(lr|learning_rate)\b"
 _SETS_RATE = re.compile(rf"^[^#\n]*(set_value\(\s*[\w.]*{_RATE}|{_RATE}(\.assign|\s*=[^=]))", re.M)
 
@@ -113,6 +116,11 @@ class Ascend(Target):
             current().report(
                 MODE_KNOWN, _line_with(f"""['"]{re.escape(mode)}['"]""", port.place), mode=mode
             )
+        if current().options.check and call.trains and not _may_close():
+            _check_closed()
+
+    def check_unused(self, model: Any) -> None:
+        self.check_call(Call(model, "fit", {}))
 
     def check_rate(self, rate: float) -> None:
         if self._expects_one_rate and self._rate not in (None, rate):
@@ -204,6 +212,13 @@ def _check_closed() -> None:
     for each in port.sessions:
         if (each.npu_entry is not None or each is port.registered) and not each.session._closed:
             current().report(SESSION_CLOSED, each.place)
+
+
+def _may_close() -> bool:
+    """Whether the script has any words that could close a session."""
+    nodes = [node for file in users_files() for node in nodes_in(file)]
+    names = {getattr(node, field, None) for node in nodes for field in ("attr", "id")}
+    return any(isinstance(node, ast.With) for node in nodes) or bool(names & _CLOSING)
 
 
 def select_ascend() -> None:

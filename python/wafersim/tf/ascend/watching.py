@@ -12,6 +12,7 @@ from tensorflow.python.client.session import BaseSession
 from wafersim.errors import bad_input
 from wafersim.patching import around
 from wafersim.places import caller, is_users
+from wafersim.script.run import current
 from wafersim.tf.ascend.port import OpenedSession, port
 from wafersim.tf.ascend.rules import Ascend, select_ascend
 from wafersim.tf.keras.targets import placement
@@ -81,6 +82,8 @@ def _set_session(original: Original, session: Any) -> None:
 
 def watch_sessions() -> None:
     around(BaseSession, "__init__")(_open)
+    if current().options.check:
+        placement.for_flags["ascend"] = Ascend()  # It lists the steps of the port that remain.
 
 
 def watch_keras_2(keras: Any) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from wafersim.errors import bad_input
+from wafersim.errors import Rejected, bad_input
 from wafersim.patching import around
 from wafersim.places import caller
 from wafersim.script.run import current
@@ -45,8 +45,9 @@ def _under_way(call: Call) -> Iterator[None]:
     _calls.append(call)
     try:
         yield
-    except Exception:
-        current().enforce()  # A broken rule is the likelier cause, and the better message.
+    except Exception as error:
+        if not isinstance(error, Rejected):
+            current().enforce()  # A broken rule is the likelier cause, and the better message.
         raise
     finally:
         _calls.pop()
@@ -63,6 +64,8 @@ def _call(original: Callable[..., Any], model: Any, *args: Any, **kwargs: Any) -
             bound.arguments["x"] = bound.arguments["x"]()  # As `keras_to_tpu_model` allowed.
         if not _calls:
             target.check_call(call)
+    elif call.trains:
+        placement.trained_on_host = caller()
     with _under_way(call):
         return original(*bound.args, **bound.kwargs)
 

@@ -8,12 +8,13 @@ import tensorflow as tf
 
 from wafersim.commands import answer
 from wafersim.device import Device
-from wafersim.errors import bad_input
+from wafersim.errors import Error, bad_input
 from wafersim.faults import Fault, diagnose_recording
 from wafersim.flags import apply_flags, threads_of
 from wafersim.recording import Recording
 from wafersim.result import Result
 from wafersim.tf.keras.eager import arrays_of
+from wafersim.tf.keras.steps.graph import StepGraph
 from wafersim.tf.keras.steps.program import Program
 from wafersim.tf.keras.steps.recorder import record, watch_tapes
 from wafersim.tf.keras.targets import is_keras_2
@@ -36,7 +37,7 @@ def diagnose(model: Any, batch: Any, **flags: Any) -> Result:
         raise bad_input(f"the mode {mode!r} does not suit this model and batch", fix)
 
     arrays = arrays_of(data)
-    program = Program(record(getattr(model, _STEPS[mode]), data, mode), arrays)
+    program = Program(_step_of(model, data, mode), arrays)
     policy = program.precision if program.trace.format else {}
     traced = program.model({"run.on_rule_error": "continue", **policy})
     apply_flags(traced.job, flags)
@@ -54,9 +55,25 @@ def _watch(model: Any) -> None:
     importlib.import_module(f"wafersim.tf.keras.keras{2 if is_keras_2(model) else 3}").watch_steps()
 
 
+def _step_of(model: Any, data: tuple[Any, ...], mode: str) -> StepGraph:
+    try:
+        return record(getattr(model, _STEPS[mode]), data, mode)
+    except Error:
+        raise
+    except (TypeError, ValueError) as error:
+        shapes = ", ".join(str(each.shape) for each in arrays_of(data))
+        cause = f"Keras cannot run the model on a batch of {shapes}"
+        raise bad_input(cause, "give what predict_on_batch or train_on_batch takes") from error
+
+
 def _data_of(model: Any, batch: Any) -> tuple[Any, ...]:
     """Inputs, and labels and sample weights if there are any."""
-    count = len(getattr(model, "inputs", None) or ()) if model.built else 1
+    if isinstance(batch, tf.data.Dataset):
+        batch = next(batch.as_numpy_iterator(), None)
+    count = len(getattr(model, "inputs", None) or ()) if model.built else 0
+    if count == 1 and isinstance(batch, list) and len(batch) == 2:
+        rank = len(model.inputs[0].shape)
+        batch = tuple(batch) if len(getattr(batch[0], "shape", ())) == rank else batch
     is_pair = isinstance(batch, tuple) and (count < 2 or tf.nest.is_nested(batch[0]))
     return tuple(map(_as_arrays, batch if is_pair else (batch,)))
 

@@ -6,8 +6,10 @@ import os
 from types import ModuleType
 
 from wafersim.script.imports import after_import
+from wafersim.script.run import current
 from wafersim.tf.ascend import watching
 from wafersim.tf.keras.steps.recorder import watch_tapes
+from wafersim.tf.keras.targets import placement
 from wafersim.tf.tpu import saving
 from wafersim.tf.tpu.bfloat16 import watch_layers
 from wafersim.tf.tpu.names import supply_tpu_names
@@ -38,6 +40,7 @@ def install_keras() -> None:
     watch_tapes()
     supply_tpu_names()
     watching.watch_sessions()
+    current().at_end.append(placement.check_if_unused)
     after_import("tf_keras", _install_keras_2)
     after_import("keras", _install_keras_3)
     if _uses_keras_2():

@@ -15,6 +15,10 @@ def origin_of(made: Any) -> Place | None:
     return _places.get(made)
 
 
+def copy_origin(made: Any, twin: Any) -> None:
+    _places[twin] = origin_of(made)
+
+
 def note_origins(*classes: type) -> None:
     for each in classes:
         around(each, "__init__")(_note_origin)

@@ -5,13 +5,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from wafersim.places import Place
+from wafersim.script.rules import Rule
 from wafersim.script.run import Flow, current
 from wafersim.tf.keras.steps.graph import StepGraph
 from wafersim.tf.tracing import advise
 
+MODEL_ON_TPU = Rule(
+    "model-on-tpu",
+    "the script has a TPU strategy, but this trains a model on the host",
+    "build the model in strategy.scope(), or train the one that keras_to_tpu_model returns",
+    "warning",
+)
 _BATCH_HOOKS = [
     f"on_{mode}batch_{end}"
     for mode in ("", "train_", "test_", "predict_")
@@ -68,6 +77,9 @@ class Target:
     def check_step(self, step: StepGraph) -> None:
         """Once it has been traced."""
 
+    def check_unused(self, model: Any) -> None:
+        """At the end of a script that has built it, but has run nothing on a chip."""
+
     def check_rate(self, rate: float) -> None:
         """Whenever callbacks have had a chance to change it."""
 
@@ -84,7 +96,10 @@ class Placement:
         self.default: Target | None = None  # For every model that has none of its own.
         self.is_explicit = False  # The script says for itself what runs where.
         self.uses_tpu = False
-        self.for_flags: Target = Target()  # For a script that does not, if no other chip is named.
+        self.for_flags: dict[str, Target] = {}  # For one that does not, by a word of `--arch`.
+        self.is_used = False  # A chip has been given a step.
+        self.trained_on_host: Place | None = None
+        self._latest: Any = None  # Of the models that have a chip.
         self._scope: Target | None = None
         self._models: WeakKeyDictionary[Any, Target] = WeakKeyDictionary()
 
@@ -100,6 +115,8 @@ class Placement:
         """By default on the chip whose scope is open, if one is."""
         if (chosen := target or self._scope) is not None:
             self._models[model] = chosen
+        if self.target_of(model) is not None:
+            self._latest = model
 
     def target_of(self, model: Any) -> Target | None:
         return self._models.get(model) or self._scope or self.default or self._by_flags()
@@ -108,13 +125,22 @@ class Placement:
         weights = (weight for model in self._models if model.built for weight in model.weights)
         return self.default is not None or any(weight is variable for weight in weights)
 
+    def check_if_unused(self) -> None:
+        if self.is_used:
+            return
+        if self.is_explicit and self.trained_on_host is not None:
+            current().report(MODEL_ON_TPU, self.trained_on_host)
+        if self._latest is not None and (target := self.target_of(self._latest)) is not None:
+            target.check_unused(self._latest)
+
     def _by_flags(self) -> Target | None:
         """A user who names a chip, or asks for a check, wants the model to be simulated."""
         options = current().options
         is_asked = options.arch or options.check or options.diagnose or options.timing_only
         if self.is_explicit or "cerebras" in sys.modules or not is_asked:
             return None
-        return self.for_flags if "tpu" in (options.arch or "tpu").lower() else _PLAIN
+        arch = Path(options.arch or "tpu").name.lower()
+        return next((each for word, each in self.for_flags.items() if word in arch), _PLAIN)
 
 
 _PLAIN = Target()

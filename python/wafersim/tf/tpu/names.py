@@ -76,4 +76,4 @@ def supply_tpu_names() -> None:
     around(tf.config, "list_logical_devices")(cluster.list_logical_devices)
     around(tf, "device")(_refuse_tpu_device)
     note_origins(dataset_ops.DatasetV2)
-    placement.for_flags = TPU
+    placement.for_flags["tpu"] = TPU

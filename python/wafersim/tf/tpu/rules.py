@@ -63,11 +63,18 @@ class Tpu(Target):
     def check_step(self, step: StepGraph) -> None:
         _check_float16(step)
         for output in step.outputs if step.loss is not None else ():
-            if output.dtype in (tf.float16, tf.bfloat16):
-                current().report(FLOAT32_OUTPUT, Origin(output.op).place, dtype=output.dtype.name)
-        for place, layers in layers_in_scope().items():
-            if names := [each.name for each in layers if _ignores_scope(each)]:
-                current().report(SCOPE_NO_EFFECT, place, layers=", ".join(names))
+            _check_output(output, Origin(output.op).place)
+        _check_scopes()
+
+    def check_unused(self, model: Any) -> None:
+        """Without a batch there is no step to trace, but the layers tell their types."""
+        place = origin_of(model)
+        types = [tf.as_dtype(each.dtype).name for each in getattr(model, "inputs", None) or ()]
+        if "float16" in (*types, *(layer.compute_dtype for layer in model.layers)):
+            current().report(NOT_FLOAT16, place, what="a tensor of the model")
+        for output in getattr(model, "outputs", None) or ():
+            _check_output(output, place)
+        _check_scopes()
 
     def check_short_batch(self, rows: int, batch: int) -> None:
         current().report(SHORT_BATCH, rows=rows, batch=batch)
@@ -105,6 +112,17 @@ def _check_float16(step: StepGraph) -> None:
         place = next((each for each in places if each and each.module), None)
         what = f"a tensor in {place.module}" if place else "a tensor of the model"
         current().report(NOT_FLOAT16, place, what=what)
+
+
+def _check_output(output: Any, place: Place | None) -> None:
+    if (dtype := tf.as_dtype(output.dtype)) in (tf.float16, tf.bfloat16):
+        current().report(FLOAT32_OUTPUT, place, dtype=dtype.name)
+
+
+def _check_scopes() -> None:
+    for place, layers in layers_in_scope().items():
+        if names := [each.name for each in layers if _ignores_scope(each)]:
+            current().report(SCOPE_NO_EFFECT, place, layers=", ".join(names))
 
 
 def _ignores_scope(layer: Any) -> bool:

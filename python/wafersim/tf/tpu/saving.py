@@ -1,7 +1,6 @@
 """The rule `no-bfloat16-hdf5`, at each way of saving."""
 
 import ast
-import linecache
 import os
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -13,6 +12,7 @@ from wafersim.places import Place, caller
 from wafersim.script.rules import Rule
 from wafersim.script.run import current
 from wafersim.tf.keras.origins import origin_of
+from wafersim.tf.keras.source import nodes_in
 from wafersim.tf.keras.targets import Call, is_keras_2, placement
 
 NO_BFLOAT16_HDF5 = Rule(
@@ -36,8 +36,7 @@ def check_ahead(call: Call) -> None:
 
 
 def _paths_saved_in(file: str) -> Iterator[tuple[int, str]]:
-    """A check ends before training, and so has to read what follows."""
-    for node in ast.walk(ast.parse("".join(linecache.getlines(file)))):
+    for node in nodes_in(file):
         if isinstance(node, ast.Call) and getattr(node.func, "attr", "").startswith("save"):
             texts = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
             yield from ((node.lineno, text) for text in texts if isinstance(text, str))
@@ -59,7 +58,7 @@ def _report(model: Any, place: Place | None = None) -> None:
 
 
 def _check(model: Any) -> None:
-    if placement.uses_tpu or placement.target_of(model) is placement.for_flags:
+    if placement.uses_tpu or placement.target_of(model) is placement.for_flags["tpu"]:
         _report(model)
         current().enforce()
 

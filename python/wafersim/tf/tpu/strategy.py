@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from wafersim.errors import bad_input
 from wafersim.places import caller
+from wafersim.tf.keras.origins import copy_origin
 from wafersim.tf.keras.targets import placement
 from wafersim.tf.tpu.cluster import TPUClusterResolver
 from wafersim.tf.tpu.own_loop import OwnSteps, run_callers_in_python
@@ -58,6 +59,7 @@ def keras_to_tpu_model(model: Any, strategy: Any = None) -> Any:
     vars(twin).update(sync_to_cpu=sync_to_cpu, compile=compile)
     placement.uses_tpu = placement.is_explicit = True
     placement.put(twin, TPU)
+    copy_origin(model, twin)
     return twin
 
 

@@ -34,9 +34,13 @@ class Cut:
 
     def _is_hosts(self, effect: tf.Operation) -> bool:
         """Prints and metrics are, unlike moving statistics and the seeds of dropout."""
+        if effect.type == "PrintV2":
+            return True
+        if effect in self._of_the_model:
+            return False
         variables = [self._step.variables[each] for each in self._step.handles_of(effect)]
-        if not variables or effect in self._of_the_model:
-            return bool(effect.type == "PrintV2")
+        if not variables:  # A graph lists no variable that it writes and never reads.
+            return any(each.dtype == tf.resource for each in effect.inputs)
         if effect.type not in WRITES and any(each.trainable for each in variables):
             return False  # A function that holds layers.
         return not any(_is_statistic(each) or _is_seed(each) for each in variables)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from wafersim.tf.keras.calls import is_watched, loop, model_in_fit
 from wafersim.tf.keras.steps.graph import StepGraph
 from wafersim.tf.keras.steps.mirror import Mirror, release
 from wafersim.tf.keras.steps.program import Batch, Program, rows_of
-from wafersim.tf.keras.targets import Call, Target
+from wafersim.tf.keras.targets import Call, Target, placement
 
 MOST_DEVICES = 16  # That are open at once. A search over many models would fill the memory.
 
@@ -31,6 +32,7 @@ class Runner:
         self._loop: Call | None = None
         self._largest = 0
         self._last: Any = None
+        placement.is_used = True
 
     def step(self, batch: Batch, make_graph: Callable[[], StepGraph], layout: str) -> Any:
         """`layout` tells apart the ways in which the arrays may be nested."""
@@ -39,7 +41,9 @@ class Runner:
         if trains and run.steps_left == 0 and self._last is not None:
             return self._stop_training()
         if run.options.check and not trains:
-            return compiled.program.results_without_chip(batch)  # Training has the most rules.
+            # Training has the most rules, so this is checked only if none follows.
+            run.at_end.append(partial(self._open, compiled))
+            return compiled.program.results_without_chip(batch)
         self._last = self._take(compiled, batch, trains and run.steps_left != 0)
         return self._stop_training() if trains and run.steps_left == 0 else self._last
 
