@@ -81,6 +81,14 @@ for on_wafer in (True, False):
     again.train(kit.input_fn, steps=2)
 assert again.get_variable_value("global_step") == 4
 
+# So does a second model of the same kind, whose layers Keras has numbered differently.
+first, second = functional(), functional()
+first.compile(tf.train.AdamOptimizer(0.1), "sparse_categorical_crossentropy")
+kit.estimator(KerasModelToModelFn(first), folder="twice").train(kit.input_fn, steps=2)
+second.compile(tf.train.AdamOptimizer(0.1), "sparse_categorical_crossentropy")
+kit.estimator(KerasModelToModelFn(second), folder="twice").train(kit.input_fn, max_steps=2)
+kit.assert_same(*(dict(enumerate(each.get_weights())) for each in (first, second)), "twice")
+
 with tf.Graph().as_default():  # Of the script's own, without a global step.
     KerasModelToModelFn(functional)(tf.constant(kit.ROWS), tf.constant(kit.LABELS), "train")
 

@@ -7,9 +7,11 @@ from unittest import mock
 
 import tensorflow as tf
 from tensorflow.python.framework import ops
+from tf_keras.src.optimizers import optimizer_v1
 from tf_keras.src.optimizers.schedules import learning_rate_schedule
 from tf_keras.src.utils import version_utils
 
+from wafersim.tf.estimator.keras.naming import names_for
 from wafersim.tf.estimator.standard.model_graph import AFTER_TRAINING
 from wafersim.tf.estimator.walk import Tensor, Variable
 
@@ -23,7 +25,9 @@ def is_of_a_graph(model: Any) -> bool:
 
 
 @contextmanager
-def borrowed(model: Any, home: Home, features: Any) -> Iterator[dict[int, Variable]]:
+def borrowed(
+    model: Any, home: Home, features: Any, model_dir: str | None
+) -> Iterator[dict[int, Variable]]:
     """Meanwhile its weights stand for copies in the default graph, which it gives by their `id`.
 
     Unlike cloning, this suits any model. When training ends, the model gets the copies' values.
@@ -35,8 +39,8 @@ def borrowed(model: Any, home: Home, features: Any) -> Iterator[dict[int, Variab
         weights = [each for each in model.weights if id(each) not in counters]
         values = tf.keras.backend.batch_get_value(weights)
     copies = [
-        tf.Variable(value, weight.trainable, name=_name_of(weight), constraint=weight.constraint)
-        for weight, value in zip(weights, values, strict=True)
+        tf.Variable(value, weight.trainable, name=name, constraint=weight.constraint)
+        for weight, value, name in zip(weights, values, names_for(weights, model_dir), strict=True)
     ]
 
     def hand_back(session: Any) -> None:
@@ -55,8 +59,12 @@ def borrowed(model: Any, home: Home, features: Any) -> Iterator[dict[int, Variab
         yield {id(weight): copy for weight, copy in pairs}
 
 
-def optimizer_like(given: Any, home: Home) -> Any:
-    """A new one, in the default graph."""
+def optimizer_like(given: Any, home: Home | None) -> Any:
+    """One for the default graph."""
+    if isinstance(given, optimizer_v1.TFOptimizer):
+        return given.optimizer  # Those of `tf.train` keep a state for each graph.
+    if home is None:
+        return given
     inner = getattr(given, "inner_optimizer", given)
     with home(), mock.patch.object(learning_rate_schedule, "serialize", lambda each, **_: each):
         settings = inner.get_config()  # A script's own schedule may have no `get_config`.
@@ -75,10 +83,6 @@ def _substitutes(
             yield inner, name, getattr(copy, name)
     yield ops._EagerTensorBase, "__tf_tensor__", _as_constant
     yield version_utils, "should_use_v2", lambda: not is_of_a_graph(model)
-
-
-def _name_of(weight: Variable) -> str:
-    return str(weight.name).partition(":")[0]
 
 
 def _as_constant(tensor: Tensor, dtype: Any = None, name: str | None = None) -> Tensor:

@@ -59,17 +59,18 @@ class _KerasModelFn:
         params: Any = None,
         config: RunConfig | None = None,
     ) -> EstimatorSpec:
+        call = (features, labels, mode, config.model_dir if config else None)
         if self._model is None and "features" in inspect.signature(self._given).parameters:
             offered = {"features": features, "labels": labels, "mode": mode, "config": config}
             made = call_with(self._given, {**offered, "params": params})
             if isinstance(made, EstimatorSpec):
                 return made
             is_new = is_of_a_graph(self._checked(made)) and not self._is_outside(made)
-            return spec_of(made, None if is_new else self._home_of(made), features, labels, mode)
+            return spec_of(made, None if is_new else self._home_of(made), *call)
         if self._model is None:
             with context.eager_mode():
                 self._model = self._checked(self._make(params))
-        return spec_of(self._model, self._home_of(self._model), features, labels, mode)
+        return spec_of(self._model, self._home_of(self._model), *call)
 
     def _is_outside(self, model: Any) -> bool:
         return bool(model.built and any(each.graph is self._graph for each in model.weights))

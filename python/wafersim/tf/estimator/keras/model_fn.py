@@ -23,12 +23,14 @@ _STEPS = {  # The methods by which a model's class can change what Keras does.
 }
 
 
-def spec_of(model: Any, home: Home | None, features: Any, labels: Any, mode: str) -> EstimatorSpec:
+def spec_of(
+    model: Any, home: Home | None, features: Any, labels: Any, mode: str, model_dir: str | None
+) -> EstimatorSpec:
     """A model without a `home` has been made in this very graph."""
     _check_compiled(model, mode)
     features = _in_order(model, features)
     with ExitStack() as stack:
-        copies = stack.enter_context(borrowed(model, home, features)) if home else {}
+        copies = stack.enter_context(borrowed(model, home, features, model_dir)) if home else {}
         outputs = model(features, training=mode == ModeKeys.TRAIN)
         predictions = _by_name(model, outputs)
         if mode == ModeKeys.PREDICT:
@@ -38,7 +40,7 @@ def spec_of(model: Any, home: Home | None, features: Any, labels: Any, mode: str
             metrics = _metrics(model, labels, outputs) | _metrics_of_layers(model, copies)
             return EstimatorSpec(mode, predictions, loss, eval_metric_ops=metrics)
     trained = [copies.get(id(each), each) for each in model.trainable_weights]
-    optimizer = optimizer_like(model.optimizer, home) if home else model.optimizer
+    optimizer = optimizer_like(model.optimizer, home)
     return EstimatorSpec(mode, predictions, loss, _train_op(optimizer, loss, trained))
 
 
