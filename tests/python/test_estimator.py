@@ -46,6 +46,7 @@ BREAKS = [
     ("fixed-batch", ", drop_remainder=True", ""),
     ("infinite-dataset", "repeat()", "repeat(30)"),
     ("steps-required", "steps=5", "steps=None"),
+    ("steps-required", "train(input_fn, steps=5)", "evaluate(input_fn, use_cs=True)"),
     ("cerebras-estimator-required", CONSTRUCTION, "tf.estimator.Estimator(model_fn, 'm', config)"),
     ("cs-run-config-required", 'CSRunConfig(cs_ip="cs2.invalid:9000")', "tf.estimator.RunConfig()"),
     ("cs-ip-required", 'cs_ip="cs2.invalid:9000"', ""),

@@ -88,6 +88,10 @@ class Pipeline:
         self._ending = self._last and _ending(self._last)
 
     @property
+    def is_endless(self) -> bool:
+        return self._last is not None and self._ending is None
+
+    @property
     def may_end(self) -> bool:
         """Whether only running it can tell."""
         return self._ending is not None and not self._ending.is_certain

@@ -27,13 +27,16 @@ class Port:
     def __init__(self, estimator: HostEstimator, call: Call) -> None:
         _check_hooks(call.work.hooks, caller(), "the call")
         if not call.is_counted:
-            current().report(rules.STEPS_REQUIRED)
+            current().report(rules.STEPS_REQUIRED, work="train", arguments="steps= or max_steps=")
         model = ModelGraph(call.mode, estimator.config, estimator.params)
         model.add_inputs(_checked_input_fn(call.input_fn, estimator.params))
         self.pipeline = Pipeline(model, _definition(call.input_fn))
         self.pipeline.check_batches()
         if call.mode == ModeKeys.TRAIN:
             self.pipeline.check_end()
+        evaluates_it_all = call.mode == ModeKeys.EVAL and call.use_cs and call.work.steps is None
+        if evaluates_it_all and self.pipeline.is_endless:
+            current().report(rules.STEPS_REQUIRED, work="evaluate endless data", arguments="steps=")
 
         record = Record(model.graph)
         with record.kept():

@@ -32,8 +32,8 @@ INFINITE_DATASET = Rule(
 )
 STEPS_REQUIRED = Rule(
     "steps-required",
-    "the wafer must know how many steps to train for before it starts",
-    "pass a number as steps= or max_steps=",
+    "the wafer must know how many steps to {work} for before it starts",
+    "pass a number as {arguments}",
 )
 CEREBRAS_ESTIMATOR_REQUIRED = Rule(
     "cerebras-estimator-required",
