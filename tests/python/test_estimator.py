@@ -98,6 +98,14 @@ def test_a_model_of_standalone_keras_is_told_what_to_import(tf_scripts):
     assert "from tensorflow import keras" in outcome.stderr
 
 
+@pytest.mark.slow
+def test_layers_of_standalone_keras_have_the_same_names_in_each_graph(tf_scripts):
+    script = PORTED.replace(
+        "    weight =", "    features = keras.layers.Dense(4)(features)\n    weight ="
+    )
+    tf_scripts(f"import keras\n{script}estimator.evaluate(input_fn, 1)", *QUICK).succeeded()
+
+
 def test_check_goes_past_compile_to_the_rules_of_train(tf_scripts):
     script = PORTED.replace("repeat()", "repeat(2)").replace(", steps=5", "")
     script = script.replace("estimator.train", "estimator.compile(input_fn); estimator.train")

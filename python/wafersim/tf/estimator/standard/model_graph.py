@@ -2,9 +2,11 @@
 
 import inspect
 import random
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
+from unittest import mock
 
 import tensorflow as tf
 from tf_keras.src import backend
@@ -46,6 +48,14 @@ def _keras_seeded(seed: int | None) -> Iterator[None]:
         backend._SEED_GENERATOR.generator = before
 
 
+def _keras_3_counting_anew() -> AbstractContextManager[Any]:
+    """Keras 2 numbers its layers within each graph, and checkpoints go by those names."""
+    state = sys.modules.get("keras.src.backend.common.global_state")
+    if state is None:
+        return nullcontext()
+    return mock.patch.object(state.GLOBAL_STATE_TRACKER, "object_name_uids", None, create=True)
+
+
 class ModelGraph:
     """`add_inputs`, and then `add_model`."""
 
@@ -80,7 +90,11 @@ class ModelGraph:
 
     def add_model(self, model_fn: Function) -> None:
         offered = {"features": self.features, "labels": self.labels, **self._offered()}
-        with self.graph.as_default(), _keras_seeded(self.config.tf_random_seed):
+        with (
+            self.graph.as_default(),
+            _keras_seeded(self.config.tf_random_seed),
+            _keras_3_counting_anew(),
+        ):
             self.spec = call_with(model_fn, offered)
             if not isinstance(self.spec, EstimatorSpec):
                 kind = type(self.spec).__name__
