@@ -179,6 +179,7 @@ def subclassed_with_a_loss_of_its_own():
 
 def own_train_step():
     class Own(keras.Sequential):
+        @tf.function
         def train_step(self, data):
             x, y = data
             with tf.GradientTape() as tape:
@@ -203,13 +204,15 @@ def own_loop():
 
     @tf.function
     def train(iterator):
+        @tf.function
         def step(x, y):
             with tf.GradientTape() as tape:
                 logits = model(x, training=True)
                 each = keras.losses.sparse_categorical_crossentropy(y, logits, from_logits=True)
                 loss = tf.nn.compute_average_loss(each, global_batch_size=8)
             variables = model.trainable_variables
-            optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables, strict=True))
+            gradients, _ = tf.clip_by_global_norm(tape.gradient(loss, variables), 0.1)
+            optimizer.apply_gradients(zip(gradients, variables, strict=True))
             accuracy.update_state(y, logits)
             return loss
 

@@ -75,7 +75,7 @@ def _identity_of(value: Any, depth: int = 3) -> Hashable:
     return (code, *(_identity_of(each, depth - 1) for each in parts if depth))
 
 
-def _call_function(original: Callable[..., Any], function: Any, *args: Any, **kwargs: Any) -> Any:
+def _call_function(original: Any, function: Any, /, *args: Any, **kwargs: Any) -> Any:
     if not vars(function).get("_steps_the_simulator"):
         try:
             return original(function, *args, **kwargs)

@@ -25,6 +25,7 @@ class StepGraph:
     outputs: Sequence[tf.Tensor] = ()  # The model's.
     optimizer: Any = None
     trainable: Sequence[Any] = ()
+    clipping: Mapping[str, float] = field(default_factory=dict)  # That the step does itself.
     fixed: list[tuple[tf.Tensor, Any]] = field(default_factory=list)
 
     def ops_of_model(self) -> set[tf.Operation]:

@@ -10,12 +10,15 @@ from functools import cache
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.__internal__ import autograph
 from tensorflow.python.eager import wrap_function
+from tensorflow.python.eager.polymorphic_function.polymorphic_function import Function
 
 from wafersim.errors import Error, bad_input
 from wafersim.patching import around
-from wafersim.places import Place, caller
+from wafersim.places import Place, caller, is_users
 from wafersim.tf.keras.steps.graph import HostFunction, StepGraph
+from wafersim.tf.keras.steps.marks import Clipping, Marks
 from wafersim.tf.tracing.origins import Origin
 from wafersim.tf.tracing.unfolding import may_write
 
@@ -24,7 +27,6 @@ from wafersim.tf.tracing.unfolding import may_write
 class _Gradients:
     loss: Any
     sources: list[Any]
-    marks: list[tf.Tensor]  # What the script was given in their place.
     place: Place | None
 
 
@@ -39,6 +41,7 @@ class _Update:
 class _Notes:
     gradients: list[_Gradients] = field(default_factory=list)
     updates: list[_Update] = field(default_factory=list)
+    marks: Marks = field(default_factory=Marks)
     losses: list[Any] = field(default_factory=list)
     outputs: Any = ()
     inputs: list[tf.Tensor] = field(default_factory=list)
@@ -125,6 +128,7 @@ def _graph_of(graph: Any, notes: _Notes, mode: str) -> StepGraph:
         outputs=_tensors_in(results if mode == "predict" else notes.outputs),
         optimizer=update and update.optimizer,
         trainable=trainable,
+        clipping=_clipping_of(update, notes) if update else {},
     )
 
 
@@ -145,16 +149,18 @@ def _only_update(notes: _Notes) -> _Update:
             f"apply_gradients {len(notes.updates)} times, and the chip does each once",
             "minimize one loss with one optimizer; for a GAN, compile a model for each part",
         )
-    (gradients,), (update,) = notes.gradients, notes.updates
-    marks = dict(zip(map(id, gradients.sources), gradients.marks, strict=True))
-    is_intact = all(marks.get(id(variable)) is given for given, variable in update.pairs)
-    if not is_intact or any(mark.consumers() for mark in gradients.marks):
+    return notes.updates[0]
+
+
+def _clipping_of(update: _Update, notes: _Notes) -> Clipping:
+    if (clipping := notes.marks.clipping_of(update.pairs, notes.results)) is None:
         raise _refusal(
             update.place,
-            "the gradients are changed or read before apply_gradients, but never leave the chip",
-            "apply them as they are, and give the optimizer clipnorm, global_clipnorm or clipvalue",
+            "the gradients are changed or read, but never leave the chip",
+            "apply them as they are, or clip them all alike with one of tf.clip_by_global_norm, "
+            "clip_by_norm and clip_by_value",
         )
-    return update
+    return clipping
 
 
 def _refusal(place: Place | None, cause: str, fix: str) -> Error:
@@ -174,11 +180,18 @@ def _note_gradients(original: Any, tape: Any, target: Any, sources: Any, *a: Any
     if _notes is None:
         return original(tape, target, sources, *a, **k)
     flat = tf.nest.flatten(sources)
-    marks = [tf.raw_ops.Empty(shape=list(each.shape), dtype=each.dtype) for each in flat]
+    marks = [_notes.marks.of(each) for each in flat]
     loss = target if tf.is_tensor(target) else tf.add_n(tf.nest.flatten(target))
     total = tf.reduce_sum(loss) if loss.shape.rank else loss
-    _notes.gradients.append(_Gradients(total, flat, marks, _line()))
+    _notes.gradients.append(_Gradients(total, flat, _line()))
     return tf.nest.pack_sequence_as(sources, marks)
+
+
+def _note_clipping(original: Any, *args: Any, **kwargs: Any) -> Any:
+    clipped = None
+    if _notes is not None and _notes.marks.has_any((args, kwargs)):
+        clipped = getattr(_notes.marks, original.__name__)(*args, **kwargs)
+    return original(*args, **kwargs) if clipped is None else clipped
 
 
 def _note_update(original: Any, optimizer: Any, grads_and_vars: Any, *a: Any, **k: Any) -> Any:
@@ -219,6 +232,16 @@ def _note_loss(original: Any, *args: Any, **kwargs: Any) -> Any:
     return loss
 
 
+def _inline(original: Any, function: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """A `tf.function` of the script's would keep its loss in a graph of its own."""
+    if _notes is not None:
+        code = getattr(inspect.unwrap(function.python_function), "__code__", None)
+        if code is not None and is_users(code.co_filename):
+            converting = autograph.control_status_ctx()
+            return autograph.tf_convert(function.python_function, converting)(*args, **kwargs)
+    return original(function, *args, **kwargs)
+
+
 _OF_OPTIMIZERS: dict[str, Callable[..., Any]] = {
     "apply_gradients": _note_update,
     "apply": _note_lists,
@@ -231,7 +254,10 @@ _OF_OPTIMIZERS: dict[str, Callable[..., Any]] = {
 
 @cache
 def watch_tapes() -> None:
+    around(Function, "__call__")(_inline)
     around(tf.GradientTape, "gradient")(_note_gradients)
+    for name in ("clip_by_value", "clip_by_norm", "clip_by_global_norm"):
+        around(tf, name)(_note_clipping)
     around(tf.compat.v1.train.Optimizer, "apply_gradients")(_note_update)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from wafersim.errors import bad_input
 from wafersim.tf.keras.steps.graph import StepGraph
 from wafersim.tf.tracing import Optimizer
 
@@ -24,6 +25,9 @@ def has_schedule(optimizer: Any) -> bool:
 class Update(Optimizer):
     def __init__(self, step: StepGraph) -> None:
         super().__init__(unwrapped(step.optimizer))
+        if step.clipping and any("clip" in key for key in self.keys["optimizer"]):
+            raise bad_input("both the step and its optimizer clip the gradients", "leave one out")
+        self.keys["optimizer"] |= step.clipping
         self._step = step
         self._has_schedule = has_schedule(self.inner)
         self._last_rate = 0.0
