@@ -266,11 +266,13 @@ Lines files(const Result& result) {
   return lines;
 }
 
+std::string provenance(const Result& result) {
+  const auto& from = result.provenance;
+  return from ? entry("imported", {from->kind}) + entry("assumed", from->assumptions) : "";
+}
+
 std::string figures(const Result& result) {
   std::string text;
-  if (const auto& from = result.provenance) {
-    text += entry("imported", {from->kind}) + entry("assumed", from->assumptions);
-  }
   if (const auto& model = result.model) {
     text += entry("model", {fmt::format("{}; {} FLOP a sample, forward",
                                         counted(model->parameters, "parameter"),
@@ -341,7 +343,7 @@ std::string summary_of(const Result& result) {
   if (const auto& subject = result.subject) {
     blocks.push_back(fmt::format("{} on {}: {}\n", subject->workload, subject->arch, task(result)));
   }
-  std::string text = result.diagnosis ? diagnosis(result) : figures(result);
+  std::string text = provenance(result) + (result.diagnosis ? diagnosis(result) : figures(result));
   if (!text.empty()) blocks.push_back(std::move(text));
   if (result.diagnosis) {
     std::ranges::move(diagnosis_tables(result), std::back_inserter(blocks));
