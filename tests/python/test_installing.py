@@ -54,8 +54,8 @@ def test_an_installed_package_works_outside_the_checkout(tmp_path, way):
     source = f"git+file://{ROOT}"
     if way == "wheel":
         succeed(programs / "pip", "wheel", "--no-deps", ROOT)
-        source = next(tmp_path.glob("*.whl")).as_uri()
-    succeed(programs / "pip", "install", f"wafersim[torch] @ {source}", "torch==2.13.0")
+        source = next(tmp_path.glob("*.whl"))
+    succeed(programs / "pip", "install", source, "torch==2.13.0")
 
     assert "iris on cs2" in succeed(programs / "wafersim", "run", "iris")
     shutil.copy(ROOT / "examples" / "pytorch_cnn.py", tmp_path)
