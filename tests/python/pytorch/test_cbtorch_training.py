@@ -87,9 +87,6 @@ VARIANTS = {
             return self.head(torch.distributions.Normal(h * kept, h.exp()).rsample())
             """
     },
-    "a loss that stops being the chip's": {
-        "loss": "out = model(x)\nloss = F.cross_entropy(out, y) + (out.sum() if epoch else 0)"
-    },
     "logits that are probabilities": {
         "forward": "return self.head(h).sigmoid()",
         "loss": "loss = nn.BCEWithLogitsLoss()(model(x), x[:, :3].sigmoid())",
@@ -103,7 +100,7 @@ VARIANTS = {
 }
 
 
-def assert_same_as_on_cpu(torch_scripts, text, *flags, tolerance=1e-4):
+def assert_same_as_on_cpu(torch_scripts, text, *flags, tolerance=1e-4, rules=()):
     expected = printed(torch_scripts(text, arguments=["cpu"]))
     outcome = torch_scripts(text, *flags)
     found = printed(outcome)
@@ -111,7 +108,7 @@ def assert_same_as_on_cpu(torch_scripts, text, *flags, tolerance=1e-4):
     assert found["weights"].keys() == expected["weights"].keys()
     for name, values in expected["weights"].items():
         np.testing.assert_allclose(found["weights"][name], values, atol=tolerance, err_msg=name)
-    assert set(outcome.rules) <= {"mixed-precision-required"}
+    assert set(outcome.rules) - {"mixed-precision-required"} == set(rules)
     return outcome
 
 
@@ -120,6 +117,12 @@ def assert_same_as_on_cpu(torch_scripts, text, *flags, tolerance=1e-4):
 )
 def test_float32_agrees_with_pytorch(torch_scripts, name):
     assert_same_as_on_cpu(torch_scripts, script(**VARIANTS[name]), *FLOAT32)
+
+
+@slow
+def test_a_loss_that_stops_being_the_chips_breaks_a_rule_and_stays_right(torch_scripts):
+    loss = "out = model(x)\nloss = F.cross_entropy(out, y) + (out.sum() if epoch else 0)"
+    assert_same_as_on_cpu(torch_scripts, script(loss=loss), *FLOAT32, rules=["static-graph"])
 
 
 @pytest.mark.parametrize(
