@@ -1,5 +1,6 @@
 #include "python/bindings/job.h"
 #include "python/bindings/long_call.h"
+#include "python/bindings/transposing.h"
 #include "session/driven/driven_run.h"
 
 namespace wafersim {
@@ -87,6 +88,9 @@ void open_run(DrivenRun* place, const Job& job, const Result& compiled, int thre
 }  // namespace
 
 void bind_run(nb::module_& module) {
+  module.def("transposed", [](const ArrayIn<float>& matrix) {
+    return array_of(transposed(matrix), {int64_t(matrix.shape(1)), int64_t(matrix.shape(0))});
+  });
   using ScalerState = std::tuple<double, int64_t, int64_t>;
   nb::class_<DrivenRun>(module, "Run")
       .def("__init__", open_run)
@@ -109,6 +113,10 @@ void bind_run(nb::module_& module) {
       .def("write",
            [](DrivenRun& run, size_t place, const ArrayIn<float>& values) {
              variable_at(run, place).assign(copy_of(values));
+           })
+      .def("write_transposed",
+           [](DrivenRun& run, size_t place, const ArrayIn<float>& matrix) {
+             variable_at(run, place).assign(transposed(matrix));
            })
       .def("gradient", gradient_at)
       .def_prop_rw(

@@ -89,12 +89,10 @@ class Device:
             if (part := self._run.gradient(variable)) is None:
                 continue
             name, whole = placement.name, self.model.graph.stored[placement.name].values
-            if name not in gradients and placement.covers(whole):
-                placement.put(part, gradients.setdefault(name, np.empty_like(whole)))
-                continue
-            if name not in gradients:
-                gradients[name] = self._zeros_like(name)
-            placement.add(part, gradients[name])
+            if name in gradients:
+                placement.add(part, gradients[name])
+            else:
+                gradients[name] = placement.whole_of(part, whole)
         return gradients
 
     def labels_for(self, gradients: Mapping[int, ArrayLike], factor: float = 1) -> list[Floats]:
@@ -132,7 +130,10 @@ class Device:
             if its_slot == slot and placement.name in arrays:
                 whole = floats(arrays[placement.name])
                 whole = whole.reshape(self.model.graph.stored[placement.name].values.shape)
-                self._run.write(variable, placement.take(whole))
+                if (matrix := placement.as_transposed(whole)) is None:
+                    self._run.write(variable, placement.take(whole))
+                else:
+                    self._run.write_transposed(variable, matrix)
 
     @property
     def slots(self) -> set[str]:

@@ -24,13 +24,22 @@ class Placement:
             self._strides = None
             self._places = origin.places()
 
-    def covers(self, whole: Floats) -> bool:
-        """Whether it is certain to have each element once."""
-        if self._strides is None or self.size != whole.size:
-            return False
-        runs = sorted((stride, extent) for extent, stride in self._strides[1] if extent > 1)
-        extents = [extent for _, extent in runs]
-        return all(stride == math.prod(extents[:place]) for place, (stride, _) in enumerate(runs))
+    def as_transposed(self, whole: Floats) -> Floats | None:
+        """All of it as a matrix, if the layer's weight is just the transpose of that."""
+        match self._strides:
+            case (0, [(columns, 1), (rows, stride)]) if (
+                stride == columns and self.size == whole.size
+            ):
+                return whole.reshape(rows, columns)
+        return None
+
+    def whole_of(self, part: Floats, like: Floats) -> Floats:
+        """A new array with the part in its place, and zeros in any other."""
+        if (matrix := self.as_transposed(like)) is not None:
+            return core.transposed(part.reshape(matrix.shape[::-1])).reshape(like.shape)
+        whole = np.zeros_like(like)
+        self.add(part, whole)
+        return whole
 
     def take(self, whole: Floats) -> Floats:
         """The layer's weight. `whole` is contiguous, here and below."""

@@ -5,6 +5,7 @@ import pytest
 
 import wafersim
 from wafersim.device import Device
+from wafersim.native import core
 from wafersim.nodes import Graph, Output
 from wafersim.traced import TracedModel
 
@@ -62,3 +63,9 @@ def test_weights_and_slots_come_back_in_the_graphs_shape(device):
 def test_another_shape_is_refused(device):
     with pytest.raises(wafersim.InputError, match=r"x has the shape \[3, 4, 5\]"):
         device.predict([np.zeros((3, 4, 5))])
+
+
+def test_matrices_of_any_size_are_transposed():
+    for shape in RANDOM.integers(1, 40, size=(50, 2)):
+        matrix = RANDOM.normal(size=shape).astype(np.float32)
+        np.testing.assert_array_equal(core.transposed(matrix), matrix.T)
