@@ -38,6 +38,11 @@ def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def hear_ctrl_c():
+    """Tests that run as a background job would hand down that it is ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.fixture
 def python(scripts):
     """Starts a new interpreter on some code."""
@@ -45,7 +50,9 @@ def python(scripts):
     def start(code):
         command = [sys.executable, "-c", textwrap.dedent(code)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        return subprocess.Popen(command, env=scripts.environment, text=True, **pipes)
+        return subprocess.Popen(
+            command, env=scripts.environment, text=True, preexec_fn=hear_ctrl_c, **pipes
+        )
 
     return start
 
