@@ -115,7 +115,7 @@ class CerebrasEstimator(Estimator):
         sparsifier: None = None,
     ) -> HostEstimator:
         if sparsifier is not None:
-            fix = "leave it out; docs/sparsity.md says how to simulate sparse weights"
+            fix = "leave it out; docs/models.md says how to simulate sparse weights"
             raise bad_input(f"{caller()}: wafersim cannot run a sparsifier", fix)
         return super().train(input_fn, hooks, steps, max_steps, saving_listeners, use_cs=use_cs)
 
