@@ -9,16 +9,22 @@ option(WAFERSIM_FUZZ "Build the fuzzer, which needs Clang" OFF)
 option(WAFERSIM_UNITY "Compile the sources of each folder as one unit" ON)
 set(WAFERSIM_SANITIZERS "" CACHE STRING "Passed to -fsanitize=, such as address,undefined")
 
+include(GNUInstallDirs)
 include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
 
-# Each folder may use only those before it.
+# Each folder may use only those that its own CMakeLists.txt names, which come before it.
 foreach(folder base pe fabric sim graph mapping session cli)
   add_subdirectory(${folder})
 endforeach()
 include(cmake/Install.cmake)
 
+# A wheel has no use for the C++ library.
+if(NOT SKBUILD)
+  add_subdirectory(api)
+  include(cmake/Package.cmake)
+endif()
 if(WAFERSIM_PYTHON)
   add_subdirectory(python)
 endif()

@@ -6,15 +6,14 @@
 #include <algorithm>
 #include <boost/algorithm/string.hpp>
 #include <limits>
-#include <thread>
 
 #include "base/nearest.h"
 #include "base/text.h"
+#include "session/run/host_threads.h"
 
 namespace wafersim {
 namespace {
 
-constexpr int kMostThreads = 1024;
 constexpr int kMostJobs = 10'000;
 constexpr int64_t kMostStepOffset = 1'000'000'000;
 constexpr char kJsonFlag[] = "--json";
@@ -231,7 +230,7 @@ void refuse_leftovers(const CLI::App& app) {
 }  // namespace
 
 std::optional<Arguments> parse_arguments(int argc, const char* const* argv) {
-  Arguments arguments{.threads = std::max(1, int(std::thread::hardware_concurrency()))};
+  Arguments arguments{.threads = threads_for_all_cores()};
   CLI::App app("Simulates neural networks on wafer-scale accelerators.", "wafersim");
   app.set_version_flag("--version", "wafersim " WAFERSIM_VERSION);
   app.allow_extras()->require_subcommand(0, 1);

@@ -13,6 +13,33 @@ function(wafersim_unite target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${WAFERSIM_UNITY} UNITY_BUILD_MODE GROUP)
 endfunction()
 
+# Has the build of a target fail if its folder includes more than itself, the libraries named after
+# it, and what those may include. So the design's order of folders is stated once, by what each USES.
+function(wafersim_confine target folder)
+  set(allowed)
+  foreach(library IN LISTS ARGN)
+    if(library MATCHES "^wafersim_")
+      get_target_property(folders ${library} WAFERSIM_FOLDERS)
+      list(APPEND allowed ${folders})
+    endif()
+  endforeach()
+  list(APPEND allowed ${folder})
+  list(REMOVE_DUPLICATES allowed)
+  set_property(TARGET ${target} PROPERTY WAFERSIM_FOLDERS ${allowed})
+
+  get_target_property(sources ${target} SOURCES)
+  file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.h)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/check_includes.cmake)
+  add_custom_command(
+    OUTPUT includes.checked
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${folder} "-DALLOWED=${allowed}" -P ${script}
+    COMMAND ${CMAKE_COMMAND} -E touch includes.checked
+    DEPENDS ${sources} ${headers} ${script}
+    COMMENT "Checking what ${folder}/ includes"
+    VERBATIM)
+  target_sources(${target} PRIVATE includes.checked)
+endfunction()
+
 # Makes the current folder's sources the library wafersim_<folder>.
 #   USES     what its headers need: other folders and libraries
 #   PRIVATE  what only its sources need
@@ -25,4 +52,5 @@ function(wafersim_library folder)
   target_include_directories(wafersim_${folder} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(wafersim_${folder} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
   wafersim_unite(wafersim_${folder})
+  wafersim_confine(wafersim_${folder} ${folder} ${arg_USES})
 endfunction()

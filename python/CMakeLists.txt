@@ -7,6 +7,7 @@ nanobind_add_module(_core NB_DOMAIN wafersim NB_SUPPRESS_WARNINGS NOMINSIZE ${so
 target_link_libraries(_core PRIVATE wafersim_cli)
 target_compile_options(nanobind-static PRIVATE -w)
 wafersim_unite(_core)
+wafersim_confine(_core python wafersim_cli)
 
 if(SKBUILD)
   install(TARGETS _core LIBRARY DESTINATION .)

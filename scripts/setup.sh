@@ -6,7 +6,7 @@ build=$root/build
 venv=$root/.venv
 
 run_packages=(
-  cmake ninja-build g++ ccache pkg-config
+  cmake ninja-build g++ ccache pkg-config dpkg-dev file
   libsystemc-dev libboost-graph-dev libhdf5-dev libyaml-cpp-dev libhwy-dev libcli11-dev libfmt-dev
   nlohmann-json3-dev zlib1g-dev libssl-dev libzip-dev libonnx-dev libprotobuf-dev
   dataset-fashion-mnist
@@ -107,6 +107,6 @@ in_turn() (
 )
 
 build_target() {
-  cmake --build "$build" --target "$1" </dev/null |
+  cmake --build "$build" --target "$@" </dev/null |
     sed -u '/Re-checking globbed directories/d; /^ninja: no work to do/d' >&2
 }

@@ -6,7 +6,7 @@ target_link_libraries(test_support PUBLIC doctest::doctest rapidcheck)
 target_compile_definitions(test_support PUBLIC WAFERSIM_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # One program for each folder, linked to that folder's library alone.
-foreach(folder base pe fabric sim graph mapping session)
+foreach(folder base pe fabric sim graph mapping session api)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources)
     continue()
