@@ -10,5 +10,5 @@ add_custom_command(
 target_sources(wafersim_cli PRIVATE page_text.cpp)
 
 add_executable(wafersim main.cpp)
-target_link_libraries(wafersim PRIVATE wafersim_cli)
+target_link_libraries(wafersim PRIVATE wafersim_cli wafersim_allocator)
 set_target_properties(wafersim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

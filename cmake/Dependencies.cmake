@@ -30,6 +30,7 @@ wafersim_find(libssl-dev OpenSSL COMPONENTS Crypto)
 wafersim_find(zlib1g-dev ZLIB)
 wafersim_find_module(libhdf5-dev hdf5 hdf5)
 wafersim_find_module(libhwy-dev highway libhwy)
+wafersim_find_module(libjemalloc-dev jemalloc jemalloc)
 wafersim_find_module(libsystemc-dev systemc systemc)
 wafersim_find_module(libyaml-cpp-dev yaml yaml-cpp)
 wafersim_find_module(libzip-dev zip libzip)
@@ -48,3 +49,11 @@ endif()
 # Debian builds SystemC as C++17, and its headers refuse to link under any other name for that.
 set_property(TARGET PkgConfig::systemc APPEND PROPERTY
              INTERFACE_COMPILE_DEFINITIONS SC_CPLUSPLUS=201703L)
+
+# The mapper makes and drops millions of short lists, on which glibc's allocator takes as long as
+# all else. Only programs link this: a library must leave the choice to the process that loads it,
+# and the sanitizers bring their own.
+add_library(wafersim_allocator INTERFACE)
+if(NOT WAFERSIM_SANITIZERS)
+  target_link_libraries(wafersim_allocator INTERFACE PkgConfig::jemalloc)
+endif()

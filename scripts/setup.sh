@@ -9,7 +9,7 @@ run_packages=(
   cmake ninja-build g++ ccache pkg-config dpkg-dev file
   libsystemc-dev libboost-graph-dev libhdf5-dev libyaml-cpp-dev libhwy-dev libcli11-dev libfmt-dev
   nlohmann-json3-dev zlib1g-dev libssl-dev libzip-dev libonnx-dev libprotobuf-dev
-  dataset-fashion-mnist
+  libjemalloc-dev dataset-fashion-mnist
 )
 test_packages=(
   "${run_packages[@]}" doctest-dev librapidcheck-dev libbenchmark-dev libopenblas-dev python3-venv
