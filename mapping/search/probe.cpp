@@ -60,29 +60,42 @@ Probe::Probe(const Groundwork& groundwork, const Chip& chip, int64_t scratch_byt
     : groundwork_(groundwork),
       chip_(chip),
       scratch_bytes_(scratch_bytes),
-      efforts_(groundwork.first_alike.size()) {
+      findings_(findings),
+      kinds_(groundwork.first_alike.size()),
+      situation_(findings.by_situation.end()) {
   for (const auto& [traits, first] : groundwork.first_with_traits)
-    efforts_[first] = &findings[traits];
+    kinds_[first] = findings.kinds.try_emplace(traits, findings.kinds.size()).first->second;
+  for (size_t id = 0; id < kinds_.size(); ++id) kinds_[id] = kinds_[groundwork.first_alike[id]];
   // The allocator keeps nearly all buffers that are read together out of one bank.
   chip_.pe.sram_banks = std::numeric_limits<int>::max();
 }
 
 const Effort& Probe::effort(int primitive, const Grain& grain, const Sharing& sharing) {
-  const int alike = groundwork_.first_alike[primitive];
-  const auto [known, is_new] = efforts_[alike]->try_emplace(
-      {grain.area.width, grain.area.height, grain.samples, sharing.panels, sharing.shares() > 1});
-  if (!is_new) return known->second;
+  const Situation situation{grain.area.width, grain.area.height, grain.samples, sharing.panels,
+                            sharing.shares() > 1};
+  if (situation_ == findings_.by_situation.end() || situation_->first != situation) {
+    situation_ = findings_.by_situation.try_emplace(situation).first;
+  }
+  situation_->second.resize(findings_.kinds.size());
+  const Effort*& known = situation_->second[kinds_[primitive]];
+  if (known == nullptr) {
+    known = &findings_.efforts.emplace_back(
+        best_effort(groundwork_.first_alike[primitive], grain, sharing));
+  }
+  return *known;
+}
 
+Effort Probe::best_effort(int id, const Grain& grain, const Sharing& sharing) const {
   const Grain at_origin{{0, 0, grain.area.width, grain.area.height}, grain.samples};
   std::optional<Effort> best;
-  for (const Spread& spread : groundwork_.spreads.work[alike]) {
-    const Effort effort = try_out(alike, spread, at_origin, sharing);
+  for (const Spread& spread : groundwork_.spreads.work[id]) {
+    const Effort effort = try_out(id, spread, at_origin, sharing);
     const auto rank = [&](const Effort& each) {
       return std::pair(std::max(each.scratch_bytes, 3 * scratch_bytes_), each.cycles);
     };
     if (!best || rank(effort) < rank(*best)) best = effort;
   }
-  return known->second = best.value();
+  return best.value();
 }
 
 Effort Probe::try_out(int id, const Spread& spread, const Grain& grain,

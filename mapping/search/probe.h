@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <tuple>
 #include <vector>
@@ -23,10 +24,15 @@ struct Effort {
 /// Sizes up primitives by lowering each on its own.
 class Probe {
  public:
-  /// What is known of primitives with some traits: by the zone's size, its samples, the panels, and
-  /// whether there are shares. Probes with the same chip and scratch can share their findings.
-  using Efforts = std::map<std::tuple<int, int, int64_t, int, bool>, Effort>;
-  using Findings = std::map<std::vector<int64_t>, Efforts>;
+  /// A zone's size, its samples, the panels, and whether there are shares.
+  using Situation = std::tuple<int, int, int64_t, int, bool>;
+  /// Probes with the same chip and scratch can share these.
+  struct Findings {
+    std::map<std::vector<int64_t>, int> kinds;  ///< Numbers the primitives by their traits.
+    std::map<Situation, std::vector<const Effort*>>
+        by_situation;  ///< Of each kind, if it is known.
+    std::deque<Effort> efforts;
+  };
 
   /// Products get `scratch_bytes` for their pieces. The other arguments must outlive it.
   Probe(const Groundwork& groundwork, const Chip& chip, int64_t scratch_bytes, Findings& findings);
@@ -37,12 +43,16 @@ class Probe {
   const Effort& effort(int primitive, const Grain& grain, const Sharing& sharing);
 
  private:
+  Effort best_effort(int id, const Grain& grain, const Sharing& sharing) const;
   Effort try_out(int id, const Spread& spread, const Grain& grain, const Sharing& sharing) const;
 
   const Groundwork& groundwork_;
   Chip chip_;
   int64_t scratch_bytes_;
-  std::vector<Efforts*> efforts_;  ///< For each primitive that is the first of its kind.
+  Findings& findings_;
+  std::vector<int> kinds_;  ///< Of each primitive.
+  /// The one that was asked about last, as the next question is nearly always about it too.
+  decltype(Findings::by_situation)::iterator situation_;
 };
 
 /// A time for which a tensor lies on a zone, in places of a list of primitives.
