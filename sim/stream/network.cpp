@@ -45,7 +45,8 @@ double next_event_of(Tile& tile, double now) {
 Network::Network(const Cell& cell, const Chip& chip, const SampleMesh& mesh)
     : rates_(cell.rates(chip)),
       from_host_(solver_.add_resource()),
-      to_host_(rates_.host_is_one_bus ? from_host_ : solver_.add_resource()) {
+      to_host_(rates_.host_is_one_bus ? from_host_ : solver_.add_resource()),
+      events_(mesh.tiles.size() + 1) {
   for (const SampleMesh::Tile& tile : mesh.tiles) {
     const PeSpec& pe = cell.spec_of(*tile.tiles, chip);
     tiles_.push_back({.sequencer = Sequencer(cell.code(), tile.tiles->loops, pe, tile.at),
@@ -93,23 +94,13 @@ void Network::form_groups(const SampleMesh& mesh) {
 }
 
 void Network::schedule(int group, double when) {
-  if (when >= groups_[group].due) return;
-  groups_[group].due = when;
-  events_.emplace(when, group);
-}
-
-double Network::next_event() {
-  while (!events_.empty() && events_.top().first != groups_[events_.top().second].due) {
-    events_.pop();
-  }
-  return events_.empty() ? kNoLimit : events_.top().first;
+  if (when < events_.time_of(group)) events_.set(group, when);
 }
 
 std::span<Tile* const> Network::run_event() {
-  const auto [now, number] = events_.top();
-  events_.pop();
+  const auto [now, number] = events_.first();
+  events_.set(number, kNoLimit);
   Group& group = groups_[number];
-  group.due = kNoLimit;
   advance(group, now);
   for (Tile* tile : group.tiles) start_and_end_flows(*tile, now);
   solver_.solve(group.tiles);

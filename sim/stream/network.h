@@ -1,10 +1,10 @@
 #pragma once
 
-#include <functional>
-#include <queue>
+#include <span>
 #include <vector>
 
 #include "fabric/wait.h"
+#include "sim/stream/event_queue.h"
 #include "sim/stream/fluid_state.h"
 #include "sim/stream/rate_solver.h"
 
@@ -17,7 +17,7 @@ class Network {
   Network(const Cell& cell, const Chip& chip, const SampleMesh& mesh);
 
   /// kNoLimit if nothing more will happen.
-  double next_event();
+  double next_event() const { return events_.first().time; }
   /// Runs the next event, and returns the tiles that it concerned.
   std::span<Tile* const> run_event();
 
@@ -35,7 +35,6 @@ class Network {
   struct Group {
     std::vector<Tile*> tiles;
     double now = 0;
-    double due = kNoLimit;
   };
 
   void connect(const SampleMesh& mesh);
@@ -54,8 +53,7 @@ class Network {
   std::vector<Tile> tiles_;
   std::vector<Wire> wires_;
   std::vector<Group> groups_;
-  using Event = std::pair<double, int>;
-  std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
+  EventQueue events_;
 };
 
 }  // namespace wafersim::fluid
