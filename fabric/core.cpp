@@ -72,7 +72,7 @@ void Core::occupy(Cycle now, double cycles) {
   busy_until_ = std::max(busy_until_, static_cast<double>(now)) + cycles;
 }
 
-void Core::run_background(Cycle now) {
+[[gnu::flatten]] void Core::run_background(Cycle now) {
   bool some_ended = false;
   waits_to_send_ = false;
   serve_in_turn(std::span(background_), [&](const std::unique_ptr<Thread>& thread) {

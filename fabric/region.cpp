@@ -42,7 +42,8 @@ void Region::attach(int tile, Clocked& core) {
   wake_core(tile, 0);
 }
 
-Cycle Region::tick(Cycle now) {
+// The steps of a hop are so small that calling them would cost as much.
+[[gnu::flatten]] Cycle Region::tick(Cycle now) {
   now_ = now;
   load_ = 0;
   take_arrivals();

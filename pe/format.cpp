@@ -73,6 +73,7 @@ float round_to(Format format, float value) {
 }
 
 uint32_t encode(Format format, float value) {
+  if (format == kFloat32 && !std::isnan(value)) return std::bit_cast<uint32_t>(value);
   const float rounded = round_to(format, value);
   if (std::isnan(rounded)) return nan_bits(format);
   return (std::signbit(rounded) ? sign_bit(format) : 0) |
@@ -80,6 +81,8 @@ uint32_t encode(Format format, float value) {
 }
 
 float decode(Format format, uint32_t bits) {
+  if (const auto value = std::bit_cast<float>(bits); format == kFloat32 && !std::isnan(value))
+    return value;
   const float magnitude = decode_magnitude(format, bits & (sign_bit(format) - 1));
   return (bits & sign_bit(format)) != 0 ? -magnitude : magnitude;
 }

@@ -11,6 +11,15 @@ namespace {
 /// All ones is a NaN in every format, so a read of what nothing wrote cannot pass unseen.
 constexpr uint8_t kUnwritten = 0xff;
 
+/// A size that the compiler knows makes this one move, and no call.
+void copy_element(void* to, const void* from, int bytes) {
+  switch (bytes) {
+    case 1: std::memcpy(to, from, 1); break;
+    case 2: std::memcpy(to, from, 2); break;
+    default: std::memcpy(to, from, 4); break;
+  }
+}
+
 }  // namespace
 
 Descriptor::Descriptor(const Buffer& buffer, const Operand& operand, const Shape& space,
@@ -78,13 +87,13 @@ Sram::Sram(int64_t first, int64_t end) : first_(first), bytes_(end - first, kUnw
 
 float Sram::load(const Buffer& buffer, int64_t offset) const {
   uint32_t bits = 0;
-  std::memcpy(&bits, &bytes_[place_of(buffer, offset)], buffer.format.bytes());
+  copy_element(&bits, &bytes_[place_of(buffer, offset)], buffer.format.bytes());
   return decode(buffer.format, bits);
 }
 
 void Sram::store(const Buffer& buffer, int64_t offset, float value) {
   const uint32_t bits = encode(buffer.format, value);
-  std::memcpy(&bytes_[place_of(buffer, offset)], &bits, buffer.format.bytes());
+  copy_element(&bytes_[place_of(buffer, offset)], &bits, buffer.format.bytes());
 }
 
 int64_t Sram::place_of(const Buffer& buffer, int64_t offset) const {
