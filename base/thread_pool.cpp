@@ -1,5 +1,6 @@
 #include "base/thread_pool.h"
 
+#include <system_error>
 #include <utility>
 
 namespace wafersim {
@@ -12,7 +13,12 @@ constexpr int kSpinsBeforeSleep = 2000;
 }  // namespace
 
 ThreadPool::ThreadPool(int threads) {
-  for (int worker = 1; worker < threads; ++worker) workers_.emplace_back([this] { work(); });
+  workers_.reserve(threads);
+  try {
+    for (int worker = 1; worker < threads; ++worker) workers_.emplace_back([this] { work(); });
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+    // The host has no room for more threads, and no result depends on their number.
+  }
 }
 
 ThreadPool::~ThreadPool() {

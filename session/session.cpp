@@ -1,13 +1,10 @@
 #include "session/session.h"
 
-#include <fmt/core.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <numeric>
 #include <utility>
 
-#include "base/units.h"
+#include "base/host_memory.h"
 
 namespace wafersim {
 namespace {
@@ -42,8 +39,7 @@ LossScaler loss_scaler_for(const Workload& workload) {
   return LossScaler::fixed(workload.precision.loss_scale);
 }
 
-/// Refuses at once what would otherwise swap until the kernel kills it.
-void require_host_memory(const Dataflow& dataflow, const Origin& model) {
+double bytes_of_values(const Dataflow& dataflow) {
   std::vector<bool> made(dataflow.tensors.size());
   for (const Primitive& primitive : dataflow.primitives) {
     for (const Access& output : primitive.outputs) made[output.tensor] = true;
@@ -54,12 +50,7 @@ void require_host_memory(const Dataflow& dataflow, const Origin& model) {
     if (!made[id] && tensor.lifetime == Lifetime::temporary) continue;
     needed += double(element_count(tensor.shape)) * sizeof(float);
   }
-  const double present = double(sysconf(_SC_PHYS_PAGES)) * double(sysconf(_SC_PAGESIZE));
-  if (needed <= present) return;
-  throw InputError(model,
-                   fmt::format("the model's values take {} of this computer's memory, which has {}",
-                               format_bytes(needed), format_bytes(present)),
-                   "pass --timing-only, which needs no values, or use a smaller model or batch");
+  return needed;
 }
 
 /// Counts what the weights met when their given values were rounded.
@@ -221,7 +212,8 @@ Session::Stage& Session::with_values(Mode mode) {
 
   const StepGraph& step = compiled(mode).step;
   const Dataflow& dataflow = stage.compiled->program().dataflow;
-  require_host_memory(dataflow, workload_.model.origin);
+  require_host_memory(bytes_of_values(dataflow), workload_.model.origin, "the model's values",
+                      "pass --timing-only, which needs no values, or use a smaller model or batch");
   // Every mode lists the same weights first, and only training has more.
   for (size_t i = variables_.size(); i < step.variables.size(); ++i) {
     variables_.push_back(Variable::initial(step, step.variables[i], workload_.run.seed));

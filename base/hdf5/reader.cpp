@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/hdf5.h"
 #include "base/hdf5/handle.h"
+#include "base/host_memory.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -252,6 +253,8 @@ class Values {
                          format_exact(kMostHdf5Values / per_value)),
              "use a part of it");
     }
+    require_host_memory(double(count_ * per_value) * sizeof(T), {file_}, title_,
+                        "use a part of it");
     std::vector<T> values(count_ * per_value);
     if (values.empty()) return values;
     void* const out = static_cast<void*>(values.data());
