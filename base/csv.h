@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -51,6 +52,7 @@ class CsvTable {
 
   std::string source_;
   std::vector<std::string> columns_;
+  std::multimap<std::string, size_t> columns_by_loose_name_;
   bool has_header_ = true;
   int header_line_ = 0;
   std::string cells_;                ///< The text of every cell, back to back, row by row.

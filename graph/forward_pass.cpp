@@ -50,7 +50,7 @@ class ForwardBuilder {
   }
 
   ForwardPass build() && {
-    for (int input = 0; input < std::ssize(model_.inputs); ++input) declare_input(input);
+    for (const HostChain& chain : host_chains(model_)) declare_input(chain);
     for (int layer = 0; layer < std::ssize(model_.layers); ++layer) {
       if (!results_[layer_node(layer)]) results_[layer_node(layer)] = apply_layer(layer);
       step_.layer_outputs.push_back(results_[layer_node(layer)]->value.id);
@@ -72,8 +72,8 @@ class ForwardBuilder {
     return model_.layers[layer].exact ? float32 : precision_.policy_of(model_.layers[layer].name);
   }
 
-  void declare_input(int number) {
-    const std::vector<ModelNode> chain = with_host_layers(model_, number);
+  void declare_input(const HostChain& chain) {
+    const int number = chain.front().number;
     const std::vector<int>& readers = readers_[chain.back()];
     const Format wanted = policy_of(readers.front()).compute;
     const bool host_rounds =

@@ -1,6 +1,5 @@
 #include "graph/host_layers.h"
 
-#include <algorithm>
 #include <numeric>
 #include <optional>
 
@@ -19,18 +18,21 @@ std::optional<std::vector<int>> permutation_of(const Model& model, const Layer& 
   return y.axes;
 }
 
-/// Nothing if the node is an output, or has several readers.
-std::optional<int> only_reader_of(const Model& model, ModelNode node) {
-  if (!node.is_input() && std::ranges::count(model.outputs, node.number, &ModelOutput::layer) > 0) {
-    return {};
-  }
-  std::vector<int> readers;
+/// For each input and then each layer, the one layer that reads it. Negative if there is none, or
+/// more, or if it is an output.
+std::vector<int> only_readers(const Model& model) {
+  constexpr int kNone = -1;
+  constexpr int kSeveral = -2;
+  const size_t inputs = model.inputs.size();
+  std::vector<int> readers(inputs + model.layers.size(), kNone);
+  for (const ModelOutput& output : model.outputs) readers[inputs + output.layer] = kSeveral;
   for (int layer = 0; layer < std::ssize(model.layers); ++layer) {
     for (const ModelNode& read : model.layers[layer].inputs) {
-      if (read.kind == node.kind && read.number == node.number) readers.push_back(layer);
+      int& reader = readers[read.number + (read.is_input() ? 0 : inputs)];
+      reader = reader == kNone ? layer : kSeveral;
     }
   }
-  return readers.size() == 1 ? std::optional(readers.front()) : std::nullopt;
+  return readers;
 }
 
 std::vector<float> permuted(const std::vector<float>& rows, Shape shape,
@@ -52,18 +54,22 @@ std::vector<float> permuted(const std::vector<float>& rows, Shape shape,
 
 }  // namespace
 
-std::vector<ModelNode> with_host_layers(const Model& model, int input) {
-  std::vector<ModelNode> chain{{ModelNode::Kind::input, input}};
-  while (const std::optional<int> next = only_reader_of(model, chain.back())) {
-    const Layer& layer = model.layers[*next];
-    if (layer.work != Layer::Work::reshapes && !permutation_of(model, layer)) break;
-    chain.push_back({ModelNode::Kind::layer, *next});
+std::vector<HostChain> host_chains(const Model& model) {
+  const std::vector<int> readers = only_readers(model);
+  std::vector<HostChain> chains;
+  for (int input = 0; input < std::ssize(model.inputs); ++input) {
+    HostChain& chain = chains.emplace_back(HostChain{{ModelNode::Kind::input, input}});
+    for (int next = readers[input]; next >= 0; next = readers[model.inputs.size() + next]) {
+      const Layer& layer = model.layers[next];
+      if (layer.work != Layer::Work::reshapes && !permutation_of(model, layer)) break;
+      chain.push_back({ModelNode::Kind::layer, next});
+    }
   }
-  return chain;
+  return chains;
 }
 
-std::vector<float> through_host_layers(const Model& model, int input, std::vector<float> rows) {
-  const std::vector<ModelNode> chain = with_host_layers(model, input);
+std::vector<float> through_host_layers(const Model& model, const HostChain& chain,
+                                       std::vector<float> rows) {
   for (size_t link = 1; link < chain.size(); ++link) {
     if (const auto places = permutation_of(model, model.layers[chain[link].number])) {
       rows = permuted(rows, model.shape_of(chain[link - 1]), *places);

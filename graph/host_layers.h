@@ -9,10 +9,14 @@
 
 namespace wafersim {
 
-/// The input, and then those layers.
-std::vector<ModelNode> with_host_layers(const Model& model, int input);
+/// An input, and then those layers.
+using HostChain = std::vector<ModelNode>;
+
+/// One for each input.
+std::vector<HostChain> host_chains(const Model& model);
 
 /// Whole rows of an input, as those layers give them.
-std::vector<float> through_host_layers(const Model& model, int input, std::vector<float> rows);
+std::vector<float> through_host_layers(const Model& model, const HostChain& chain,
+                                       std::vector<float> rows);
 
 }  // namespace wafersim

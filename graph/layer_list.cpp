@@ -24,15 +24,15 @@ std::vector<Setting> nonempty_items(const Setting& layers) {
 /// A copy in which each value such as `$width` is the block's parameter of that name.
 Setting with_parameters(const Setting& setting, Section& parameters) {
   Setting result = setting;
+  const auto fill = [&](const std::string& key, const Setting& part) {
+    const Setting filled = with_parameters(part, parameters);
+    if (&filled.node() != &part.node()) result = result.with(key, filled);
+  };
   if (setting.is_map()) {
-    for (const auto& [key, value] : setting.entries()) {
-      if (!value.is_null()) result = result.with(key, with_parameters(value, parameters));
-    }
+    for (const auto& [key, value] : setting.entries()) fill(key, value);
   } else if (setting.is_list()) {
-    for (size_t place = 0; const Setting& item : setting.items()) {
-      const std::string key = std::to_string(place++);
-      if (!item.is_null()) result = result.with(key, with_parameters(item, parameters));
-    }
+    for (size_t place = 0; const Setting& item : setting.items())
+      fill(std::to_string(place++), item);
   } else if (!setting.is_null() && setting.text().starts_with('$')) {
     return parameters.require(setting.text().substr(1));
   }

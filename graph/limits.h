@@ -11,7 +11,8 @@ namespace wafersim {
 
 // The largest models. They are far beyond any chip, and keep every count within 64 bits.
 
-inline constexpr int64_t kMaxLayers = 100'000;
+/// Timing their training takes the host about 160 kB for each.
+inline constexpr int64_t kMaxLayers = 50'000;
 /// The batch and the summed axis of a product take the other two.
 inline constexpr int kMaxSampleAxes = kMaxAxes - 2;
 /// float32 holds every class number up to here.

@@ -4,10 +4,16 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "graph/limits.h"
 
 namespace wafersim {
 namespace {
+
+/// Each of a layer's tensors has a copy of its name.
+constexpr size_t kLongestName = 1000;
+/// The work of a concatenation grows with their square.
+constexpr int64_t kMostInputsOfLayer = 4096;
 
 void check_computed(const LayerWeight& weight, const Layer& source, const Setting& where) {
   if (weight.use == LayerWeight::Use::state) {
@@ -39,6 +45,7 @@ ModelNode ModelBuilder::add_input(ModelInput input) {
 
 ModelNode ModelBuilder::add(std::string name, Layer layer, std::vector<ModelNode> inputs) {
   ensure(!inputs.empty(), "a layer reads something");
+  refuse_above(kMostInputsOfLayer, inputs.size(), "inputs of a layer", where_);
   check_size(layer);
   for (LayerWeight& weight : layer.weights) {
     if (weight.borrowed()) resolve_owner(weight);
@@ -95,6 +102,11 @@ void ModelBuilder::check_as_group(const std::string& name) const {
 }
 
 void ModelBuilder::claim(const std::string& name, ModelNode node) {
+  if (name.size() > kLongestName) {
+    where_.refuse(
+        fmt::format("the name {} has more than {} characters", in_quotes(name), kLongestName),
+        "shorten it, or those of the blocks around it");
+  }
   check_as_group(name);
   if (name == kLossLayer || !entries_.try_emplace(name, Entry{node, where_}).second) {
     where_.refuse(

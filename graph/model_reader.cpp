@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/by_layer.h"
 #include "graph/layer_list.h"
 #include "graph/limits.h"
 #include "graph/model.h"
@@ -111,20 +112,25 @@ void read_sparsity(const Setting& setting, Model& model) {
     model.weight_sparsity = read_share(setting);
     return;
   }
-  Section by_layer(setting);
-  double all = 0;
-  double masked = 0;
+  std::vector<std::string_view> names;
+  std::vector<double> sizes;
   for (const Layer& layer : model.layers) {
     for (const LayerWeight& weight : layer.weights) {
       if (!weight.is_kernel() || weight.borrowed()) continue;
-      all += size_of(weight.shape);
-      const auto share = by_layer.find(layer.name);
-      if (!share) continue;
-      model.layer_sparsity[layer.name] = read_share(*share);
-      masked += size_of(weight.shape) * read_share(*share);
+      names.emplace_back(layer.name);
+      sizes.push_back(size_of(weight.shape));
     }
   }
-  by_layer.finish();
+  for (const auto& [name, share] : read_by_layer(setting, names)) {
+    model.layer_sparsity[name] = read_share(share);
+  }
+  double all = 0;
+  double masked = 0;
+  for (size_t kernel = 0; kernel < names.size(); ++kernel) {
+    all += sizes[kernel];
+    const auto own = model.layer_sparsity.find(std::string(names[kernel]));
+    if (own != model.layer_sparsity.end()) masked += sizes[kernel] * own->second;
+  }
   model.weight_sparsity = masked > 0 ? masked / all : 0;
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/numerics_file.h"
 #include "base/text.h"
+#include "graph/by_layer.h"
 #include "graph/limits.h"
 
 namespace wafersim {
@@ -17,16 +18,13 @@ Policy read_policy(const Setting& name, const NumericsSpec& chip) {
   return {policy, format, policy.starts_with(kMixedPrefix) ? kFloat32 : format};
 }
 
-void read_layer_policies(Section layers, const Model& model, const NumericsSpec& chip,
+void read_layer_policies(const Setting& layers, const Model& model, const NumericsSpec& chip,
                          Precision& precision) {
-  const auto read = [&](std::string_view layer) {
-    if (const auto name = layers.find(layer)) {
-      precision.layers.emplace(layer, read_policy(*name, chip));
-    }
-  };
-  for (const Layer& layer : model.layers) read(layer.name);
-  read(kLossLayer);
-  layers.finish();
+  std::vector<std::string_view> names{kLossLayer};
+  for (const Layer& layer : model.layers) names.emplace_back(layer.name);
+  for (const auto& [layer, name] : read_by_layer(layers, names)) {
+    precision.layers.emplace(layer, read_policy(name, chip));
+  }
 }
 
 void read_loss_scale(const Setting& setting, Precision& precision) {
@@ -143,7 +141,7 @@ Precision read_precision(const Setting& setting, const Model& model, const Numer
           named ? *named : Setting::parse(chip.policy, "the chip's numerics.policy"), chip),
       .status_flag = chip.status_flag};
   if (const auto layers = section.find("layers")) {
-    read_layer_policies(Section(*layers), model, chip, precision);
+    read_layer_policies(*layers, model, chip, precision);
   }
   read_matrix_rounding(section.find("precision_mode"), chip, precision);
   read_scaling(section, chip, precision);

@@ -61,8 +61,9 @@ void feed_inputs(const Workload& workload, const StepGraph& step, const Batch& b
   }
   if (step.sample_weights && batch.rows < batch_size) refuse_short_batch_if_mixed(workload.model);
   fill_batched(step, step.inputs, batch.inputs, batch.rows, "inputs", values);
-  for (int input = 0; const TensorId id : step.inputs) {
-    values[id] = through_host_layers(workload.model, input++, std::move(values[id]));
+  for (const HostChain& chain : host_chains(workload.model)) {
+    std::vector<float>& rows = values[step.inputs[chain.front().number]];
+    rows = through_host_layers(workload.model, chain, std::move(rows));
   }
 }
 

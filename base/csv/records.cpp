@@ -34,11 +34,13 @@ bool CsvRecords::next(CsvRecord& record) {
       skip_blanks();
       record.cells.push_back(rest_.starts_with('"') ? quoted_cell(record.well_quoted)
                                                     : plain_cell());
+      if (record.cells.size() > kMostCsvColumns + 1) record.cells.pop_back();
       more = rest_.starts_with(separator_);
       if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
     }
     ++line_;
-    if (record.filled_cells() > 0 || !record.well_quoted) return true;
+    const bool is_faulty = !record.well_quoted || record.cells.size() > kMostCsvColumns;
+    if (record.filled_cells() > 0 || is_faulty) return true;
   }
   return false;
 }

@@ -6,11 +6,13 @@
 
 namespace wafersim {
 
+inline constexpr size_t kMostCsvColumns = 1 << 20;
+
 /// One row of a CSV file, without the quotes and the blanks around its cells.
 struct CsvRecord {
   int line = 0;
-  std::vector<std::string> cells;
-  bool well_quoted = true;  ///< False if a quote is never closed, or text follows it.
+  std::vector<std::string> cells;  ///< Cut off after the first that is past the limit.
+  bool well_quoted = true;         ///< False if a quote is never closed, or text follows it.
 
   size_t filled_cells() const;
 };

@@ -8,6 +8,7 @@
 #include "base/csv/records.h"
 #include "base/text.h"
 #include "base/text_file.h"
+#include "base/units.h"
 
 namespace wafersim {
 namespace {
@@ -44,6 +45,12 @@ void for_each_row(std::string_view text, const CsvLayout& layout, const std::str
     if (!record.well_quoted) {
       throw InputError({source, record.line}, "a quoted cell does not end at its closing quote",
                        "put the whole cell in quotes, and double each quote inside it");
+    }
+    if (record.cells.size() > kMostCsvColumns) {
+      throw InputError(
+          {source, record.line},
+          fmt::format("this row has more than {} cells", format_exact(kMostCsvColumns)),
+          "store such wide rows in HDF5");
     }
     take(record);
   }
@@ -82,6 +89,7 @@ CsvTable CsvTable::parse(std::string_view text, std::string source) {
     if (!used[i]) continue;
     table.columns_.push_back(table.has_header_ ? first.cells[i]
                                                : std::to_string(table.columns_.size()));
+    table.columns_by_loose_name_.emplace(loosely(table.columns_.back()), table.columns_.size() - 1);
   }
   for_each_row(text, layout, table.source_, [&](const CsvRecord& row) {
     if (table.has_header_ && row.line == first.line) return;
@@ -130,10 +138,13 @@ void CsvTable::find_decimal_mark(char separator) {
 }
 
 std::optional<size_t> CsvTable::find_column(std::string_view name) const {
-  const bool exact = std::ranges::find(columns_, name) != columns_.end();
+  const auto [first, last] = columns_by_loose_name_.equal_range(loosely(name));
+  const bool exact =
+      std::any_of(first, last, [&](const auto& alike) { return columns_[alike.second] == name; });
   std::optional<size_t> found;
-  for (size_t i = 0; i < columns_.size(); ++i) {
-    if (exact ? columns_[i] != name : loosely(columns_[i]) != loosely(name)) continue;
+  for (auto alike = first; alike != last; ++alike) {
+    const size_t i = alike->second;
+    if (exact && columns_[i] != name) continue;
     if (found) {
       throw InputError(header_origin(), "two columns are named " + in_quotes(name),
                        "rename one of them");

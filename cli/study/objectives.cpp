@@ -1,12 +1,12 @@
 #include "cli/study/objectives.h"
 
 #include <algorithm>
-#include <functional>
 #include <optional>
 #include <utility>
 
 #include "base/nearest.h"
 #include "base/text.h"
+#include "cli/study/pareto.h"
 
 namespace wafersim {
 namespace {
@@ -89,9 +89,6 @@ std::string objective_key(const Setting& setting, std::span<const std::string> v
                                      : "name one such as performance.samples_per_second");
 }
 
-/// For each objective, less is better.
-using Costs = std::vector<double>;
-
 std::optional<Costs> costs_of(std::span<const Objective> objectives, const PointsTable& table,
                               const PointsTable::Row& row) {
   if (row.status != Status::ok) return std::nullopt;
@@ -133,22 +130,16 @@ std::vector<Objective> usual_objectives(const PointsTable& table) {
 }
 
 void mark_pareto_front(std::span<const Objective> objectives, PointsTable& table) {
-  std::vector<std::pair<Costs, PointsTable::Row*>> entrants;
+  std::vector<PointsTable::Row*> entrants;
+  std::vector<Costs> costs;
   for (PointsTable::Row& row : table.rows) {
-    if (auto costs = costs_of(objectives, table, row))
-      entrants.emplace_back(*std::move(costs), &row);
+    auto own = costs_of(objectives, table, row);
+    if (!own) continue;
+    entrants.push_back(&row);
+    costs.push_back(*std::move(own));
   }
-  // In this order whatever beats a point comes before it, and so does one of the front that does.
-  std::ranges::sort(entrants);
-  std::vector<const Costs*> front;
-  for (const auto& entrant : entrants) {
-    const Costs& costs = entrant.first;
-    entrant.second->pareto = std::none_of(front.rbegin(), front.rend(), [&](const Costs* other) {
-      return std::ranges::equal(*other, costs, std::less_equal()) && *other != costs;
-    });
-    if (entrant.second->pareto && (front.empty() || *front.back() != costs))
-      front.push_back(&costs);
-  }
+  const std::vector<bool> on_front = on_pareto_front(costs);
+  for (size_t i = 0; i < entrants.size(); ++i) entrants[i]->pareto = on_front[i];
 }
 
 }  // namespace wafersim

@@ -1,7 +1,5 @@
 #include "fabric/packet/traffic.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <memory>
 #include <vector>
@@ -15,8 +13,6 @@
 
 namespace wafersim {
 namespace {
-
-constexpr int64_t kMostBufferedFlits = int64_t{1} << 28;
 
 /// The measured cycles.
 struct Window {
@@ -206,15 +202,6 @@ void check(const Traffic& traffic, const FabricSpec& spec) {
          "transpose needs a square grid");
   ensure(traffic.pattern != TrafficPattern::hotspot || nodes.contains(traffic.hotspot_node),
          "a hotspot lies within the grid");
-
-  const int64_t flits = nodes.area() * kPorts * spec.virtual_channels * spec.buffer_flits;
-  if (flits > kMostBufferedFlits) {
-    throw InputError(
-        {"traffic.grid"},
-        fmt::format("its routers would hold {} flits, and at most {} can be simulated", flits,
-                    kMostBufferedFlits),
-        "lower traffic.grid, arch.fabric.virtual_channels or arch.fabric.buffer_flits");
-  }
 }
 
 }  // namespace

@@ -64,8 +64,12 @@ struct PointColumns {
       : reason(csv.find_column("reason")), version(csv.find_column(kVersionColumn)) {
     const auto status_column = csv.find_column("status");
     const auto pareto_column = csv.find_column("pareto");
-    if (!status_column || !pareto_column || csv.columns().size() > kMostPointColumns) {
+    if (!status_column || !pareto_column) {
       refuse_table(csv.header_origin(), "these are not the columns of a study");
+    }
+    if (csv.columns().size() > kMostPointColumns) {
+      refuse_table(csv.header_origin(),
+                   fmt::format("has more than {} columns", format_exact(kMostPointColumns)));
     }
     status = *status_column;
     pareto = *pareto_column;

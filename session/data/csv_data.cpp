@@ -59,9 +59,10 @@ Columns find_features(const CsvTable& table, const Setting& listed,
   }
   if (!known.empty() && found.size() == known.size()) return found;
 
+  const std::set<size_t> of_labels(labels.begin(), labels.end());
   Columns others;
   for (size_t column = 0; column < table.columns().size(); ++column) {
-    if (std::ranges::count(labels, column) == 0) others.push_back(column);
+    if (!of_labels.contains(column)) others.push_back(column);
   }
   return others;
 }

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "base/text.h"
+#include "base/yaml_tree.h"
 #include "graph/import/importers.h"
 #include "graph/import/tree_setting.h"
 #include "graph/limits.h"
@@ -72,9 +74,9 @@ class Merger {
   /// Layers that the file keeps in float32 stay so, since their author had a reason.
   void drop_precision() {
     if (const auto layers = merged_.find("precision.layers")) {
-      for (const auto& [name, policy] : layers->entries()) {
-        if (policy.text() != "float32") remove("precision.layers." + name);
-      }
+      YamlNode kept = layers->node();
+      std::erase_if(kept.children, [](const auto& own) { return own.value->text != "float32"; });
+      merged_.set("precision.layers", Setting(std::make_shared<const YamlNode>(std::move(kept))));
     }
     const auto policy = merged_.find("precision.policy");
     remove("precision.policy");

@@ -63,8 +63,12 @@ class Wiring {
 
   Connections resolve() && {
     for_each_history([&](KerasJson& marker) {
-      member_of(marker).numbers.insert(marker[kHistory].at(1).get<int64_t>());
+      member_of(marker).numbers.try_emplace(marker[kHistory].at(1).get<int64_t>());
     });
+    for (auto& [name, member] : members_) {
+      size_t next = member.first_call;
+      for (auto& [number, call] : member.numbers) call = next++;
+    }
     for_each_history([&](KerasJson& marker) {
       marker = {{kSource, {call_of(marker), marker[kHistory].at(2)}}};
     });
@@ -81,7 +85,7 @@ class Wiring {
     const KerasLayer* layer;
     size_t first_call;
     size_t calls;
-    std::set<int64_t> numbers;  ///< By which the file refers to its calls.
+    std::map<int64_t, size_t> numbers;  ///< Its calls, by what the file calls them.
   };
 
   void add_calls(const KerasLayer::Member& member) {
@@ -122,8 +126,7 @@ class Wiring {
     if (member.numbers.size() != member.calls) {
       throw Untranslatable("whose calls of " + in_quotes(member.layer->name) + " do not add up");
     }
-    const auto number = member.numbers.find(marker.at(kHistory).at(1));
-    return member.first_call + std::distance(member.numbers.begin(), number);
+    return member.numbers.at(marker.at(kHistory).at(1).get<int64_t>());
   }
 
   /// Keeps the file's order where it can.

@@ -170,13 +170,16 @@ Tree Network::precision() const {
   }
   const std::string usual =
       std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
-  Tree precision{{"policy", usual}};
+  // Names differ, and `operator[]` would search all those before.
+  Tree::object_t others;
   for (const Id id : needed_) {
     const Node& node = nodes_[id];
     if (node.computes && !node.policy.empty() && node.policy != usual) {
-      precision["layers"][node.name] = node.policy;
+      others.emplace_back(node.name, node.policy);
     }
   }
+  Tree precision{{"policy", usual}};
+  if (!others.empty()) precision["layers"] = std::move(others);
   return precision;
 }
 

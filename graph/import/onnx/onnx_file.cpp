@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "graph/import/onnx/stored_tensor.h"
 
 namespace wafersim {
@@ -24,6 +25,8 @@ using onnx::AttributeProto;
 using operators::Body;
 using operators::StoredArray;
 
+/// Protobuf reads less than 2 GiB.
+constexpr int64_t kMostOnnxFileBytes = (int64_t{1} << 31) - 2;
 constexpr int kMostDepth = 32;
 constexpr int kMostNodes = 200'000;
 /// Of nodes, names and attributes once functions are written out, as a measure of the memory they
@@ -84,6 +87,10 @@ class ModelReader {
  public:
   explicit ModelReader(const fs::path& file) : file_(file) {
     require_readable(file);
+    if (fs::is_regular_file(file) && fs::file_size(file) > kMostOnnxFileBytes) {
+      refuse("is larger than the limit of " + format_bytes(kMostOnnxFileBytes),
+             "store its weights beside it, with onnx.save(..., save_as_external_data=True)");
+    }
     std::ifstream in(file, std::ios::binary);
     // The list of opsets comes after the graph, so a file that is cut off between fields lacks it.
     if (!model_->ParseFromIstream(&in) || !model_->has_graph() || model_->opset_import().empty()) {
@@ -303,7 +310,7 @@ class ModelReader {
   void spend(size_t bytes) {
     spent_ += static_cast<int64_t>(bytes);
     if (spent_ <= kMostBytes) return;
-    refuse(fmt::format("has more than {} MB of nodes, once its functions are written out",
+    refuse(fmt::format("has more than {} MiB of nodes, once its functions are written out",
                        kMostBytes >> 20),
            "make the model smaller");
   }
