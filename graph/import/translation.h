@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "graph/weight_source.h"
@@ -27,6 +28,9 @@ struct Translation {
 // What is taken for a size that a file and its user leave open.
 inline constexpr int64_t kUsualSequenceLength = 128;
 inline constexpr int64_t kUsualImageSize = 224;
+
+inline constexpr std::string_view kKerasPolicies[] = {"float32", "float16", "bfloat16",
+                                                      "mixed_float16", "mixed_bfloat16"};
 
 /// What the user has chosen, where a file may leave it open.
 struct ImportOptions {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "graph/import/translation.h"
 
 namespace wafersim::keras {
 namespace {
@@ -14,9 +15,6 @@ namespace {
 constexpr std::string_view kHarmless[] = {
     "name",        "trainable",   "dtype",    "batch_shape", "batch_input_shape",
     "input_shape", "input_dtype", "autocast", "mask",        "training"};
-
-constexpr std::string_view kPolicies[] = {"float32", "float16", "bfloat16", "mixed_float16",
-                                          "mixed_bfloat16"};
 
 bool is_off(const KerasJson& value) { return value.is_null() || value == false; }
 
@@ -120,8 +118,10 @@ Network::Node Call::node_of(Tree arguments, std::vector<Id> inputs) {
 }
 
 std::string Call::policy(const std::vector<Id>& inputs) {
-  // An operation works in the format that it is given.
+  // An operation works in the widest format that it is given.
   if (layer.kind == KerasLayer::Kind::operation) {
+    const auto is_wide = [&](Id input) { return network[input].policy == "float32"; };
+    if (std::ranges::any_of(inputs, is_wide)) return "float32";
     return inputs.empty() ? "" : network[inputs.front()].policy;
   }
   const KerasJson& dtype = field(layer.config(), "dtype");
@@ -133,7 +133,7 @@ std::string Call::policy(const std::vector<Id>& inputs) {
     note("float32 in place of float64");
     return "float32";
   }
-  if (std::ranges::count(kPolicies, name) > 0) return name;
+  if (std::ranges::count(kKerasPolicies, name) > 0) return name;
   throw Untranslatable("with the policy " +
                        in_quotes(name.empty() ? text_field(dtype, "class_name") : name));
 }

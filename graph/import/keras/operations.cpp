@@ -107,9 +107,21 @@ Id leaky(Call& call, std::string_view /*unused*/) {
       {tensor_of(call)});
 }
 
+/// The operations that follow work in the new format. The model's own inputs are not rounded yet.
+Id cast_to_float(Call& call, const std::string& dtype) {
+  const Id x = tensor_of(call);
+  const std::string policy = dtype.ends_with("float16") ? "mixed_" + dtype : "float32";
+  const Network::Node& given = call.network[x];
+  if (given.is_input || given.lacks_axes || given.policy == policy || given.policy == dtype)
+    return x;
+  const Id y = call.emit({{"type", "identity"}}, {x});
+  call.network[y].policy = policy;
+  return y;
+}
+
 Id cast(Call& call, std::string_view /*unused*/) {
   const std::string dtype = call.take(1, {"dtype"});
-  if (dtype.find("float") != std::string::npos) return tensor_of(call);
+  if (dtype.find("float") != std::string::npos) return cast_to_float(call, dtype);
   return call.emit(
       {{"type", "formula"}, {"formula", dtype == "bool" ? "a != 0" : "trunc(a)"}, {"exact", true}},
       {tensor_of(call)});
