@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
@@ -73,6 +75,17 @@ std::optional<Sharing> sharing_that_fits(const Draft& draft, int chips, const Ch
     if (other.samples * other.micro_batches < best.samples * best.micro_batches) best = other;
   }
   return best;
+}
+
+BytesByKind least_bytes(const std::deque<Draft>& drafts, int chips) {
+  BytesByKind least{};
+  for (const Draft& draft : drafts) {
+    for (const int64_t samples : {int64_t{1}, draft.samples_of_a_chip(chips)}) {
+      const BytesByKind bytes = draft.hbm_bytes(draft.sharing(chips, samples));
+      if (total_of(least) == 0 || total_of(bytes) < total_of(least)) least = bytes;
+    }
+  }
+  return least;
 }
 
 std::string reason_for(const Draft& draft, const Sharing& sharing) {
@@ -159,37 +172,27 @@ class Mapper {
     return program;
   }
 
-  /// What the most frugal mapping needs on clusters of these sizes, which are all 1 or all more.
-  std::vector<BytesByKind> least_bytes(const std::vector<int>& clusters) const {
-    std::vector<BytesByKind> least(clusters.size());
+  /// Those that share out all they can, on one chip or on several.
+  std::deque<Draft> frugal_drafts(int chips) const {
+    std::deque<Draft> drafts;
     for (const std::optional<Stretches> recomputed : recomputations_) {
-      const Draft draft(dataflow_, recomputed, shardings(clusters[0]).back(), chip_);
-      for (size_t i = 0; i < clusters.size(); ++i) {
-        for (const int64_t samples : {int64_t{1}, draft.samples_of_a_chip(clusters[i])}) {
-          const BytesByKind bytes = draft.hbm_bytes(draft.sharing(clusters[i], samples));
-          if (total_of(least[i]) == 0 || total_of(bytes) < total_of(least[i])) least[i] = bytes;
-        }
-      }
+      drafts.emplace_back(dataflow_, recomputed, shardings(chips).back(), chip_);
     }
-    return least;
+    return drafts;
   }
 
-  /// By doubling those there are; 0 if no cluster is large enough.
+  /// 0 if no cluster is large enough.
   int fewest_chips() const {
-    std::vector<int> clusters;
-    for (int chips = chips_; chips < chip_.cluster.most_chips;) {
-      clusters.push_back(chips = std::min(2 * chips, chip_.cluster.most_chips));
-    }
-    if (clusters.empty()) return 0;
-    const std::vector<BytesByKind> needs = least_bytes(clusters);
-    for (size_t i = 0; i < needs.size(); ++i) {
-      if (total_of(needs[i]) <= chip_.hbm.bytes) return clusters[i];
-    }
-    return 0;
+    if (chips_ >= chip_.cluster.most_chips) return 0;
+    const std::deque<Draft> drafts = frugal_drafts(chips_ + 1);
+    const auto counts = std::views::iota(chips_ + 1, int{chip_.cluster.most_chips} + 1);
+    const auto enough = std::ranges::partition_point(
+        counts, [&](int chips) { return total_of(least_bytes(drafts, chips)) > chip_.hbm.bytes; });
+    return enough == counts.end() ? 0 : *enough;
   }
 
   DoesNotFit lack_of_hbm() const {
-    const BytesByKind bytes = least_bytes({chips_})[0];
+    const BytesByKind bytes = least_bytes(frugal_drafts(chips_), chips_);
     const auto of = [&](MemoryKind kind) { return format_bytes(bytes[static_cast<int>(kind)]); };
     return {fmt::format("at best a step needs {} of each chip's HBM, which has {}: {} for weights, "
                         "{} for gradients, {} for the optimizer and {} for activations",
