@@ -57,3 +57,7 @@ add_library(wafersim_allocator INTERFACE)
 if(NOT WAFERSIM_SANITIZERS)
   target_link_libraries(wafersim_allocator INTERFACE PkgConfig::jemalloc)
 endif()
+# Debian 13's ONNX has its targets in a namespace, and Debian 12's does not.
+if(TARGET ONNX::onnx_proto AND NOT TARGET onnx_proto)
+  add_library(onnx_proto ALIAS ONNX::onnx_proto)
+endif()
