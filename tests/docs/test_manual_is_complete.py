@@ -7,7 +7,7 @@ from manual import PAGES, ROOT
 from manual_examples import SUBCOMMANDS
 from manual_reader import flags_of
 
-RESULT_PAGES = "results commands compare diagnose importing reports studies".split()
+RESULT_PAGES = ["results", "commands", "compare", "diagnose", "importing", "reports", "studies"]
 
 
 def words_in_code(pages):
