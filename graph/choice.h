@@ -1,18 +1,18 @@
 #pragma once
 
-#include <algorithm>
-#include <array>
+#include <iterator>
 #include <string_view>
+#include <vector>
 
 #include "base/setting.h"
 
 namespace wafersim {
 
 /// The row of a table whose `name` the setting gives. Any other is refused with the nearest.
-template <typename Row, size_t N>
-const Row& choose(const Setting& name, const Row (&table)[N]) {
-  std::array<std::string_view, N> names;
-  std::ranges::transform(table, names.begin(), &Row::name);
+const auto& choose(const Setting& name, const auto& table) {
+  std::vector<std::string_view> names;
+  names.reserve(std::size(table));
+  for (const auto& row : table) names.push_back(row.name);
   return table[name.choice(names)];
 }
 

@@ -7,8 +7,8 @@
 
 #include "base/numerics_file.h"
 #include "base/text.h"
-#include "graph/by_layer.h"
 #include "graph/limits.h"
+#include "graph/model/by_layer.h"
 
 namespace wafersim {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/numerics_spec.h"
 #include "base/setting.h"
-#include "graph/model.h"
+#include "graph/model/model.h"
 #include "graph/policy.h"
 
 namespace wafersim {

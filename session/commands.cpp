@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/interruption.h"
-#include "graph/step_size.h"
+#include "graph/step/step_size.h"
 #include "session/advice.h"
 #include "session/plots/plots.h"
 #include "session/result/figures.h"

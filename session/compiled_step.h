@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/step_graph.h"
+#include "graph/step/step_graph.h"
 #include "mapping/compile.h"
 #include "session/engines.h"
 #include "session/workload/workload.h"

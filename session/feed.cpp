@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-#include "graph/host_layers.h"
+#include "graph/model/host_layers.h"
 
 namespace wafersim {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/step_graph.h"
+#include "graph/step/step_graph.h"
 #include "session/data/dataset.h"
 #include "session/workload/workload.h"
 #include "sim/dataflow.h"

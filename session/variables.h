@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/step_graph.h"
+#include "graph/step/step_graph.h"
 
 namespace wafersim {
 

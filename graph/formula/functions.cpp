@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "graph/activations.h"
+#include "graph/layers/activations.h"
 #include "graph/ops/composed.h"
 
 namespace wafersim {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "graph/weight_source.h"
+#include "graph/model/weight_source.h"
 
 namespace wafersim {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/setting.h"
-#include "graph/activations.h"
+#include "graph/layers/activations.h"
 #include "graph/layers/layer.h"
 
 // Arguments that many types of layer have.

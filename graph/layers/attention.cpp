@@ -4,7 +4,7 @@
 #include <cmath>
 #include <string>
 
-#include "graph/activations.h"
+#include "graph/layers/activations.h"
 #include "graph/layers/common_layers.h"
 #include "graph/layers/projection.h"
 #include "graph/limits.h"

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "graph/activations.h"
+#include "graph/layers/activations.h"
 #include "graph/layers/layer.h"
 
 // Layers for code that assembles a model itself. Weights start as in Keras.

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "graph/layers/arguments.h"
-#include "graph/layers/layer_types.h"
 #include "graph/limits.h"
 #include "graph/ops/ops.h"
 
@@ -99,21 +98,6 @@ Layer with_bias_and_activation(Section& arguments, Layer layer) {
     return activation ? activation(sum, call.policy) : LayerOutput{sum};
   };
   return layer;
-}
-
-Layer read_convolution(Section& arguments, const Shape& input) {
-  const int64_t filters = arguments.require("filters").integer(1, kMaxUnits);
-  const int64_t groups = read_groups(arguments, input.back(), filters);
-  const Sliding sliding = read_convolution_windows(arguments, input);
-  const Shape kernel = sliding.kernel_shape({input.back() / groups, filters});
-  const Shape output = sliding.output_shape(filters);
-  return with_bias_and_activation(
-      arguments, {.output_shape = output,
-                  .weights = {read_kernel_weight(arguments, "kernel", kernel)},
-                  .flops_per_sample = convolution_flops(output, kernel),
-                  .apply = [=](const LayerCall& call) {
-                    return LayerOutput{convolve(call.input(), call.weights[0], sliding, groups)};
-                  }});
 }
 
 }  // namespace wafersim

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "graph/activations.h"
+#include "graph/layers/activations.h"
 #include "graph/layers/layer.h"
 #include "graph/layers/sliding.h"
 

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "graph/initializer.h"
+#include "graph/layers/initializer.h"
+#include "graph/layers/regularizer.h"
 #include "graph/ops/builder.h"
 #include "graph/policy.h"
-#include "graph/regularizer.h"
 
 namespace wafersim {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/setting.h"
-#include "graph/activations.h"
+#include "graph/layers/activations.h"
 #include "graph/layers/layer.h"
 
 // Beside attention, the layers of which transformers are made. Weights start as in Keras, and

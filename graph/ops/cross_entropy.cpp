@@ -1,6 +1,6 @@
 #include "graph/ops/cross_entropy.h"
 
-#include "graph/activations.h"
+#include "graph/layers/activations.h"
 #include "graph/ops/lookup.h"
 #include "graph/ops/ops.h"
 

@@ -5,28 +5,10 @@
 #include "graph/choice.h"
 #include "graph/limits.h"
 #include "graph/ops/ops.h"
-#include "graph/optimizers/update_rules.h"
+#include "graph/optimizers/optimizer_type.h"
 
 namespace wafersim {
 namespace {
-
-struct OptimizerType {
-  std::string_view name;
-  UpdateRuleReader* read;
-  double learning_rate;
-  double weight_decay = 0;
-};
-
-constexpr OptimizerType kOptimizers[] = {
-    {"sgd", read_sgd, 0.01},
-    {"adam", read_adam, 0.001},
-    {"adamw", read_adam, 0.001, 0.004},
-    {"rmsprop", read_rmsprop, 0.001},
-    {"adagrad", read_adagrad, 0.001},
-    {"adadelta", read_adadelta, 0.001},
-    {"adamax", read_adamax, 0.001},
-    {"nadam", read_nadam, 0.001},
-};
 
 constexpr std::string_view kConventions[] = {"keras", "pytorch"};
 
@@ -64,7 +46,7 @@ Clipping read_clipping(Section& arguments) {
 Optimizer read_optimizer(const Setting& setting) {
   auto [arguments, name] =
       TypeWithArguments(setting.is_null() ? Setting::parse("sgd", "the default") : setting);
-  const OptimizerType& type = choose(name, kOptimizers);
+  const OptimizerType& type = choose(name, all_optimizers());
   const auto rate = arguments.find("learning_rate");
   const auto convention = arguments.find("convention");
 

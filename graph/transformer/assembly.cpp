@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "graph/layers/common_layers.h"
-#include "graph/model_builder.h"
+#include "graph/model/model_builder.h"
 #include "graph/transformer/edge_layers.h"
 #include "graph/transformer/transformer.h"
 

@@ -1,6 +1,6 @@
 #include "graph/transformer/expert_routing.h"
 
-#include "graph/activations.h"
+#include "graph/layers/activations.h"
 #include "graph/ops/einsum.h"
 #include "graph/ops/lookup.h"
 #include "graph/ops/ops.h"

@@ -6,7 +6,7 @@
 #include "base/setting.h"
 #include "graph/layers/attention.h"
 #include "graph/layers/token_layers.h"
-#include "graph/model.h"
+#include "graph/model/model.h"
 
 namespace wafersim {
 

@@ -10,8 +10,8 @@
 #include "base/hdf5.h"
 #include "base/shipped.h"
 #include "graph/import/tree_setting.h"
-#include "graph/rules.h"
 #include "session/conversion/yaml_text.h"
+#include "session/workload/rules.h"
 
 namespace wafersim {
 namespace {

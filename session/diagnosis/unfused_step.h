@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "graph/step_graph.h"
+#include "graph/step/step_graph.h"
 #include "session/diagnosis/diagnosis.h"
 #include "sim/dataflow.h"
 

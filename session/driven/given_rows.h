@@ -5,7 +5,7 @@
 
 #include "base/shape.h"
 #include "graph/mode.h"
-#include "graph/model.h"
+#include "graph/model/model.h"
 #include "session/data/dataset.h"
 
 namespace wafersim {

@@ -10,12 +10,12 @@
 
 #include "base/area.h"
 #include "base/geometry.h"
-#include "graph/finding.h"
 #include "mapping/compile.h"
 #include "session/diagnosis/diagnosis.h"
 #include "session/energy/energy.h"
 #include "session/engines.h"
 #include "session/workload/document.h"
+#include "session/workload/finding.h"
 #include "session/workload/validated_range.h"
 #include "sim/memory_use.h"
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/hdf5.h"
-#include "graph/model.h"
+#include "graph/model/model.h"
 #include "sim/counters.h"
 
 namespace wafersim {

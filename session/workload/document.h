@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/setting.h"
-#include "graph/weight_source.h"
+#include "graph/model/weight_source.h"
 
 namespace wafersim {
 

@@ -11,7 +11,7 @@
 #include "graph/import/importers.h"
 #include "graph/import/tree_setting.h"
 #include "graph/limits.h"
-#include "graph/model.h"
+#include "graph/model/model.h"
 #include "session/data/data_settings.h"
 
 namespace wafersim {

@@ -6,11 +6,11 @@
 #include <limits>
 
 #include "base/chip_file.h"
-#include "graph/rules.h"
 #include "session/waves/vcd.h"
 #include "session/workload/foreign.h"
 #include "session/workload/grid.h"
 #include "session/workload/kernel_settings.h"
+#include "session/workload/rules.h"
 #include "session/workload/traffic_settings.h"
 
 namespace wafersim {
@@ -213,17 +213,6 @@ AnyWorkload read_any_workload(const WorkloadDocument& document) {
 Workload read_workload(const WorkloadDocument& document) {
   Outline outline(document);
   return read_model_workload(outline, outline.top.require("model"));
-}
-
-std::vector<Finding> check_rules(const Workload& workload) {
-  return check_rules(
-      {.mode = workload.run.mode,
-       .policy = workload.precision.policy,
-       .drop_remainder = workload.data.drop_remainder,
-       .repeat = workload.data.repeat,
-       .has_steps = workload.run.steps.has_value(),
-       .formats = format_facts(workload.model, workload.precision, workload.chip.numerics)},
-      workload.chip.rules);
 }
 
 bool has_error(const std::vector<Finding>& findings) {

@@ -10,15 +10,15 @@
 #include "base/chip.h"
 #include "fabric/clock.h"
 #include "fabric/packet/traffic.h"
-#include "graph/finding.h"
 #include "graph/mode.h"
-#include "graph/model.h"
+#include "graph/model/model.h"
 #include "graph/optimizers/optimizer.h"
 #include "graph/precision.h"
 #include "mapping/compile.h"
 #include "mapping/kernels/kernel.h"
 #include "session/data/data_settings.h"
 #include "session/workload/document.h"
+#include "session/workload/finding.h"
 #include "session/workload/validated_range.h"
 
 namespace wafersim {

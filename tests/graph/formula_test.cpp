@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "graph/model.h"
+#include "graph/model/model.h"
 #include "tests/support/refusal.h"
 
 namespace wafersim {

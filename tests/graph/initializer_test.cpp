@@ -1,4 +1,4 @@
-#include "graph/initializer.h"
+#include "graph/layers/initializer.h"
 
 #include <cmath>
 

@@ -1,4 +1,4 @@
-#include "graph/model_builder.h"
+#include "graph/model/model_builder.h"
 #include "graph/ops/ops.h"
 #include "tests/support/random_model.h"
 #include "tests/support/refusal.h"

@@ -1,4 +1,4 @@
-#include "graph/step_graph.h"
+#include "graph/step/step_graph.h"
 
 #include <rapidcheck.h>
 

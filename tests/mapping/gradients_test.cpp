@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "graph/activations.h"
+#include "graph/layers/activations.h"
 #include "graph/ops/ops.h"
 #include "tests/mapping/slopes.h"
 

@@ -1,4 +1,4 @@
-#include "graph/activations.h"
+#include "graph/layers/activations.h"
 #include "graph/ops/lookup.h"
 #include "graph/ops/normalize.h"
 #include "tests/mapping/slopes.h"

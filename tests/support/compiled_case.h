@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/chip_file.h"
-#include "graph/step_graph.h"
+#include "graph/step/step_graph.h"
 #include "mapping/compile.h"
 #include "tests/support/random_model.h"
 

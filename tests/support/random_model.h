@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/setting.h"
-#include "graph/model.h"
+#include "graph/model/model.h"
 
 namespace wafersim {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "graph/step_graph.h"
+#include "graph/step/step_graph.h"
 
 namespace wafersim {
 

@@ -12,7 +12,7 @@
 #include "graph/import/hugging_face/stored_weights.h"
 #include "graph/import/translation.h"
 #include "graph/import/tree_setting.h"
-#include "graph/model.h"
+#include "graph/model/model.h"
 
 namespace wafersim {
 namespace {

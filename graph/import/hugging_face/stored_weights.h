@@ -9,7 +9,7 @@
 #include "graph/import/config_keys.h"
 #include "graph/import/hugging_face/safetensors.h"
 #include "graph/import/hugging_face/weight_names.h"
-#include "graph/model.h"
+#include "graph/model/model.h"
 
 namespace wafersim {
 

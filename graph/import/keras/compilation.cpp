@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "graph/import/keras/objects.h"
 #include "graph/import/tree_setting.h"
-#include "graph/loss.h"
+#include "graph/model/loss.h"
 #include "graph/optimizers/optimizer.h"
 
 namespace wafersim::keras {

@@ -4,7 +4,7 @@
 #include <map>
 #include <utility>
 
-#include "graph/model.h"
+#include "graph/model/model.h"
 
 namespace wafersim::keras {
 namespace {

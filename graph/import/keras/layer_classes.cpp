@@ -1,22 +1,17 @@
 #include "graph/import/keras/layer_classes.h"
 
 #include <algorithm>
+#include <optional>
 
 namespace wafersim::keras {
 namespace {
 
+/// Those that need more than their arguments carried over. The others are in their LayerType.
 const LayerClass kClasses[] = {
-    {{"Dense"}, R"({"units": null, "use_bias": true})", plain, Mask::kept},
-    {{"EinsumDense"}, R"({"equation": null, "output_shape": null, "bias_axes": null})"},
     {{"Embedding"}, R"({"input_dim": null, "output_dim": null})", embedding},
 
-    {{"Activation"}, "{}", plain, Mask::kept},
-    {{"Identity"}, "{}", plain, Mask::kept_in_keras3},
-    {{"ReLU"}, R"({"max_value": null, "negative_slope": 0, "threshold": 0})", plain, Mask::kept},
-    {{"LeakyReLU"}, R"({"negative_slope": null})", leaky_relu, Mask::kept},
-    {{"PReLU"}, R"({"shared_axes": null})", plain, Mask::kept},
-    {{"ELU"}, R"({"alpha": 1})", plain, Mask::kept},
-    {{"ThresholdedReLU"}, "{}", thresholded_relu, Mask::kept},
+    {{"LeakyReLU"}, R"({"negative_slope": null})", leaky_relu, KerasMask::kept},
+    {{"ThresholdedReLU"}, "{}", thresholded_relu, KerasMask::kept},
     {{"Softmax"}, R"({"axis": -1})", softmax},
 
     {{"Conv1D", "Conv2D"},
@@ -48,18 +43,11 @@ const LayerClass kClasses[] = {
     {{"BatchNormalization", "BatchNormalizationV1", "SyncBatchNormalization"},
      R"({"axis": -1, "momentum": 0.99, "epsilon": 0.001, "center": true, "scale": true})",
      batch_normalization,
-     Mask::kept},
-    {{"LayerNormalization"},
-     R"({"axis": -1, "epsilon": 0.001, "center": true, "scale": true})",
-     plain,
-     Mask::kept},
+     KerasMask::kept},
     {{"GroupNormalization"},
      R"({"groups": 32, "axis": -1, "epsilon": 0.001, "center": true, "scale": true})",
      unmasked},
-    {{"RMSNormalization"}, R"({"axis": -1, "epsilon": 1e-6})"},
-    {{"UnitNormalization"}, R"({"axis": -1})", plain, Mask::kept},
-    {{"Normalization"}, R"({"invert": false})", normalization, Mask::kept_in_keras3},
-    {{"Rescaling"}, R"({"scale": null, "offset": 0})", plain, Mask::kept_in_keras3},
+    {{"Normalization"}, R"({"invert": false})", normalization, KerasMask::kept_in_keras3},
     {{"LayerScale"}, "{}", layer_scale},
 
     {{"MultiHeadAttention"},
@@ -75,22 +63,14 @@ const LayerClass kClasses[] = {
          "use_causal_mask": false})",
      unmasked},
 
-    {{"Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum"}, "{}", plain, Mask::kept},
-    {{"Concatenate"}, R"({"axis": -1})", plain, Mask::kept},
-    {{"Dot"}, R"({"axes": null, "normalize": false})"},
-
     {{"Flatten"}, "{}", spatial},
-    {{"Reshape"}, R"({"target_shape": null})"},
-    {{"Permute"}, R"({"dims": null})"},
-    {{"RepeatVector"}, R"({"n": null})"},
-    {{"TimeDistributed"}, "{}", time_distributed, Mask::kept_in_keras2},
+    {{"TimeDistributed"}, "{}", time_distributed, KerasMask::kept_in_keras2},
 
     {{"Dropout", "SpatialDropout1D", "SpatialDropout2D", "GaussianDropout", "GaussianNoise"},
      R"({"rate": null, "stddev": null, "noise_shape": null, "seed": null})",
      noise,
-     Mask::kept},
-    {{"ActivityRegularization"}, R"({"l1": 0, "l2": 0})", plain, Mask::kept},
-    {{"AlphaDropout"}, "{}", training_only, Mask::kept},
+     KerasMask::kept},
+    {{"AlphaDropout"}, "{}", training_only, KerasMask::kept},
     {{"AugMix",
       "CutMix",
       "MixUp",
@@ -120,20 +100,24 @@ const LayerClass kClasses[] = {
      training_only},
 };
 
-const LayerClass* find_class(const KerasLayer& layer) {
+std::optional<LayerClass> find_class(const KerasLayer& layer) {
   for (const LayerClass& row : kClasses) {
-    if (std::ranges::count(row.names, layer.class_name) > 0) return &row;
+    if (std::ranges::count(row.names, layer.class_name) > 0) return row;
   }
-  return nullptr;
+  for (const LayerType& type : all_layers()) {
+    const auto& [name, defaults, mask] = type.keras;
+    if (!name.empty() && name == layer.class_name) return LayerClass{{name}, defaults, plain, mask};
+  }
+  return std::nullopt;
 }
 
 }  // namespace
 
 Id plain(Call& call, Tree& arguments) { return call.emit(arguments, call.inputs()); }
 
-bool is_known(const KerasLayer& layer) { return find_class(layer) != nullptr; }
+bool is_known(const KerasLayer& layer) { return find_class(layer).has_value(); }
 
-const LayerClass& class_of(const KerasLayer& layer) {
+LayerClass class_of(const KerasLayer& layer) {
   if (!is_known(layer)) throw UnknownClass();
   return *find_class(layer);
 }

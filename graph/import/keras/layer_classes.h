@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 #include <vector>
 
 #include "graph/import/keras/call.h"
+#include "graph/layers/layer_type.h"
 
 namespace wafersim::keras {
 
@@ -23,25 +23,21 @@ Emitter noise, batch_normalization, training_only, leaky_relu, thresholded_relu,
 /// Gives a layer's result the mask of its inputs.
 void pass_masks_on(Call& call, Id result);
 
-/// Which versions of Keras pass a mask through a class, as its `supports_masking` says.
-enum class Mask : uint8_t { dropped, kept, kept_in_keras2, kept_in_keras3 };
-
-/// Most layers have the same arguments here as in Keras, so a row of a table says all.
+/// How some classes are translated. `defaults` and `mask` are as in a KerasClass.
 struct LayerClass {
   std::vector<std::string_view> names;
-  /// A JSON map of the arguments that carry over. One that has the value given here is left out.
   std::string_view defaults = "{}";
   Emitter* emit = plain;
-  Mask mask = Mask::dropped;
+  KerasMask mask = KerasMask::dropped;
 
   bool keeps_mask(int major_version) const {
-    return mask == Mask::kept ||
-           mask == (major_version < 3 ? Mask::kept_in_keras2 : Mask::kept_in_keras3);
+    return mask == KerasMask::kept ||
+           mask == (major_version < 3 ? KerasMask::kept_in_keras2 : KerasMask::kept_in_keras3);
   }
 };
 
 bool is_known(const KerasLayer& layer);
 /// Throws UnknownClass if there is none.
-const LayerClass& class_of(const KerasLayer& layer);
+LayerClass class_of(const KerasLayer& layer);
 
 }  // namespace wafersim::keras

@@ -98,7 +98,7 @@ Id with_activity_penalty(Call& call, Id y) {
 
 Id translate_layer(Call& call) {
   if (call.layer.kind == KerasLayer::Kind::custom) throw Untranslatable("(a custom class)");
-  const LayerClass& row = class_of(call.layer);
+  const LayerClass row = class_of(call.layer);
   Tree arguments = own_arguments(call, row);
   add_weight_arguments(call, arguments);
   const bool activated = add_activation(call, arguments);

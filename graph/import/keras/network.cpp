@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "graph/import/tree_setting.h"
-#include "graph/layers/layer_types.h"
+#include "graph/layers/layer_type.h"
 #include "graph/limits.h"
-#include "graph/model.h"
+#include "graph/model/model.h"
 
 namespace wafersim::keras {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "base/hdf5.h"
 #include "graph/import/keras/hierarchy.h"
-#include "graph/weight_source.h"
+#include "graph/model/weight_source.h"
 
 // Keras finds a weight by its place and not by its name, and so do these. Both check at once that
 // the file has just the model's weights, in their shapes, and read the values when they are asked.

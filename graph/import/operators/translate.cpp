@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "graph/import/operators/fusion.h"
-#include "graph/model.h"
+#include "graph/model/model.h"
 
 namespace wafersim::operators {
 namespace {

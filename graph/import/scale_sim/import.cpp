@@ -9,7 +9,7 @@
 #include "graph/import/config_keys.h"
 #include "graph/import/scale_sim/topology.h"
 #include "graph/import/translation.h"
-#include "graph/model.h"
+#include "graph/model/model.h"
 
 // The rows of a topology do not feed each other, so each is a layer with its own input and output.
 
