@@ -10,13 +10,15 @@ import argparse
 import contextlib
 import multiprocessing
 import os
-import statistics
 import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+from turns import compare, heading
 
 import wafersim
 from wafersim.device import Device
@@ -77,19 +79,11 @@ def main() -> None:
     args = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: args.cores])
 
-    print("flow              Python        YAML  ratio (least to most)")
+    print(f"{'flow':12} {heading('Python', 'YAML')}")
     for flow in args.flow or FLOWS:
-        script = FLOWS[flow].resolve()
-        turns = [
-            (in_new_process(script_step, script, args.cores), in_new_process(yaml_step, args.cores))
-            for _ in range(args.turns)
-        ]
-        through_python, from_yaml = map(statistics.median, zip(*turns, strict=True))
-        ratios = [a / b for a, b in turns]
-        print(
-            f"{flow:12} {through_python:8.2f} ms {from_yaml:8.2f} ms"
-            f" {statistics.median(ratios):6.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-        )
+        through_python = partial(in_new_process, script_step, FLOWS[flow].resolve(), args.cores)
+        from_yaml = partial(in_new_process, yaml_step, args.cores)
+        print(f"{flow:12} {compare(through_python, from_yaml, args.turns)}")
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ Run it with the tests' Python, after scripts/test has built the benchmarks:
 import argparse
 import json
 import os
-import statistics
 import subprocess
 import time
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from pathlib import Path
 
 import torch
 from torch import nn
+from turns import compare, heading
 
 ROWS = 60_000
 SECONDS = 1.0  # Of each turn.
@@ -135,19 +135,12 @@ def main() -> None:
     if not args.program.exists():
         parser.error(f"{args.program} is missing: build it with scripts/test")
 
-    print("model                  cores    wafersim     PyTorch  ratio (least to most)")
+    print(f"{'model':22} cores {heading('wafersim', 'PyTorch')}")
     for model in args.model or MODELS:
         for cores in sorted({1, len(os.sched_getaffinity(0))}):
-            turns = [
-                (wafersim_step(args.program, model, cores), pytorch_step(model, cores))
-                for _ in range(args.turns)
-            ]
-            ours, theirs = map(statistics.median, zip(*turns, strict=True))
-            ratios = [a / b for a, b in turns]
-            print(
-                f"{model:22} {cores:5} {ours:8.2f} ms {theirs:8.2f} ms"
-                f" {statistics.median(ratios):6.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-            )
+            ours = partial(wafersim_step, args.program, model, cores)
+            theirs = partial(pytorch_step, model, cores)
+            print(f"{model:22} {cores:5} {compare(ours, theirs, args.turns)}")
 
 
 if __name__ == "__main__":

@@ -39,7 +39,6 @@ Json summary_json(const FinishedStudy& study);
 
 void write_finished_study(const FinishedStudy& study, const std::filesystem::path& folder);
 
-inline bool holds_study(const std::filesystem::path& folder) { return exists(folder / kStudyFile); }
 /// A missing or damaged file is an InputError.
 FinishedStudy read_finished_study(const std::filesystem::path& folder);
 

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "graph/layers/arguments.h"
+#include "graph/layers/joined.h"
 #include "graph/limits.h"
 #include "graph/ops/ops.h"
 
@@ -14,11 +15,6 @@ namespace {
 
 int64_t bounded(double count) {
   return static_cast<int64_t>(std::min<double>(count, kMaxStepWork));
-}
-
-Shape joined(Shape first, const Shape& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
 }
 
 }  // namespace
@@ -61,7 +57,7 @@ Projection add_projection(Layer& layer, const std::string& name, const Projectio
     projection.bias = layer.weights.size();
     layer.weights.push_back(bias);
   }
-  add_multiply_adds(layer, joined({shape.rows}, fans));
+  add_multiply_adds(layer, joined(Shape{shape.rows}, fans));
   return projection;
 }
 

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "graph/layers/arguments.h"
+#include "graph/layers/joined.h"
 #include "graph/ops/ops.h"
 #include "graph/ops/windows.h"
 
@@ -13,12 +14,6 @@ namespace wafersim {
 namespace {
 
 constexpr int64_t kMaxWindowSize = int64_t{1} << 24;
-
-template <typename T>
-std::vector<T> joined(std::vector<T> first, const std::vector<T>& rest) {
-  first.insert(first.end(), rest.begin(), rest.end());
-  return first;
-}
 
 struct Margins {
   int64_t before = 0;

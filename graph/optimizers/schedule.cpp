@@ -13,8 +13,6 @@
 namespace wafersim {
 namespace {
 
-constexpr int64_t kMostUpdates = int64_t{1} << 40;
-
 double read_rate(const Setting& setting) { return setting.number(0, kLargestFloat); }
 
 /// What all schedules but the piecewise one start from.

@@ -7,6 +7,9 @@
 
 namespace wafersim {
 
+/// The longest that a schedule, or a part of one, may be.
+inline constexpr int64_t kMostUpdates = int64_t{1} << 40;
+
 /// The learning rate after so many updates. It is the same on every host.
 using Schedule = std::function<double(int64_t updates)>;
 

@@ -95,15 +95,6 @@ class Device:
                 gradients[name] = placement.whole_of(part, whole)
         return gradients
 
-    def labels_for(self, gradients: Mapping[int, ArrayLike], factor: float = 1) -> list[Floats]:
-        """With these, `backward` hands each `weighted_sum` output this gradient, by its number."""
-        rows = len(self._forward[0])
-        return [
-            self.model.output_as_rows(number, gradients[number], rows) * np.float32(rows / factor)
-            for number, output in enumerate(self.model.graph.outputs)
-            if output.loss is not None
-        ]
-
     def end_step(self, loss: float | None = None) -> None:
         """After `backward`. Statistics and the loss scale move, and the weights do not."""
         self._run.update(False, loss)

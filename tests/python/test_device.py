@@ -44,7 +44,8 @@ def test_outputs_keep_the_graphs_axes_even_in_a_short_batch(device):
 def test_backward_gives_the_callers_gradient_and_moves_no_weight(device):
     given = RANDOM.normal(size=(2, 4, 3)).astype(np.float32)
     device.forward([TIME_FIRST])
-    gradients = device.backward(device.labels_for({0: given}, 8), 8)
+    labels = device.model.output_as_rows(0, given, 4) * np.float32(4 / 8)
+    gradients = device.backward([labels], 8)
     device.end_step(loss=2.5)
     np.testing.assert_allclose(gradients["kernel"], kernel_gradient(given), atol=1e-5)
     np.testing.assert_array_equal(device.read()["kernel"], KERNEL)

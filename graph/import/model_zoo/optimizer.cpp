@@ -8,11 +8,10 @@
 
 #include "base/text.h"
 #include "graph/limits.h"
+#include "graph/optimizers/schedule.h"
 
 namespace wafersim {
 namespace {
-
-constexpr int64_t kMostUpdates = int64_t{1} << 40;
 
 void read_adam(ConfigKeys& arguments, bool tensorflow, Tree& optimizer) {
   double first = arguments.number("beta1", 0.9);

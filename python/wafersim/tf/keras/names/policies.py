@@ -60,11 +60,6 @@ def LossScaleOptimizer(optimizer: Any, loss_scale: Any) -> Any:
     return loss_scale_optimizer.BaseLossScaleOptimizer(optimizer, *arguments)
 
 
-def loss_scale_of(given: Any) -> Any:
-    """What a policy asks for. Today's Keras scales dynamically under `mixed_float16`."""
-    return getattr(given, "loss_scale", "dynamic" if given.name == "mixed_float16" else None)
-
-
 def mixed_format_of(given: Any) -> str | None:
     """The 16-bit format of a mixed policy, and None for any other."""
     if given.name in INFERRING:
