@@ -1,5 +1,6 @@
 """Waveforms, as pyvcd reads them, against the counters of the same run."""
 
+import re
 from collections import defaultdict
 
 import h5py
@@ -189,3 +190,15 @@ def test_a_window_that_misses_the_work_is_a_warning(wafersim, flag):
 )
 def test_bad_requests_are_refused(wafersim, flags, cause):
     assert cause in wafersim.refusal("run", "reduce", *flags)
+
+
+def test_the_first_iris_goes_the_way_that_the_manual_tells(wafersim):
+    page = (wafersim.workloads.parent / "docs" / "architecture.md").read_text()
+    wafersim.write("small.yaml", re.search(r"`small.yaml`:\n\n```yaml\n(.*?)```", page, re.S)[1])
+    command = re.search(r"^wafersim run (iris .*) \\\n +--vcd \S+ (.*)", page, re.M)
+    _, waves = record(wafersim, *command[1].split(), *command[2].split())
+    wavelet = int(np.array([5.1, 4.9], np.float16).view(np.uint32)[0])
+    assert f"`{wavelet:#x}`" in page
+    told = re.findall(r"^\| (\d+) \| `(x\d_y\d\.\w+)` \|", page, re.M)
+    seen = [np.flatnonzero(waves[f"{link}.data"] == wavelet)[0] for _, link in told]
+    assert [cycle - seen[0] for cycle in seen] == [int(later) for later, _ in told] != []
