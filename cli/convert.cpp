@@ -45,6 +45,11 @@ std::string account_of(const Conversion& conversion, const ConversionOptions& op
   if (!options.fix && has_error(result.findings)) {
     text += fmt::format("as it is, {} rejects it; --fix applies the fixes\n",
                         conversion.workload.chip.name);
+  } else if (!options.only_prints() && !has_error(result.findings)) {
+    const bool has_values = !conversion.workload.run.timing_only;
+    text += fmt::format(
+        "next: `wafersim run {}`{}\n", options.output.string(),
+        has_values ? "; with your data, `diagnose` in its place finds numerical faults" : "");
   }
   return text;
 }

@@ -29,18 +29,22 @@ struct Candidate {
 
   Candidate with(const Remedy& remedy, const Fault& fault) const {
     Candidate longer{changes, changes_model || remedy.changes_model, fault};
-    // A new policy for the whole model makes those of single layers pointless.
-    const bool is_policy = remedy.change.key == "precision.policy";
-    std::erase_if(longer.changes, [&](const KeyValue& old) {
-      return old.key == remedy.change.key || (is_policy && old.key.starts_with("precision.layers"));
-    });
-    longer.changes.push_back(remedy.change);
+    for (const KeyValue& change : remedy.changes) {
+      // A new policy for the whole model makes those of single layers pointless.
+      const bool is_policy = change.key == "precision.policy";
+      std::erase_if(longer.changes, [&](const KeyValue& old) {
+        return old.key == change.key || (is_policy && old.key.starts_with("precision.layers"));
+      });
+      longer.changes.push_back(change);
+    }
     return longer;
   }
 };
 
 bool is_same_place(const Fault& one, const Fault& other) {
-  const auto place = [](const Fault& of) { return std::tie(of.layer, of.phase, of.witness.op); };
+  const auto place = [](const Fault& of) {
+    return std::tie(of.layer, of.far_layer, of.phase, of.witness.op);
+  };
   return place(one) == place(other);
 }
 

@@ -46,6 +46,10 @@ struct Fault {
   bool is_harmful = false;    ///< It reached the loss, the predictions, a gradient or a weight.
   bool leaves_range = false;  ///< It or its consequence is an overflow or a NaN.
   bool in_narrow_sum = false;
+  bool is_finite_in_shadow = false;  ///< So narrow formats are to blame, even for an op in float32.
+  /// A zero may be made in one layer and divided by in another. This is the one that is not
+  /// `layer`.
+  std::optional<int> far_layer;
   double shadow_largest = 0;  ///< Among all the op's results.
   double loss_scale = 1;
 };

@@ -89,10 +89,14 @@ FaultFinder::FaultFinder(const UnfusedStep& step, const StepGraph& graph, const 
       results_(graph.predictions),
       conditions_(step.as_run.tensors.size()) {
   if (graph.losses) results_.push_back(*graph.losses);
+  for (const StepGraph::Variable& variable : graph.variables) {
+    if (!variable.slot.empty() || variable.is_statistic) averages_.push_back(variable.tensor);
+  }
 }
 
 void FaultFinder::add(const OpTrace& trace) {
   check_operands(trace);
+  check_decay(trace);
   const Condition operands = inherited(trace);
   Condition& made = conditions_[trace.id()] = operands;
   made.error = trace.deviation.relative();
@@ -157,15 +161,18 @@ FaultFinder::FaultId FaultFinder::blame_for_range(const OpTrace& trace, const Co
 
   if (!cause) {
     Witness witness = witness_of_range(trace);
-    if (zeroed_by && witness.operands.back() == 0) {
+    const bool is_of_lost_value = zeroed_by && witness.operands.back() == 0;
+    if (is_of_lost_value) {
       const Fault& origin = faults_[*zeroed_by];
       witness.text += fmt::format("; that 0 comes from {}, where {}",
                                   step_.as_run.layers[origin.layer], origin.witness.text);
     }
     cause = add_fault(trace, rule_for_range(trace, operands), std::move(witness));
+    if (is_of_lost_value) faults_[*cause].far_layer = faults_[*zeroed_by].layer;
     if (!left_range(trace.counts)) unreported_.push_back(*cause);
   } else if (!faults_[*cause].consequence) {
     faults_[*cause].consequence = witness_of_range(trace);
+    if (is_flushed_constant(cause)) faults_[*cause].far_layer = step_.section_of(trace.index).layer;
   }
   faults_[*cause].leaves_range = true;
   // Nothing after the forward pass has a use for an infinity.
@@ -239,6 +246,22 @@ void FaultFinder::check_operands(const OpTrace& trace) {
   }
 }
 
+/// A momentum that is rounded to 1 is right to a thousandth in any one step, but it forgets
+/// nothing.
+void FaultFinder::check_decay(const OpTrace& trace) {
+  if (!is_training_ || function_of(trace.op()) != Function::multiply) return;
+  const auto& inputs = trace.op().inputs;
+  const TensorId average = inputs.front().tensor;
+  const TensorId factor = inputs.back().tensor;
+  const FaultId lost = conditions_[factor].lost_constant;
+  if (!lost || !step_.as_run.tensors[factor].shape.empty()) return;
+  Fault& fault = faults_[*lost];
+  if (fault.is_harmful || fault.witness.result != 1) return;
+  if (std::ranges::count(averages_, average) == 0) return;
+  fault.witness.text += fmt::format(", so {} never decays", step_.as_run.tensors[average].name);
+  convict(lost);
+}
+
 void FaultFinder::check_result(const OpTrace& trace, FaultId blame) {
   if (!blame) return;
   // Training makes no use of the loss's value, and one that is too small would hide its gradients.
@@ -279,6 +302,7 @@ size_t FaultFinder::add_fault(const OpTrace& trace, Rule rule, Witness witness) 
                      .format = in_narrow_sum ? trace.op().sum_format : trace.tensor().format,
                      .witness = std::move(witness),
                      .in_narrow_sum = in_narrow_sum,
+                     .is_finite_in_shadow = trace.deviation.reference_not_finite == 0,
                      .shadow_largest = trace.deviation.reference_largest,
                      .loss_scale = record_.state.loss_scale});
   return faults_.size() - 1;

@@ -42,6 +42,7 @@ class FaultFinder {
   FaultId blame_for_zeros(const OpTrace& trace, const Condition& made);
   FaultId check_constant(const OpTrace& trace);
   void check_operands(const OpTrace& trace);
+  void check_decay(const OpTrace& trace);
   void check_result(const OpTrace& trace, FaultId blame);
   void check_update(const OpTrace& trace, FaultId blame);
 
@@ -56,6 +57,7 @@ class FaultFinder {
   bool is_training_;
   double tolerance_;  ///< A relative error above this is more than rounding explains.
   std::vector<TensorId> results_;
+  std::vector<TensorId> averages_;  ///< The optimizer's state, and moving statistics.
   std::vector<Condition> conditions_;
   std::vector<Fault> faults_;
   std::vector<size_t> unreported_;  ///< Unless they do harm.

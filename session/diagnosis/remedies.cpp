@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "session/result/json.h"
@@ -29,6 +30,9 @@ enum Cost : uint8_t {
   kAllInFloat32 = 60,
 };
 
+/// Beside a layer in float32, one more that has no matrix product.
+constexpr int kLightLayerInFloat32 = 2;
+
 /// How far a fixed loss scale keeps the largest gradient from the end of the range.
 constexpr int kBitsToSpare = 3;
 
@@ -46,23 +50,56 @@ std::optional<std::string> key_of_layer(const Workload& workload, int layer) {
   return fmt::format("model.layers.{}", named == items.end() ? layer : named - items.begin());
 }
 
+/// The loss follows the model's layers.
+std::string name_of_layer(const Model& model, int layer) {
+  return std::string(layer < std::ssize(model.layers) ? model.layers[layer].name : kLossLayer);
+}
+
+std::vector<int> layers_read_by(const Model& model, int layer) {
+  std::vector<int> read;
+  if (layer == std::ssize(model.layers)) {
+    for (const ModelOutput& output : model.outputs) read.push_back(output.layer);
+    return read;
+  }
+  for (const ModelNode input : model.layers[layer].inputs) {
+    if (!input.is_input()) read.push_back(input.number);
+  }
+  return read;
+}
+
+/// Those on any path from `first` to `last`, and those two.
+std::set<int> layers_between(const Model& model, int first, int last) {
+  std::set<int> reached{first};
+  const auto is_reached = [&](int layer) { return reached.contains(layer); };
+  for (int layer = first + 1; layer < last; ++layer) {
+    if (std::ranges::any_of(layers_read_by(model, layer), is_reached)) reached.insert(layer);
+  }
+  std::set<int> between{first, last};
+  for (int layer = last; layer > first; --layer) {
+    if (!between.contains(layer)) continue;
+    for (const int input : layers_read_by(model, layer)) {
+      if (is_reached(input)) between.insert(input);
+    }
+  }
+  return between;
+}
+
 class Proposals {
  public:
   Proposals(const Fault& fault, const Workload& workload)
       : fault_(fault),
         workload_(workload),
         precision_(workload.precision),
-        layer_(fault.layer < std::ssize(workload.model.layers)
-                   ? workload.model.layers[fault.layer].name
-                   : kLossLayer) {}
+        layer_(name_of_layer(workload.model, fault.layer)) {}
 
   std::vector<Remedy> all(bool loss_exploded) && {
     if (loss_exploded) lower_rates();
     if (fault_.phase == Phase::backward) loss_scales();
     if (fault_.rule == Rule::constant_flushed || divides_by_zero()) larger_epsilon();
     if (fault_.in_narrow_sum) add(kFloat32Sums, "precision.accumulate", "float32");
-    if (fault_.format.bits() < kFloat32.bits()) {
+    if (narrow_format().bits() < kFloat32.bits()) {
       wider_policies();
+      whole_stretch();
       other_formats();
     }
     return std::move(remedies_);
@@ -70,7 +107,13 @@ class Proposals {
 
  private:
   void add(int cost, std::string key, std::string value, bool changes_model = false) {
-    remedies_.push_back({cost, {std::move(key), std::move(value)}, changes_model});
+    remedies_.push_back({cost, {{std::move(key), std::move(value)}}, changes_model});
+  }
+
+  /// An op in float32 that fails only beside the shadow has been given damaged operands.
+  Format narrow_format() const {
+    const bool inherits = fault_.format.bits() == kFloat32.bits() && fault_.is_finite_in_shadow;
+    return inherits ? precision_.policy.compute : fault_.format;
   }
 
   /// An optimizer that is only named, or left out, has no keys to change.
@@ -123,15 +166,17 @@ class Proposals {
 
   void wider_policies() {
     const Policy& own = precision_.policy_of(layer_);
-    if (own.master.bits() < kFloat32.bits()) {
-      const std::string mixed = std::string(kMixedPrefix) + own.name;
+    const NumericsSpec& chip = workload_.chip.numerics;
+    const bool is_foreign = !chip.has(own.compute);
+    if (is_foreign || own.master.bits() < kFloat32.bits()) {
+      const std::string mixed = is_foreign ? chip.policy : std::string(kMixedPrefix) + own.name;
       if (precision_.layers.contains(layer_)) {
-        give_layer(kMixedPolicy, mixed);
+        give_layers(kMixedPolicy, {layer_}, mixed);
       } else {
         add(kMixedPolicy, "precision.policy", mixed);
       }
     }
-    if (own.compute.bits() < kFloat32.bits()) give_layer(kLayerInFloat32, "float32");
+    if (own.compute.bits() < kFloat32.bits()) give_layers(kLayerInFloat32, {layer_}, "float32");
     // A compiler's mode may narrow what the policies leave wide.
     if (precision_.mode && precision_.mode != PrecisionMode::force_fp32) {
       add(kMixedPolicy, "precision.precision_mode", "cube_fp16in_fp32out");
@@ -139,21 +184,47 @@ class Proposals {
     }
   }
 
+  /// A tiny value survives only if no layer between its making and its use rounds it.
+  void whole_stretch() {
+    if (fault_.far_layer.value_or(fault_.layer) == fault_.layer) return;
+    const Model& model = workload_.model;
+    const auto [first, last] = std::minmax(fault_.layer, *fault_.far_layer);
+    std::vector<std::string> names;
+    int cost = kLayerInFloat32;
+    for (const int number : layers_between(model, first, last)) {
+      const Layer* layer = number < std::ssize(model.layers) ? &model.layers[number] : nullptr;
+      std::string name = name_of_layer(model, number);
+      if (layer != nullptr && layer->work != Layer::Work::computes) continue;
+      if (precision_.policy_of(name).compute == kFloat32) continue;
+      cost += layer != nullptr && layer->flops_per_sample > 0 ? int{kLayerInFloat32}
+                                                              : kLightLayerInFloat32;
+      names.push_back(std::move(name));
+    }
+    if (!names.empty()) give_layers(cost, names, "float32");
+  }
+
   /// A flag's key ends at `=` and is split at `.`, so a name that has either must go in a whole
   /// map.
-  void give_layer(int cost, const std::string& policy) {
-    if (layer_.find_first_of("=.") == std::string::npos) {
-      return add(cost, "precision.layers." + layer_, policy);
+  void give_layers(int cost, const std::vector<std::string>& names, const std::string& policy) {
+    const auto is_plain = [](const std::string& name) {
+      return name.find_first_of("=.") == std::string::npos;
+    };
+    if (std::ranges::all_of(names, is_plain)) {
+      Remedy& remedy = remedies_.emplace_back(Remedy{cost});
+      for (const std::string& name : names) {
+        remedy.changes.push_back({"precision.layers." + name, policy});
+      }
+      return;
     }
     Json map;
     for (const auto& [name, own] : precision_.layers) map[name] = own.name;
-    map[layer_] = policy;
+    for (const std::string& name : names) map[name] = policy;
     add(cost, "precision.layers", map.dump(-1, ' ', false, Json::error_handler_t::replace));
   }
 
   void other_formats() {
     for (const auto& [name, format] : workload_.chip.numerics.formats) {
-      if (format.bits() < kFloat32.bits() && format.exponent_bits > fault_.format.exponent_bits) {
+      if (format.bits() < kFloat32.bits() && format.exponent_bits > narrow_format().exponent_bits) {
         add(kOtherFormat, "precision.policy", std::string(kMixedPrefix) + name);
       }
     }

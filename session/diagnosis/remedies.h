@@ -7,12 +7,12 @@
 
 namespace wafersim {
 
-/// A change that might cure a fault.
+/// Changes that together might cure a fault.
 struct Remedy {
   /// What the user gives up for it, in speed, memory or faithfulness. Only the order counts, and
   /// that the costs of several changes add up.
   int cost = 0;
-  KeyValue change;
+  std::vector<KeyValue> changes;
   bool changes_model = false;  ///< It alters the answer in exact arithmetic too.
 };
 

@@ -6,6 +6,8 @@
 #include <cctype>
 #include <cmath>
 
+#include "session/diagnosis/keras_terms.h"
+
 namespace wafersim {
 namespace {
 
@@ -43,17 +45,24 @@ std::string_view general_advice(const Fault& fault) {
   const bool is_too_large =
       fault.rule == Fault::Rule::overflow || fault.rule == Fault::Rule::silent_saturation;
   const Witness& witness = fault.witness;
+  if (fault.far_layer && fault.rule != Fault::Rule::constant_flushed) {
+    return "keep that value away from 0, or compute in float32 from there to here";
+  }
   const bool is_undefined = is_too_large && !std::isfinite(witness.exact) &&
                             (std::isnan(witness.exact) || !std::isnormal(witness.operands.back()));
   return kRuleTexts[size_t(is_undefined ? Fault::Rule::invalid : fault.rule)].advice;
 }
 
-std::string fix_for(const Fault& fault, const Diagnosis& diagnosis) {
+std::string fix_for(const Fault& fault, const Result& result) {
+  const Diagnosis& diagnosis = *result.diagnosis;
   const std::string_view advice = general_advice(fault);
   if (!fault.is_harmful)
     return fmt::format("it did no harm in the examined steps; to be safe, {}", advice);
-  if (const Cure* cure = diagnosis.cure())
-    return "the run has no fault with " + as_flags(cure->changes);
+  if (const Cure* cure = diagnosis.cure()) {
+    const std::optional<std::string> in_keras = in_terms_of_keras(cure->changes, result);
+    return fmt::format("{}the run has no fault with {}", in_keras ? *in_keras + "; " : "",
+                       as_flags(cure->changes));
+  }
   return fmt::format(
       "{}; {}",
       diagnosis.cures.empty() ? "no setting can cure it" : "no cure that was tried worked", advice);
@@ -65,7 +74,7 @@ Finding finding_for(const Fault& fault, const Result& result) {
   return {.rule = std::string(name_of(fault.rule)),
           .severity = fault.is_harmful ? Finding::Severity::error : Finding::Severity::warning,
           .message = std::move(message),
-          .fix = fix_for(fault, *result.diagnosis),
+          .fix = fix_for(fault, result),
           .layer = result.layers[fault.layer].name,
           .step = fault.step};
 }

@@ -13,9 +13,14 @@ namespace {
 /// A dynamic loss scale may well skip so many steps before it has found its level.
 constexpr int64_t kFewSteps = 4;
 
-std::string cure_for_overflow(const Workload& workload) {
+std::string cure_for_overflow(Session& session) {
+  const Workload& workload = session.workload();
+  const auto& onset = session.history().onset;
+  const bool precedes_updates =
+      onset && onset->step == 0 && onset->site.quantity != Quantity::weights;
   std::string cure = "scale the inputs down";
-  if (workload.run.mode == Mode::train) cure = "lower optimizer.learning_rate, " + cure;
+  if (workload.run.mode == Mode::train && !precedes_updates)
+    cure = "lower optimizer.learning_rate, " + cure;
   if (workload.precision.policy.compute.exponent_bits < kBFloat16.exponent_bits) {
     return cure + ", or use --precision mixed_bfloat16, which has float32's range";
   }
@@ -39,7 +44,8 @@ void diverge(Session& session, std::string symptom, std::string fix, Result& res
   } else {
     finding.fix = "remove the NaNs and infinities from the data and the weights, or " + finding.fix;
   }
-  finding.fix += "; `wafersim diagnose` finds the op, and tries cures";
+  finding.fix =
+      "`wafersim diagnose`, with the same arguments, finds the op and a cure; or " + finding.fix;
   result.fail(Status::diverged, std::move(finding));
 }
 
@@ -65,13 +71,13 @@ void check_loss(Session& session, const StepOutput& output, Result& result) {
   diverge(session,
           fmt::format("the loss is {} in step {}", std::isnan(loss) ? "NaN" : "infinite",
                       session.history().steps - 1),
-          cure_for_overflow(session.workload()), result);
+          cure_for_overflow(session), result);
 }
 
 void check_training(Session& session, Result& result) {
   const Workload& workload = session.workload();
   if (!are_trained_weights_finite(session)) {
-    diverge(session, "the final weights are not finite", cure_for_overflow(workload), result);
+    diverge(session, "the final weights are not finite", cure_for_overflow(session), result);
     return;
   }
 
@@ -82,7 +88,7 @@ void check_training(Session& session, Result& result) {
 
   std::string fix = "lower precision.loss_scale, or set it to dynamic";
   if (workload.precision.scaling == Precision::Scaling::dynamic) {
-    fix = excess > 0 ? cure_for_overflow(workload)
+    fix = excess > 0 ? cure_for_overflow(session)
                      : "raise run.steps, since the scale is still falling";
   }
   const std::string message = fmt::format(

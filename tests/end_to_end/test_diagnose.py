@@ -88,6 +88,10 @@ def normalized(x, epsilon=1e-3):
     return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + epsilon)
 
 
+def in_float32(*layers):
+    return {f"precision.layers.{name}": "float32" for name in layers}
+
+
 FLOAT16 = {"precision.policy": "float16"}
 MIXED = {"precision.policy": "mixed_float16"}
 SHARES = [[1 / (1 + math.e), math.e / (1 + math.e), 0]]
@@ -194,7 +198,51 @@ CASES = {
             {"type": "formula", "name": "ratio", "formula": "a / b", "inputs": ["input", "root"]},
         ],
         {"input": [[0, 4]]},
-        *("constant-flushed", "guard", {"precision.policy": "mixed_cbfloat16"}, [[0, 2]]),
+        *("constant-flushed", "guard", in_float32("guard", "root", "ratio"), [[0, 2]]),
+    ),
+    "a cube that is lost before its root, beside a branch that is sound": Case(
+        [
+            {"type": "formula", "name": "cube", "formula": "a * a * a"},
+            {"type": "formula", "name": "aside", "formula": "2 * a"},
+            {"type": "rescaling", "name": "pool", "scale": 1, "inputs": ["cube"]},
+            {"type": "formula", "name": "logarithm", "formula": "log(a)"},
+            {"type": "add", "inputs": ["logarithm", "aside"]},
+        ],
+        {"input": [[2**-10, 1]]},
+        *("overflow", "logarithm", in_float32("cube", "pool", "logarithm")),
+        right=[[-30 * math.log(2), 2]],
+    ),
+    "the same where the op that fails is in float32 already": Case(
+        [
+            {"type": "formula", "name": "cube", "formula": "a * a * a"},
+            {"type": "formula", "name": "logarithm", "formula": "log(a)"},
+        ],
+        {"input": [[2**-10, 1]]},
+        *("overflow", "logarithm", in_float32("cube"), [[-30 * math.log(2), 0]]),
+        settings=in_float32("logarithm"),
+    ),
+    "a momentum that rounds to 1": Case(
+        [dense("unit", kernel_initializer="zeros")],
+        {"input": [[1]], "label": [[-1000]]},
+        *("constant-flushed", "unit", {"precision.policy": "mixed_bfloat16"}),
+        right=-0.01 * sum((1 - 0.999**step) / 0.001 for step in range(1, 51)),
+        read=weight("unit/kernel"),
+        settings=training(steps=50, optimizer__momentum=0.999, precision__policy="bfloat16"),
+    ),
+    "a moving mean that never forgets": Case(
+        [{"type": "batch_normalization", "name": "norm", "momentum": 0.999}],
+        {"input": [[1], [3]], "label": [[0], [0]]},
+        *("constant-flushed", "norm", {"precision.policy": "mixed_bfloat16"}),
+        right=2 * (1 - 0.999**200),
+        read=weight("norm/moving_mean"),
+        settings=training(steps=200, precision__policy="bfloat16"),
+    ),
+    "float16 on a chip that has bfloat16": Case(
+        [{"type": "activation", "name": "power", "activation": "exponential"}],
+        {"input": [[12]]},
+        *("overflow", "power", {"precision.policy": "mixed_bfloat16"}, [[math.exp(12)]]),
+        settings=FLOAT16 | {"run.arch": "tpu-v3"},
+        rtol=2**-8,
     ),
     "batch norm's epsilon": Case(
         [{"type": "batch_normalization", "name": "norm", "epsilon": 1e-9}],
@@ -499,6 +547,7 @@ def test_a_plain_run_counts_each_kind_and_says_where_it_diverged(wafersim):
     (finding,) = numerical(result)
     assert (finding["layer"], finding["step"]) == ("unit", 0)
     assert "NaN in step 1" in finding["message"]
+    assert finding["fix"].startswith("`wafersim diagnose`")
     unit = result["layers"][0]
     assert (unit["weights"]["nans"], unit["gradients"]["nans"], unit["nans"]) == (2, 0, 2)
 
