@@ -4,24 +4,42 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "cli/study/choice.h"
 
 namespace wafersim {
 namespace {
 
 constexpr int64_t kMostStudyFileBytes = 256 << 20;
 
-Json front_of(const FinishedStudy& study) {
+/// Its varied keys and its objectives.
+Json point_in_brief(const FinishedStudy& study, const PointsTable::Row& row) {
   const PointsTable& table = study.points;
+  Json point = Json::object();
+  for (const std::string& key : table.varied) point[key] = table.value(row, key);
+  for (const Objective& objective : study.objectives) {
+    point[objective.key] = table.value(row, objective.key);
+  }
+  if (study.choice) point[study.choice->key] = table.value(row, study.choice->key);
+  return point;
+}
+
+Json front_of(const FinishedStudy& study) {
   Json front = Json::array();
-  for (const PointsTable::Row& row : table.rows) {
-    if (!row.pareto) continue;
-    Json& point = front.emplace_back(Json::object());
-    for (const std::string& key : table.varied) point[key] = table.value(row, key);
-    for (const Objective& objective : study.objectives) {
-      point[objective.key] = table.value(row, objective.key);
-    }
+  for (const PointsTable::Row& row : study.points.rows) {
+    if (row.pareto) front.push_back(point_in_brief(study, row));
   }
   return front;
+}
+
+Json choice_of(const FinishedStudy& study) {
+  const auto& [key, largest, within] = study.choice.value();
+  Json json{{"key", key}, {"largest", largest}, {"within", within}};
+  if (const auto chosen = choose(study)) {
+    json["point"] = point_in_brief(study, *chosen->point);
+    json["best"] = point_in_brief(study, *chosen->best);
+    json["at_edge"] = chosen->is_at_edge;
+  }
+  return json;
 }
 
 /// Throws a JSON exception at whatever is missing or of another type.
@@ -34,6 +52,9 @@ FinishedStudy study_in(const nlohmann::json& json) {
   for (const auto& influence : json.at("influences")) {
     study.influences.push_back(
         {influence.at("objective"), influence.at("key"), influence.at("share")});
+  }
+  if (const auto choice = json.find("choice"); choice != json.end()) {
+    study.choice = {choice->at("key"), choice->at("largest"), choice->at("within")};
   }
   return study;
 }
@@ -63,6 +84,7 @@ Json summary_json(const FinishedStudy& study) {
   for (const auto& [objective, key, share] : study.influences) {
     json["influences"].push_back({{"objective", objective}, {"key", key}, {"share", share}});
   }
+  if (study.choice) json["choice"] = choice_of(study);
   return json;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,14 @@ inline constexpr char kStudyFile[] = "study.json";
 struct Objective {
   std::string key;  ///< A result's key, or a varied one.
   bool maximize = false;
+};
+
+/// Asks for the least or the most of a key among the points that are nearly as good as the best in
+/// the first objective.
+struct Choice {
+  std::string key;
+  bool largest = false;
+  double within = 0;  ///< A share of the best.
 };
 
 /// How much one varied key matters to one objective, over the points that are `ok`.
@@ -32,6 +41,7 @@ struct FinishedStudy {
   std::vector<Objective> objectives;  ///< At least one.
   std::vector<Influence> influences;  ///< Objective by objective, the strongest key first.
   PointsTable points;
+  std::optional<Choice> choice;
 };
 
 /// All but the points, of which it has the counts and the front.

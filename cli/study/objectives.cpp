@@ -16,6 +16,7 @@ namespace {
 constexpr std::string_view kResultNumbers[] = {"batch_size",
                                                "model.parameters",
                                                "model.flops_per_sample",
+                                               "model.tokens_per_sample",
                                                "model.expert_capacity",
                                                "model.weight_sparsity",
                                                "kernel.flops",
@@ -32,6 +33,7 @@ constexpr std::string_view kResultNumbers[] = {"batch_size",
                                                "performance.cycles_per_step",
                                                "performance.fill_cycles",
                                                "performance.samples_per_second",
+                                               "performance.tokens_per_second",
                                                "performance.flops_per_second",
                                                "performance.dense_flops_per_second",
                                                "performance.peak_flops_per_second",
@@ -76,19 +78,6 @@ constexpr std::string_view kResultNumbers[] = {"batch_size",
                                                "area.tile_mm2",
                                                "area.tile."};
 
-std::string objective_key(const Setting& setting, std::span<const std::string> varied) {
-  std::string key = setting.text();
-  std::vector<std::string_view> known(varied.begin(), varied.end());
-  known.insert(known.end(), std::begin(kResultNumbers), std::end(kResultNumbers));
-  const auto names_it = [&](std::string_view name) {
-    return name.ends_with('.') ? key.starts_with(name) : key == name;
-  };
-  if (std::ranges::any_of(known, names_it)) return key;
-  setting.refuse(in_quotes(key) + " is neither a number in a study's table nor a varied key",
-                 nearest(key, known) ? suggest(key, known)
-                                     : "name one such as performance.samples_per_second");
-}
-
 std::optional<Costs> costs_of(std::span<const Objective> objectives, const PointsTable& table,
                               const PointsTable::Row& row) {
   if (row.status != Status::ok) return std::nullopt;
@@ -103,13 +92,26 @@ std::optional<Costs> costs_of(std::span<const Objective> objectives, const Point
 
 }  // namespace
 
+std::string read_number_key(const Setting& setting, std::span<const std::string> varied) {
+  std::string key = setting.text();
+  std::vector<std::string_view> known(varied.begin(), varied.end());
+  known.insert(known.end(), std::begin(kResultNumbers), std::end(kResultNumbers));
+  const auto names_it = [&](std::string_view name) {
+    return name.ends_with('.') ? key.starts_with(name) : key == name;
+  };
+  if (std::ranges::any_of(known, names_it)) return key;
+  setting.refuse(in_quotes(key) + " is neither a number in a study's table nor a varied key",
+                 nearest(key, known) ? suggest(key, known)
+                                     : "name one such as performance.samples_per_second");
+}
+
 std::vector<Objective> read_objectives(Section objectives, std::span<const std::string> varied) {
   std::vector<Objective> all;
   for (const bool maximize : {true, false}) {
     const auto named = objectives.find(maximize ? "maximize" : "minimize");
     if (!named) continue;
     for (const Setting& item : named->is_list() ? named->items() : std::vector{*named}) {
-      std::string key = objective_key(item, varied);
+      std::string key = read_number_key(item, varied);
       if (std::ranges::count(all, key, &Objective::key) > 0) {
         item.refuse(in_quotes(key) + " is an objective already", "name it once");
       }

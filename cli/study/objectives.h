@@ -9,7 +9,10 @@
 
 namespace wafersim {
 
-/// Reads `maximize` and `minimize`. Each names varied keys, or numbers that a result can have.
+/// A varied key, or one of the numbers that a result can have.
+std::string read_number_key(const Setting& setting, std::span<const std::string> varied);
+
+/// Reads `maximize` and `minimize`. Each names such keys.
 std::vector<Objective> read_objectives(Section objectives, std::span<const std::string> varied);
 
 /// For a study that names none: speed against power, as its kind of workload measures them.

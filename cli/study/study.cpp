@@ -8,6 +8,7 @@
 #include "base/shipped.h"
 #include "base/text_file.h"
 #include "base/yaml_tree.h"
+#include "cli/study/choice.h"
 #include "cli/study/objectives.h"
 #include "session/workload/workload.h"
 
@@ -85,6 +86,9 @@ Study read_study(const StudySource& source) {
               assignments_in(top.section("set").setting())};
   study.outline.sampled = study.space.is_sampled();
   study.outline.objectives = read_objectives(top.section("objectives"), study.space.keys());
+  if (const auto choice = top.find("choose")) {
+    study.outline.choice = read_choice(*choice, study.space.keys());
+  }
   const auto hold = top.find("hold");
   top.find(kWorkloadKey);
   top.finish();

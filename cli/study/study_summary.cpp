@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <functional>
+#include <set>
 #include <utility>
 #include <vector>
 
 #include "cli/columns.h"
+#include "cli/study/choice.h"
+#include "cli/study/figure_text.h"
 #include "cli/summary.h"
 #include "cli/words.h"
 
@@ -17,15 +20,10 @@ namespace {
 
 using Row = PointsTable::Row;
 
+/// A larger study shows only its front, and of that only so many.
+constexpr size_t kMostPointsShown = 24;
 constexpr size_t kMostOfFrontShown = 12;
-
-std::string short_cell(const Json& value) {
-  if (value.is_null()) return "-";
-  if (!value.is_number()) return fmt::format("{:.40}", plain_text(value));
-  const auto number = value.get<double>();
-  const bool in_full = std::abs(number) >= 1000 && std::abs(number) < 1e9;
-  return in_full ? format_exact(std::llround(number)) : fmt::format("{:.4g}", number);
-}
+constexpr char kBottleneckKey[] = "performance.bottleneck";
 
 std::string counts_line(const FinishedStudy& study, int64_t reused) {
   const std::vector<Row>& rows = study.points.rows;
@@ -59,30 +57,97 @@ std::vector<const Row*> front_to_show(const FinishedStudy& study) {
   return thinned;
 }
 
+Cells keys_to_show(const FinishedStudy& study) {
+  Cells keys = study.points.varied;
+  const auto add = [&](const std::string& key) {
+    if (std::ranges::count(keys, key) == 0) keys.push_back(key);
+  };
+  if (!study.hold.empty()) add("mapping.pes_available");
+  for (const Objective& objective : study.objectives) add(objective.key);
+  if (study.choice) add(study.choice->key);
+  if (std::ranges::count(study.points.figure_keys, kBottleneckKey) > 0) add(kBottleneckKey);
+  return keys;
+}
+
+/// The last part of a key is enough, unless another has it too.
+std::string heading_of_key(const std::string& key, const Cells& keys) {
+  std::string last = key.substr(key.rfind('.') + 1);
+  const auto has_it = [&](const std::string& other) { return other.ends_with('.' + last); };
+  return std::ranges::count_if(keys, has_it) > 1 ? key : last;
+}
+
+/// Settings are given in full if rounding would make two of them look alike.
+Cells column_of_key(const PointsTable& table, const std::string& key,
+                    const std::vector<const Row*>& rows) {
+  Cells rounded;
+  Cells in_full;
+  for (const Row* row : rows) {
+    const Json value = table.value(*row, key);
+    rounded.push_back(figure_text(key, value));
+    in_full.push_back(value.is_number() ? plain_text(value) : rounded.back());
+  }
+  const auto distinct = [](const Cells& cells) {
+    return std::set(cells.begin(), cells.end()).size();
+  };
+  const bool is_setting = std::ranges::count(table.varied, key) > 0;
+  return is_setting && distinct(rounded) < distinct(in_full) ? in_full : rounded;
+}
+
+std::string table_of_points(const FinishedStudy& study, const std::vector<const Row*>& rows,
+                            const std::function<std::string(const Row&)>& remark) {
+  const Cells keys = keys_to_show(study);
+  std::vector<Cells> table(rows.size() + 1);
+  for (const std::string& key : keys) {
+    table[0].push_back(heading_of_key(key, keys));
+    for (size_t i = 1; std::string & cell : column_of_key(study.points, key, rows)) {
+      table[i++].push_back(std::move(cell));
+    }
+  }
+  table[0].emplace_back();
+  for (size_t i = 1; const Row* row : rows) table[i++].push_back(remark(*row));
+  return aligned(table, 0);
+}
+
+std::string all_points(const FinishedStudy& study) {
+  std::vector<const Row*> rows;
+  for (const Row& row : study.points.rows) rows.push_back(&row);
+  const std::optional<Chosen> chosen = choose(study);
+  return '\n' + table_of_points(study, rows, [&](const Row& row) -> std::string {
+           if (row.status != Status::ok) return text_of(row.status);
+           if (!chosen) return row.pareto ? "on the Pareto front" : "";
+           return &row == chosen->point ? "chosen" : &row == chosen->best ? "best" : "";
+         });
+}
+
 std::string front_table(const FinishedStudy& study) {
   const std::vector<const Row*> shown = front_to_show(study);
   if (shown.empty()) return {};
-  Cells keys = study.points.varied;
-  if (!study.hold.empty()) keys.emplace_back("mapping.pes_available");
-  for (const Objective& objective : study.objectives) {
-    if (std::ranges::count(keys, objective.key) == 0) keys.push_back(objective.key);
-  }
-  // The last part of a key is enough, unless another has it too.
-  Cells heading;
-  for (const std::string& key : keys) {
-    const std::string last = key.substr(key.rfind('.') + 1);
-    const auto has_it = [&](const std::string& other) { return other.ends_with('.' + last); };
-    heading.push_back(std::ranges::count_if(keys, has_it) > 1 ? key : last);
-  }
-  std::vector<Cells> table{heading};
-  for (const Row* row : shown) {
-    Cells& cells = table.emplace_back();
-    for (const std::string& key : keys) cells.push_back(short_cell(study.points.value(*row, key)));
-  }
   const auto all = std::ranges::count(study.points.rows, true, &Row::pareto);
   return fmt::format("\nthe Pareto front: {}{}\n{}",
                      all > std::ssize(shown) ? fmt::format("{} of its ", shown.size()) : "",
-                     counted(all, "point"), aligned(table, 0));
+                     counted(all, "point"),
+                     table_of_points(study, shown, [](const Row&) { return ""; }));
+}
+
+std::string choice_lines(const FinishedStudy& study) {
+  if (!study.choice) return {};
+  const auto& [key, largest, within] = *study.choice;
+  const std::string& objective = study.objectives.front().key;
+  const std::optional<Chosen> chosen = choose(study);
+  if (!chosen) {
+    return fmt::format("\nnone can be chosen: no point that is ok has numbers for {} and {}\n", key,
+                       objective);
+  }
+  const auto figure = [&](const Row* row, const std::string& of) {
+    return figure_text(of, study.points.value(*row, of));
+  };
+  return fmt::format(
+      "\nthe {} {} within {:g}% of the best {} is {}\n  {} gives {}, and the best is {}\n{}",
+      largest ? "largest" : "smallest", key, 100 * within, objective, figure(chosen->point, key),
+      study.points.label(*chosen->point), figure(chosen->point, objective),
+      figure(chosen->best, objective),
+      chosen->is_at_edge ? "  no point lies beyond it, so widen the study to find the limit\n"
+                         : "");
 }
 
 std::string influence_table(const FinishedStudy& study) {
@@ -116,8 +181,9 @@ std::string failure_lines(const PointsTable& table) {
 }  // namespace
 
 std::string summary_of(const FinishedStudy& study, int64_t reused) {
-  return counts_line(study, reused) + front_table(study) + influence_table(study) +
-         failure_lines(study.points);
+  const bool is_small = study.points.rows.size() <= kMostPointsShown;
+  return counts_line(study, reused) + (is_small ? all_points(study) : front_table(study)) +
+         influence_table(study) + failure_lines(study.points) + choice_lines(study);
 }
 
 }  // namespace wafersim

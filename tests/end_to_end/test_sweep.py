@@ -228,3 +228,54 @@ def test_the_page_of_a_shipped_study_has_its_present_figures(wafersim, name, dig
     page = (wafersim.workloads.parent / "docs" / f"study-{name}.md").read_text()
     rates = [format(float(text), digits) for text in column(rows_of(wafersim), SPEED)]
     assert [rate for rate in rates if f"| {rate} " not in page] == []
+
+
+CLOCKS = {"workload": "reduce", "set": {"kernel.grid": [4, 1], "kernel.elements": 8}}
+
+
+def choosing(clocks, **choose):
+    """The time is as one over the clock, so the right choice is known."""
+    objectives = {"minimize": "performance.seconds"}
+    return CLOCKS | {"vary": {"arch.clock_hz": clocks}, "objectives": objectives, "choose": choose}
+
+
+@pytest.mark.parametrize(
+    ("choose", "clock", "at_edge"),
+    [
+        ({"smallest": "arch.clock_hz"}, 995e6, False),
+        ({"smallest": "arch.clock_hz", "within": 0}, 1000e6, False),
+        ({"smallest": "arch.clock_hz", "within": 0.11}, 995e6, False),
+        ({"smallest": "arch.clock_hz", "within": 0.12}, 900e6, False),
+        ({"smallest": "arch.clock_hz", "within": 0.3}, 800e6, True),
+        ({"largest": "performance.seconds", "within": 0.12}, 900e6, False),
+    ],
+)
+def test_a_study_chooses_among_the_points_that_are_near_the_best(wafersim, choose, clock, at_edge):
+    choice = sweep(wafersim, choosing([995e6, 800e6, 1000e6, 900e6], **choose))["choice"]
+    assert (choice["point"]["arch.clock_hz"], choice["at_edge"]) == (clock, at_edge)
+    assert choice["best"]["arch.clock_hz"] == 1e9
+
+
+def test_the_summary_gives_the_choice_and_every_point_with_units(wafersim):
+    wafersim.write("study.yaml", choosing([-1, 5e8, 995e6, 1e9], smallest="arch.clock_hz"))
+    text = wafersim("sweep", "study.yaml").stdout
+    assert "smallest arch.clock_hz within 1% of the best performance.seconds is 995 MHz" in text
+    rows = [line.split() for line in text.splitlines()[3:7]]
+    assert [row[:2] for row in rows] == [["-1", "-"], ["500", "MHz"], ["995", "MHz"], ["1", "GHz"]]
+    assert [row[-1] for row in rows[2:]] == ["chosen", "best"]
+
+    wafersim.write("study.yaml", choosing([1e9, 1e9 + 1], smallest="arch.clock_hz"))
+    assert " 1000000001 " in wafersim("sweep", "study.yaml").stdout
+
+
+@pytest.mark.parametrize(
+    ("choose", "complaint"),
+    [
+        ({"within": 0.1}, "one of `smallest` and `largest`"),
+        ({"smallest": "arch.clock_hs"}, "did you mean 'arch.clock_hz'"),
+        ({"smallest": "arch.clock_hz", "within": 5}, "within"),
+    ],
+)
+def test_a_faulty_choice_is_refused(wafersim, choose, complaint):
+    wafersim.write("study.yaml", choosing([1e9], **choose))
+    assert complaint in wafersim.refusal("sweep", "study.yaml")

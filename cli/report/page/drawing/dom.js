@@ -76,21 +76,20 @@ function card(question, answer, tone, ...details) {
 
 /** `columns` are [heading, text of an item, whether it is a number]. */
 function table(columns, items, most = 30) {
-  const line = (tag, text) =>
+  const line = (tag, content) =>
     html(
       "tr",
       {},
-      columns.map((column) =>
-        html(tag, { class: column[2] ? "number" : "" }, String(text(column))),
-      ),
+      columns.map((column) => html(tag, { class: column[2] ? "number" : "" }, content(column))),
     );
+  // A study's long keys may break after a dot or an underscore.
+  const breakable = (text) => text.split(/(?<=[._])/).map((part) => [part, html("wbr", {})]);
+  const rows = [
+    line("th", ([heading]) => breakable(heading)),
+    items.slice(0, most).map((item) => line("td", ([, of]) => String(of(item)))),
+  ];
   return [
-    html(
-      "table",
-      {},
-      line("th", ([heading]) => heading),
-      items.slice(0, most).map((item) => line("td", ([, of]) => of(item))),
-    ),
+    html("div", { class: "wide" }, html("table", {}, rows)),
     items.length > most && note(`And ${exact(items.length - most)} more.`),
   ];
 }

@@ -64,7 +64,7 @@ function frontSection(data) {
     ],
     table(
       [
-        ...study.varied.map((key, i) => [key, ({ settings }) => settingText(settings[i]), true]),
+        ...study.varied.map(settingColumn),
         ...study.objectives.map(({ key }, i) => [
           key,
           ({ objectives }) => figureText(objectives[i]),

@@ -8,11 +8,17 @@ const lastPart = (key) => key.split(".").at(-1);
 /** The same, but short enough for an axis. */
 function shortSetting(key, value) {
   if (typeof value !== "number") return clipped(settingText(value), 18);
-  return key.endsWith("_bytes")
+  return /bytes$/.test(key)
     ? bytes(value)
     : Math.abs(value) < 1e5
       ? digits(value, 5)
       : si(value);
+}
+
+/** A column of a table, with the digits of a large number in groups. */
+function settingColumn(key, i) {
+  const text = (value) => (Number.isInteger(value) ? exact(value) : settingText(value));
+  return [key, ({ settings }) => text(settings[i]), true];
 }
 
 const shortSettings = (study, point, keys) =>
@@ -43,6 +49,21 @@ function describePoint(study, point) {
       point.objectives?.map((value, i) => `${study.objectives[i].key}: ${figureText(value)}`),
       point.reason,
     ]
+  );
+}
+
+function choiceCard({ choice, objectives: [{ key }] }) {
+  return (
+    choice?.point &&
+    card(
+      `${choice.largest ? "Largest" : "Smallest"} ${inWords(lastPart(choice.key))}`,
+      shortSetting(choice.key, choice.point[choice.key]),
+      choice.at_edge ? "warning" : "good",
+      [
+        `within ${percent(choice.within)} of the best ${inWords(lastPart(key))}`,
+        choice.at_edge && "no point lies beyond it",
+      ],
+    )
   );
 }
 
@@ -78,6 +99,7 @@ function studyHeader({ study, points }) {
         ? `${strongest.key} matters most: it explains ${percent(strongest.share)} of the variance in ${strongest.objective}.`
         : `No key changes ${study.objectives[0].key}.`,
     [
+      choiceCard(study),
       card(
         "Points that ran",
         `${exact(ran)} of ${exact(study.points)}`,
@@ -152,7 +174,7 @@ function failureSection({ study, points }) {
       [],
       table(
         [
-          ...study.varied.map((key, i) => [key, ({ settings }) => settingText(settings[i]), true]),
+          ...study.varied.map(settingColumn),
           ["status", ({ status }) => inWords(status)],
           ["reason", ({ reason }) => reason],
         ],
