@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 #include <vector>
 
@@ -15,15 +14,25 @@
 namespace wafersim {
 namespace {
 
-// Each of these gives one cell of a chip's row, or nothing if its result did not get so far.
+/// More would not fit the width of a terminal, so they go into a further table.
+constexpr size_t kMostChipsAbreast = 4;
 
-std::string chip(const Result& result) { return as_utf8(result.subject.value().arch); }
+int systems_of(const Result& result) {
+  return result.mapping ? result.mapping->sharing.systems : 1;
+}
+
+// Each of these gives one cell of a chip's column, or nothing if its result did not get so far.
+
+/// As `--arch` takes it.
+std::string chip(const Result& result) {
+  const std::string name = as_utf8(result.subject.value().arch);
+  return systems_of(result) > 1 ? fmt::format("{}:{}", name, systems_of(result)) : name;
+}
 
 std::string status(const Result& result) { return text_of(result.status); }
 
-std::string fits(const Result& result) {
-  if (result.status == Status::does_not_fit) return "no";
-  return result.mapping ? "yes" : "";
+std::string chips(const Result& result) {
+  return result.model && result.mapping ? format_exact(systems_of(result)) : "";
 }
 
 std::string precision(const Result& result) {
@@ -39,8 +48,21 @@ std::string throughput(const Result& result) {
                       : format_rate(result.performance->flops_per_second, "FLOP");
 }
 
-std::string kernel_time(const Result& result) {
-  return result.kernel && result.performance ? format_seconds(result.performance->seconds) : "";
+std::string tokens(const Result& result) {
+  const auto rate = result.tokens_per_second();
+  return rate ? format_rate(*rate, "tokens") : "";
+}
+
+std::string throughput_of_each(const Result& result) {
+  if (!result.model || !result.performance) return {};
+  return format_rate(result.performance->samples_per_second / systems_of(result), "samples");
+}
+
+std::string step_time(const Result& result) {
+  if (!result.performance) return {};
+  const Result::Performance& figures = *result.performance;
+  return format_seconds(result.model ? double(result.model->batch_size) / figures.samples_per_second
+                                     : figures.seconds);
 }
 
 std::string utilization(const Result& result) {
@@ -55,10 +77,12 @@ std::string memory_cell(const Result& result) {
   if (!result.memory) return {};
   const MemoryUse& use = result.memory->use;
   const std::string total = format_bytes(static_cast<double>(use.total_bytes));
-  if (result.mapping.value().execution == Execution::tiled) return total + " HBM";
-  if (use.store_bytes == 0) return total + " SRAM";
-  return fmt::format("{} SRAM + {} store", total,
-                     format_bytes(static_cast<double>(use.store_bytes)));
+  return total + (result.mapping.value().execution == Execution::tiled ? " HBM" : " SRAM");
+}
+
+std::string store_cell(const Result& result) {
+  const int64_t bytes = result.memory ? result.memory->use.store_bytes : 0;
+  return bytes > 0 ? format_bytes(static_cast<double>(bytes)) : "";
 }
 
 std::string power(const Result& result) {
@@ -72,61 +96,96 @@ std::string loss(const Result& result) {
   return fmt::format("{:.4g}", *result.numerics->final_loss);
 }
 
-std::string numerics_cell(const Result& result) {
-  if (!result.numerics) return {};
-  const NumericCounts& counts = result.numerics->counts;
-  std::vector<std::string> parts;
-  const auto add = [&](int64_t count, std::string_view noun) {
-    if (count > 0) parts.push_back(counted(count, noun));
-  };
-  add(counts.overflows, "overflow");
-  add(counts.underflows, "underflow");
-  add(counts.nans, "NaN");
-  add(result.numerics->skipped_steps.value_or(0), "skipped step");
-  return parts.empty() ? "clean" : fmt::format("{}", fmt::join(parts, ", "));
+template <int64_t NumericCounts::* kCount>
+std::string count_cell(const Result& result) {
+  return result.numerics ? format_exact(result.numerics->counts.*kCount) : "";
 }
 
-std::string rules(const Result& result) {
-  std::vector<std::string_view> names;
-  for (const Finding& finding : result.findings) {
-    if (std::ranges::count(names, finding.rule) == 0) names.push_back(finding.rule);
-  }
-  return fmt::format("{}", fmt::join(names, ", "));
+std::string skipped_steps(const Result& result) {
+  const auto steps = result.numerics ? result.numerics->skipped_steps : std::nullopt;
+  return steps ? format_exact(*steps) : "";
 }
 
-struct Column {
-  const char* heading;
+std::string validated_cell(const Result& result) {
+  if (!result.standing) return {};
+  return result.standing->is_inside() ? "yes" : "no";
+}
+
+struct Figure {
+  const char* label;
   std::string (*cell)(const Result&);
 };
 
-constexpr size_t kTextColumns = 2;
-constexpr std::array<Column, 14> kColumns{{{"chip", chip},
-                                           {"status", status},
-                                           {"fits", fits},
-                                           {"precision", precision},
-                                           {"time", kernel_time},
-                                           {"throughput", throughput},
-                                           {"utilization", utilization},
-                                           {"bound by", bottleneck_cell},
-                                           {"memory", memory_cell},
-                                           {"power", power},
-                                           {"energy", energy_cell},
-                                           {"loss", loss},
-                                           {"numerics", numerics_cell},
-                                           {"findings", rules}}};
+constexpr Figure kFigures[] = {{"", chip},
+                               {"status", status},
+                               {"chips", chips},
+                               {"precision", precision},
+                               {"throughput", throughput},
+                               {"  in tokens", tokens},
+                               {"  of one chip", throughput_of_each},
+                               {"a step takes", step_time},
+                               {"utilization", utilization},
+                               {"bound by", bottleneck_cell},
+                               {"memory of a chip", memory_cell},
+                               {"weight store", store_cell},
+                               {"power of all", power},
+                               {"energy", energy_cell},
+                               {"loss", loss},
+                               {"overflows", count_cell<&NumericCounts::overflows>},
+                               {"underflows", count_cell<&NumericCounts::underflows>},
+                               {"NaNs", count_cell<&NumericCounts::nans>},
+                               {"skipped steps", skipped_steps},
+                               {"validated", validated_cell}};
 
-/// Without the columns that no chip fills.
+/// Without the rows that no chip fills.
 std::string table(std::span<const Result> runs) {
-  std::vector<Cells> rows(runs.size() + 1);
-  for (const auto& [heading, cell] : kColumns) {
+  const bool has_cluster =
+      std::ranges::any_of(runs, [](const Result& run) { return systems_of(run) > 1; });
+  std::vector<Cells> rows;
+  for (const auto& [label, cell] : kFigures) {
+    if (cell == throughput_of_each && !has_cluster) continue;
     Cells cells;
     for (const Result& run : runs) cells.push_back(cell(run));
     if (std::ranges::all_of(cells, &std::string::empty)) continue;
-    rows[0].emplace_back(heading);
-    for (size_t i = 0; i < cells.size(); ++i)
-      rows[i + 1].push_back(cells[i].empty() ? "-" : cells[i]);
+    std::ranges::replace(cells, std::string(), std::string("-"));
+    cells.insert(cells.begin(), label);
+    rows.push_back(std::move(cells));
   }
-  return aligned(rows, kTextColumns);
+  return aligned(rows);
+}
+
+std::string tables(std::span<const Result> runs) {
+  std::string text;
+  for (size_t first = 0; first < runs.size(); first += kMostChipsAbreast) {
+    text += '\n' + table(runs.subspan(first, std::min(kMostChipsAbreast, runs.size() - first)));
+  }
+  return text;
+}
+
+/// The same work, which makes the columns comparable.
+std::string heading(std::span<const Result> runs) {
+  const std::string& name = runs.front().subject.value().workload;
+  const auto read =
+      std::ranges::find_if(runs, [](const Result& run) { return run.model.has_value(); });
+  if (read == runs.end()) return name + '\n';
+  const Result::Model& model = read->model.value();
+  return fmt::format(
+      "{}: {}, batch {}{}\n", name, kModeNames[size_t(model.mode)], format_exact(model.batch_size),
+      model.tokens_per_sample ? " of " + counted(*model.tokens_per_sample, "token") : "");
+}
+
+std::string trust(std::span<const Result> runs) {
+  std::string text;
+  for (const Result& run : runs) {
+    if (!run.standing) continue;
+    const Standing& standing = *run.standing;
+    text += fmt::format("\n{} is {} the validated range\n", chip(run),
+                        standing.is_inside() ? "inside" : "outside");
+    for (const std::string& reason : standing.outside_because)
+      text += fmt::format("  {}\n", reason);
+    if (standing.error) text += fmt::format("  {}\n", error_in_words(standing));
+  }
+  return text;
 }
 
 /// Each once, after the names of the chips that have it.
@@ -158,9 +217,7 @@ std::string files(std::span<const Result> runs) {
 }  // namespace
 
 std::string chip_table(std::span<const Result> runs) {
-  return fmt::format("{} on {}\n\n", runs.front().subject.value().workload,
-                     counted(std::ssize(runs), "chip")) +
-         table(runs) + findings(runs) + files(runs);
+  return heading(runs) + tables(runs) + trust(runs) + findings(runs) + files(runs);
 }
 
 }  // namespace wafersim

@@ -81,11 +81,15 @@ std::string arithmetic(const Result::Performance& figures, std::string_view pes)
                      pes, percent(figures.chip_utilization));
 }
 
-Lines throughput(const Result::Performance& figures, std::string_view pes) {
-  return {fmt::format("{}; {} a step; {} in {}", format_rate(figures.samples_per_second, "samples"),
-                      counted(figures.step.cycles, "cycle"), counted(figures.steps, "step"),
-                      format_seconds(figures.seconds)),
-          arithmetic(figures, pes)};
+Lines throughput(const Result& result, std::string_view pes) {
+  const Result::Performance& figures = *result.performance;
+  const auto tokens = result.tokens_per_second();
+  return {
+      fmt::format("{}{}; {} a step; {} in {}", format_rate(figures.samples_per_second, "samples"),
+                  tokens ? ", " + format_rate(*tokens, "tokens") : "",
+                  counted(figures.step.cycles, "cycle"), counted(figures.steps, "step"),
+                  format_seconds(figures.seconds)),
+      arithmetic(figures, pes)};
 }
 
 Lines sparsity(const Result& result) {
@@ -171,15 +175,12 @@ Lines slowest_stage(const Result::Performance& figures) {
 }
 
 Lines standing(const Standing& standing) {
-  Lines lines{standing.is_inside() ? "yes, it is inside the range that was measured on silicon"
-                                   : "no: " + standing.outside_because.front()};
-  if (const auto& error = standing.error) {
-    lines.push_back(
-        error->runs == 1
-            ? fmt::format("the error on the range's one measured run is {}", percent(error->worst))
-            : fmt::format("the error on the range's {} measured runs is {} on average, {} at worst",
-                          error->runs, percent(error->mean), percent(error->worst)));
+  Lines lines{"yes, it is inside the range that was measured on silicon"};
+  if (const auto reasons = std::ssize(standing.outside_because); reasons > 0) {
+    lines = {"no: " + standing.outside_because.front()};
+    if (reasons > 1) lines.back() += "; and " + counted(reasons - 1, "more difference");
   }
+  if (standing.error) lines.push_back(error_in_words(standing));
   return lines;
 }
 
@@ -286,7 +287,7 @@ std::string figures(const Result& result) {
   if (result.delivery) text += delivery(result);
   if (result.performance) {
     const std::string_view pes = result.mapping->execution == Execution::tiled ? "cores" : "PEs";
-    text += result.model ? entry("throughput", throughput(*result.performance, pes))
+    text += result.model ? entry("throughput", throughput(result, pes))
                          : entry("time", kernel_time(*result.performance, pes));
     text += entry("bottleneck", bottleneck(result));
     if (result.stages.size() > 1) text += entry("stages", slowest_stage(*result.performance));
@@ -354,6 +355,15 @@ std::string summary_of(const Result& result) {
   for (const Finding& finding : result.findings) blocks.push_back(text_of(finding));
   blocks.push_back(verdict(result));
   return fmt::format("{}", fmt::join(blocks, "\n"));
+}
+
+std::string error_in_words(const Standing& standing) {
+  const auto& [runs, mean, worst] = standing.error.value();
+  const std::string inside =
+      runs == 1 ? fmt::format("the range's one measured run is {}", percent(worst))
+                : fmt::format("the range's {} measured runs is {} on average, {} at worst", runs,
+                              percent(mean), percent(worst));
+  return (standing.is_inside() ? "the error on " : "its error is unknown; that on ") + inside;
 }
 
 std::string text_of(Status status) {

@@ -17,6 +17,8 @@ namespace {
 
 /// A batch that is cut by more than this is another experiment, so other hardware comes first.
 constexpr int64_t kMostBatchDivisor = 8;
+/// No shorter samples are tried.
+constexpr int64_t kFewestTokens = 128;
 /// The first figure for the SRAM may be only a lower bound.
 constexpr int kSramTries = 3;
 
@@ -51,7 +53,7 @@ Outcome try_out(WorkloadDocument document, const Changes& changes) {
     const RunSettings& run = workload.run;
     if (run.stop_on_rule_error && has_error(check_rules(workload))) return {};
     const auto compiled = [&](Mode mode) {
-      return compile(build_step_graph(workload, mode).graph, workload.chip, run.mapping);
+      return map_step(build_step_graph(workload, mode), workload).program;
     };
     const int64_t store_bytes = memory_use(compiled(run.mode)).store_bytes;
     // Training ends by scoring the weights.
@@ -71,17 +73,17 @@ class Adviser {
       : workload_(workload), mapping_(workload.run.mapping), shortage_(shortage) {}
 
   std::optional<Changes> find() const {
-    if (shortage_.needed_hbm_bytes > 0) return first_that_fits(more_hbm());
+    if (shortage_.needed_hbm_bytes > 0) return less_hbm();
     if (workload_.chip.hbm.bytes > 0) return more_sram();
     if (auto found = first_that_fits(freer_mappings())) return found;
     if (shortage_.needed_bytes == 0) return larger_store();
 
-    // More systems only make the batch smaller for each, so one try tells whether either can help.
-    const Changes least_batch{{"data.batch_size", mapping_.systems}};
-    const bool batch_matters = workload_.data.batch_size > mapping_.systems && fits(least_batch);
-    if (auto found = first_that_fits(batch_matters ? smaller_batches() : Choices())) return found;
+    const std::optional<int64_t> batch = largest_batch();
+    if (is_mild(batch)) return Changes{{"data.batch_size", *batch}};
     if (auto found = first_that_fits(larger_wafers())) return found;
-    if (batch_matters) return first_that_fits(more_systems()).value_or(least_batch);
+    if (batch)
+      return first_that_fits(more_systems(*batch)).value_or(Changes{{"data.batch_size", *batch}});
+    if (auto found = shorter_samples()) return found;
     return more_sram();
   }
 
@@ -110,28 +112,52 @@ class Adviser {
     return choices;
   }
 
-  Choices smaller_batches() const {
-    Choices choices;
-    for (int64_t divisor = 2; divisor <= kMostBatchDivisor; divisor *= 2) {
-      const int64_t batch = workload_.data.batch_size / divisor;
-      if (batch > mapping_.systems) choices.push_back({{"data.batch_size", batch}});
-    }
-    return choices;
+  /// The largest that fits of a half of `given`, a quarter and so on down to `least`.
+  std::optional<int64_t> largest_part(const std::string& key, int64_t given, int64_t least) const {
+    const auto is_too_large = [&](int64_t value) { return !fits({{key, value}}); };
+    // One try tells whether the key can help at all.
+    if (given <= least || is_too_large(least)) return std::nullopt;
+    std::vector<int64_t> parts;
+    for (int64_t part = given / 2; part > least; part /= 2) parts.push_back(part);
+    const auto found = std::ranges::partition_point(parts, is_too_large);
+    return found == parts.end() ? least : *found;
   }
 
   /// The batch matters only where its statistics keep micro-batches from helping.
-  Choices more_hbm() const {
-    const Changes least_batch{{"data.batch_size", mapping_.systems}};
-    const bool batch_matters = workload_.data.batch_size > mapping_.systems && fits(least_batch);
-    Choices choices = batch_matters ? smaller_batches() : Choices();
-    if (const int systems = shortage_.enough_systems; systems > 0) {
-      choices.push_back({{"run.systems", systems}});
-      if (workload_.data.batch_size < systems)
-        choices.back().emplace_back("data.batch_size", systems);
+  std::optional<int64_t> largest_batch() const {
+    return largest_part("data.batch_size", workload_.data.batch_size, mapping_.systems);
+  }
+
+  bool is_mild(std::optional<int64_t> batch) const {
+    return batch && *batch >= workload_.data.batch_size / kMostBatchDivisor;
+  }
+
+  /// Whoever has changed the chip wants to know what the chip must have.
+  std::optional<Changes> shorter_samples() const {
+    constexpr char kKey[] = "data.sequence_length";
+    const auto given = workload_.document.find(kKey);
+    if (!given || workload_.document.find("arch")) return std::nullopt;
+    const auto length = largest_part(kKey, int64_t(given->number()), kFewestTokens);
+    return length ? std::optional(Changes{{kKey, *length}}) : std::nullopt;
+  }
+
+  std::optional<Changes> less_hbm() const {
+    // Only training has a use for weights in float32.
+    const Policy& policy = workload_.precision.policy;
+    if (workload_.run.mode != Mode::train && policy.mixed()) {
+      const Changes plain{{"precision.policy", policy.name.substr(kMixedPrefix.size())}};
+      if (fits(plain)) return plain;
     }
-    if (batch_matters) choices.push_back(least_batch);
-    choices.push_back({{"arch.hbm.bytes", shortage_.needed_hbm_bytes}});
-    return choices;
+    const std::optional<int64_t> batch = largest_batch();
+    if (is_mild(batch)) return Changes{{"data.batch_size", *batch}};
+    if (const int systems = shortage_.enough_systems; systems > 0) {
+      Changes cluster{{"run.systems", systems}};
+      if (workload_.data.batch_size < systems) cluster.emplace_back("data.batch_size", systems);
+      if (fits(cluster)) return cluster;
+    }
+    if (batch) return Changes{{"data.batch_size", *batch}};
+    if (auto found = shorter_samples()) return found;
+    return first_that_fits({Changes{{"arch.hbm.bytes", shortage_.needed_hbm_bytes}}});
   }
 
   Choices larger_wafers() const {
@@ -144,17 +170,15 @@ class Adviser {
     return choices;
   }
 
-  Choices more_systems() const {
+  /// So many that each gets as much of the batch as fits.
+  Choices more_systems(int64_t batch_that_fits) const {
     Changes streamed;
     if (mapping_.execution == Execution::pipeline)
       streamed.emplace_back("run.execution", name_of(Execution::weight_streaming));
-    const int64_t most = std::min(workload_.data.batch_size, kMostSystems);
-    // Fewer would leave each with a batch that has been tried.
-    const int64_t fewest = mapping_.systems * kMostBatchDivisor * 2;
-    Choices choices;
-    if (fewest < most) choices.push_back(streamed + Change{"run.systems", fewest});
-    if (fewest <= most) choices.push_back(streamed + Change{"run.systems", most});
-    return choices;
+    const int64_t parts = (workload_.data.batch_size + batch_that_fits - 1) / batch_that_fits;
+    const int64_t systems = mapping_.systems * parts;
+    if (systems > kMostSystems) return {};
+    return {streamed + Change{"run.systems", systems}};
   }
 
   std::optional<Changes> more_sram() const {
@@ -186,7 +210,10 @@ class Adviser {
 std::string advice_for(const Workload& workload, const DoesNotFit::Shortage& shortage) {
   const std::optional<Changes> changes = Adviser(workload, shortage).find();
   if (!changes) return "none of the changes that were tried is enough; " + shortage.fix;
-  std::string advice = "it fits with";
+  const bool is_fewest = shortage.enough_systems > 0 && changes->front().key == "run.systems";
+  std::string advice =
+      is_fewest ? fmt::format("it takes at least {} chips; ", shortage.enough_systems) : "";
+  advice += "it fits with";
   for (const auto& [key, value] : *changes) advice += fmt::format(" --set {}={}", key, value);
   return advice;
 }

@@ -16,7 +16,7 @@ std::filesystem::path program_file_of(const RunSettings& run, Mode mode) {
 CompiledStep::CompiledStep(const Workload& workload, Mode mode, int threads)
     : step(build_step_graph(workload, mode)),
       file(program_file_of(workload.run, mode)),
-      stored(compile_or_reload(step.graph, workload.chip, workload.run.mapping, file)),
+      stored(map_step(step, workload, file)),
       engines(stored.program, workload.chip, workload.run.fidelity, threads, stored.stream_timing) {
   if (workload.run.vcd) engines.keep_first_inputs();
 }
@@ -24,6 +24,18 @@ CompiledStep::CompiledStep(const Workload& workload, Mode mode, int threads)
 StepGraph build_step_graph(const Workload& workload, Mode mode) {
   return build_step_graph(workload.model, workload.precision, workload.optimizer, mode,
                           workload.data.batch_size);
+}
+
+StoredProgram map_step(const StepGraph& step, const Workload& workload,
+                       const std::filesystem::path& file) {
+  MappingOptions options = workload.run.mapping;
+  try {
+    return compile_or_reload(step.graph, workload.chip, options, file);
+  } catch (const DoesNotFit& misfit) {
+    options.systems = misfit.shortage().enough_systems;
+    if (!workload.run.fewest_systems || options.systems == 0) throw;
+  }
+  return compile_or_reload(step.graph, workload.chip, options, file);
 }
 
 }  // namespace wafersim

@@ -23,4 +23,8 @@ struct CompiledStep {
 
 StepGraph build_step_graph(const Workload& workload, Mode mode);
 
+/// Maps a step as the workload's `run` says, by way of `file` unless that is empty.
+StoredProgram map_step(const StepGraph& step, const Workload& workload,
+                       const std::filesystem::path& file = {});
+
 }  // namespace wafersim

@@ -27,7 +27,8 @@ struct ListedChip {
   std::string folder;
 };
 
-/// A chip's folder has the name of its file, and a number if an earlier one has that too.
+/// A chip's folder has the name of its file and its count, and a number if an earlier one has that
+/// too.
 std::vector<ListedChip> read_list(const Setting& list) {
   const std::vector<Setting> choices = list.items();
   if (choices.empty() || choices.size() > kMostListedChips) {
@@ -35,14 +36,18 @@ std::vector<ListedChip> read_list(const Setting& list) {
                 fmt::format("name from 1 to {}", kMostListedChips));
   }
   std::vector<ListedChip> chips;
-  std::set<std::filesystem::path> files;
+  std::set<std::pair<std::filesystem::path, std::string>> seen;
   std::set<std::string> folders{"", ".", ".."};
   for (const Setting& choice : choices) {
-    const std::filesystem::path file = chip_file(choice).lexically_normal();
-    if (!files.insert(file).second) choice.refuse(choice.text() + " is listed twice", "remove one");
-    std::string folder = file.stem();
-    for (int n = 2; !folders.insert(folder).second; ++n)
-      folder = fmt::format("{}-{}", file.stem().string(), n);
+    const auto [chip, systems] = CountedChip::of(choice);
+    const std::filesystem::path file = chip_file(chip).lexically_normal();
+    const std::string count = systems ? "-" + systems->text() : "";
+    if (!seen.emplace(file, count).second) {
+      choice.refuse(choice.text() + " is listed twice", "remove one");
+    }
+    const std::string name = file.stem().string() + count;
+    std::string folder = name;
+    for (int n = 2; !folders.insert(folder).second; ++n) folder = fmt::format("{}-{}", name, n);
     chips.push_back({choice, std::move(folder)});
   }
   return chips;

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "graph/import/translation.h"
-#include "graph/model.h"
+#include "graph/model/model.h"
 
 namespace wafersim {
 namespace {

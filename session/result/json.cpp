@@ -149,6 +149,7 @@ Json performance(const Result& result) {
               {"idle", step.busiest_pe.idle}}}};
   if (result.model) {
     json["samples_per_second"] = figures.samples_per_second;
+    put(json, "tokens_per_second", result.tokens_per_second());
     json["dense_flops_per_second"] = figures.dense_flops_per_second;
     json["busiest_layer"] = result.layers[step.busiest_layer].name;
     json["lane_bound_cycles"] = figures.lane_bound_cycles;
@@ -273,6 +274,7 @@ Json json_of(const Result& result) {
   if (const auto& model = result.model) {
     json["model"] = {{"parameters", model->parameters},
                      {"flops_per_sample", model->flops_per_sample}};
+    put(json["model"], "tokens_per_sample", model->tokens_per_sample);
     if (model->expert_capacity) json["model"]["expert_capacity"] = *model->expert_capacity;
     if (model->weight_sparsity > 0) json["model"]["weight_sparsity"] = model->weight_sparsity;
   }

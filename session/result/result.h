@@ -61,6 +61,7 @@ struct Result {
     int64_t flops_per_sample = 0;
     std::optional<int64_t> expert_capacity;  ///< The least among the layers that have experts.
     double weight_sparsity = 0;
+    std::optional<int64_t> tokens_per_sample;  ///< Of a transformer that reads text.
   };
 
   struct Mapping {
@@ -168,6 +169,11 @@ struct Result {
   std::shared_ptr<const Plots> plots;  ///< If the run's options ask for them.
   Files files;
   Host host;
+
+  std::optional<double> tokens_per_second() const {
+    if (!model || !model->tokens_per_sample || !performance) return std::nullopt;
+    return performance->samples_per_second * double(*model->tokens_per_sample);
+  }
 
   void fail(Status how, Finding why) {
     status = how;

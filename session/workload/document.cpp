@@ -1,9 +1,12 @@
 #include "session/workload/document.h"
 
+#include <algorithm>
+#include <cctype>
 #include <ranges>
 #include <utility>
 
 #include "base/shipped.h"
+#include "base/yaml_tree.h"
 #include "graph/import/importers.h"
 #include "graph/import/tree_setting.h"
 #include "session/data/data_settings.h"
@@ -22,7 +25,27 @@ std::string name_of_foreign(const fs::path& file) {
   return fs::is_directory(whole) ? whole.filename() : whole.stem();
 }
 
+/// From the same place as `whole`, so that complaints about it point there.
+Setting part_of(const Setting& whole, std::string text) {
+  YamlNode node = whole.node();
+  node.text = std::move(text);
+  node.quoted = false;
+  return Setting(std::make_shared<const YamlNode>(std::move(node)), whole.key());
+}
+
 }  // namespace
+
+CountedChip CountedChip::of(const Setting& choice) {
+  const std::string& text = choice.node().text;
+  const size_t colon = text.rfind(':');
+  std::error_code absent;
+  if (colon == std::string::npos || exists(choice.path(), absent)) return {choice};
+  const std::string count = text.substr(colon + 1);
+  const bool is_number =
+      !count.empty() && std::ranges::all_of(count, [](unsigned char c) { return std::isdigit(c); });
+  if (!is_number && count != kFewestSystems) return {choice};
+  return {part_of(choice, text.substr(0, colon)), part_of(choice, count)};
+}
 
 WorkloadDocument WorkloadDocument::open(const std::string& name_or_file,
                                         const std::filesystem::path& folder, const Origin& origin) {
@@ -43,6 +66,11 @@ std::optional<Setting> WorkloadDocument::find(std::string_view key) const {
 }
 
 void WorkloadDocument::set(std::string_view key, const Setting& value) {
+  if (const CountedChip counted = key == "run.arch" ? CountedChip::of(value) : CountedChip();
+      counted.systems) {
+    set(key, counted.chip);
+    return set("run.systems", *counted.systems);
+  }
   if (key != "model" && key != "model.from" && find("model.from")) {
     waiting.emplace_back(key, value);
     return;

@@ -19,6 +19,17 @@ struct Provenance {
   std::vector<std::string> assumptions;  ///< What the file left open, and what was taken for it.
 };
 
+/// A value of `run.systems`.
+inline constexpr std::string_view kFewestSystems = "fewest";
+
+/// A chip as a flag or a list names it: `tpu-v4:64` also says how many there are.
+struct CountedChip {
+  Setting chip;
+  std::optional<Setting> systems;
+
+  static CountedChip of(const Setting& choice);
+};
+
 /// A workload as it was written, before any key is checked. A foreign file stands for a workload
 /// that has nothing but `model.from`.
 struct WorkloadDocument {
@@ -39,7 +50,8 @@ struct WorkloadDocument {
   /// The value of a dotted key that leads through maps, if it has one.
   std::optional<Setting> find(std::string_view key) const;
 
-  /// Gives a dotted key a new value. A new source of data takes the place of the old one.
+  /// Gives a dotted key a new value. A new source of data takes the place of the old one, and
+  /// a chip with a count sets `run.systems` too.
   void set(std::string_view key, const Setting& value);
 };
 

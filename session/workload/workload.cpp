@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/chip_file.h"
+#include "base/yaml_tree.h"
 #include "session/waves/vcd.h"
 #include "session/workload/foreign.h"
 #include "session/workload/grid.h"
@@ -75,7 +76,9 @@ RunSettings read_model_run(Section& section, const Workload& workload) {
     run.mapping.execution = read_execution(*name, workload.chip);
   if (const auto grid = section.find("grid"))
     run.mapping.grid = read_grid_limit(*grid, workload.chip);
-  if (const auto count = section.find("systems")) {
+  const auto count = section.find("systems");
+  run.fewest_systems = count && count->node().text == kFewestSystems;
+  if (count && !run.fewest_systems) {
     const int64_t most =
         workload.chip.hbm.bytes > 0 ? workload.chip.cluster.most_chips : kMostSystems;
     run.mapping.systems = int(count->integer(1, most));

@@ -50,6 +50,7 @@ struct RunSettings {
   Fidelity fidelity = Fidelity::automatic;
   bool timing_only = false;
   MappingOptions mapping;
+  bool fewest_systems = false;  ///< More than the mapping's one, if its HBM is too small.
   std::filesystem::path model_dir;
   std::filesystem::path compile_dir;
   std::optional<std::filesystem::path> trace;  ///< Where to write the timeline for Perfetto.

@@ -71,7 +71,7 @@ def test_a_larger_wafer(wafersim):
     assert advice == ["run.arch=cs1"]
 
 
-@pytest.mark.parametrize(("batch", "advice"), [(64, "run.systems=16"), (4096, "data.batch_size=1")])
+@pytest.mark.parametrize(("batch", "advice"), [(64, "run.systems=16"), (4096, "data.batch_size=4")])
 def test_a_far_smaller_batch_for_each_system(wafersim, batch, advice):
     settings = with_sram_for(wafersim, 1, {**SMALL_WAFER, **STREAMED})
     assert follow_advice(wafersim, network(wafersim, batch=batch), settings) == [advice]

@@ -192,7 +192,7 @@ def test_the_summary_and_the_table_give_the_power(wafersim):
     assert "  energy      16.1 kW; " in wafersim("run", "reduce").stdout
     table = wafersim("run", "reduce", "--arch=cs2,cs3").stdout
     assert " power " in table
-    assert " 15.1 kW " in table
+    assert " 15.1 kW\n" in table
 
 
 def test_other_costs_leave_a_run_in_its_validated_range(wafersim):

@@ -1,6 +1,8 @@
 """Kernels on chips with matrix units, and one workload on several chips."""
 
+import itertools
 import json
+import re
 
 import pytest
 
@@ -73,12 +75,39 @@ def test_each_chip_gives_what_it_gives_alone_in_a_folder_of_its_own(wafersim):
             assert run[part] == alone[part] == stored[part]
 
     lines = wafersim("run", *flags, "--arch", ", ".join(chips)).stdout.splitlines()
-    for heading in ("fits", "throughput", "utilization", "memory", "numerics"):
-        assert heading in lines[2]
-    assert [line.split()[:3] for line in lines[3:6]] == [[chip, "ok", "yes"] for chip in chips]
+    assert lines[2].split() == chips
+    table = rows_by_label(lines[3:])
+    assert table["status"] == ["ok"] * 3
+    assert table["loss"] == [f"{run['numerics']['final_loss']:.4g}" for run in together["runs"]]
 
 
-def test_a_chip_that_fails_is_a_row(wafersim):
+def rows_by_label(lines):
+    rows = (re.split(r" {2,}", line.strip()) for line in itertools.takewhile(bool, lines))
+    return {label: cells for label, *cells in rows}
+
+
+def test_each_chip_of_a_list_may_have_its_own_count(wafersim):
+    model = {"transformer": {"family": "llama", "layers": 1, "hidden": 64, "heads": 2, "vocab": 99}}
+    data = {"sequence_length": 16, "batch_size": 8}
+    run = {"steps": 1, "timing_only": True, "fidelity": "stream", "grid": [2, 1]}
+    file = wafersim.write("w.yaml", {"model": model, "data": data, "run": run})
+    flags = ["run", file, "--arch=tpu-v4,tpu-v4:4,tpu-v3:fewest"]
+    runs = wafersim.result(*flags)["runs"]
+    assert [run["mapping"]["systems"] for run in runs] == [1, 4, 1]
+    assert len({run["files"]["result"] for run in runs}) == 3
+    for alone in (["--arch=tpu-v4:4"], ["--arch=tpu-v4", "--set=run.systems=4"]):
+        assert wafersim.result("run", file, *alone)["performance"] == runs[1]["performance"]
+
+    text = wafersim(*flags).stdout
+    table = rows_by_label(text.splitlines()[3:])
+    assert table["chips"] == ["1", "4", "1"]
+    all_four, one = (float(table[row][1].split()[0]) for row in ("throughput", "of one chip"))
+    assert all_four / one in (pytest.approx(4, rel=0.02), pytest.approx(4e-3, rel=0.02))
+    for reason in runs[1]["validated"]["outside_because"]:
+        assert reason in text.partition("tpu-v4:4 is outside the validated range")[2]
+
+
+def test_a_chip_that_fails_stops_no_other(wafersim):
     flags = ["reduce", "--arch", "tpu-v3,cs2", "--fidelity", "stream"]
     result = wafersim.result("run", *flags, status="does_not_fit")
     assert [run["status"] for run in result["runs"]] == ["does_not_fit", "ok"]
@@ -112,6 +141,7 @@ def test_chips_of_one_name_get_different_folders(wafersim):
     [
         ("cs2,tpuv3", "did you mean 'tpu-v3'?"),
         ("cs2,cs3,cs2", "cs2 is listed twice"),
+        ("cs2:2,cs2,cs2:2", "cs2:2 is listed twice"),
         ("cs2,", "empty"),
         ("[]", "the list has 0 chips"),
     ],

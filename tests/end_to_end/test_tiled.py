@@ -85,10 +85,38 @@ def test_normalizations_do_not_hold_up_a_plain_array(wafersim):
 def test_the_advice_fits(wafersim, workload, settings, key):
     flags = ["compile", workload, "--arch=tpu-v3"]
     (finding,) = wafersim.result(*flags, settings=settings, status="does_not_fit")["findings"]
-    advice = shlex.split(finding["fix"].removeprefix("it fits with"))
+    advice = shlex.split(finding["fix"].partition("it fits with")[2])
     changes = {name: int(value) for name, value in (each.split("=") for each in advice[1::2])}
     assert list(changes) == [key]
     wafersim.result(*flags, settings=settings | changes)
+
+
+def test_the_fewest_chips_fit_and_one_fewer_do_not(wafersim):
+    flags = ["compile", "llama-7b", "--set=model.transformer.layers=4", "--set=arch.hbm.bytes=5e9"]
+    fewest = wafersim.result(*flags, "--arch=tpu-v3:fewest")["mapping"]["systems"]
+    assert fewest.bit_count() > 1, "doubling would have found it too"
+    short = wafersim.result(*flags, f"--arch=tpu-v3:{fewest - 1}", status="does_not_fit")
+    assert short["findings"][0]["fix"].endswith(f"--set run.systems={fewest}")
+
+
+def test_inference_is_first_told_to_drop_its_float32_weights(wafersim):
+    flags = ["compile", "llama-7b", "--arch=tpu-v4", "--mode=predict", "--batch=1"]
+    (finding,) = wafersim.result(*flags, status="does_not_fit")["findings"]
+    assert finding["fix"] == "it fits with --set precision.policy=bfloat16"
+
+
+def test_shorter_samples_come_before_another_chip(wafersim):
+    one_small = {"base": "tpu-v4", "hbm": {"bytes": 2**31}, "cluster": {"most_chips": 1}}
+    chip = wafersim.write("chip.yaml", one_small)
+    flags = ["compile", "gpt2-small", "--arch", chip, "--set=model.transformer.layers=1"]
+
+    def at(length, status):
+        return wafersim.result(*flags, f"--set=data.sequence_length={length}", status=status)
+
+    fix = at(32768, "does_not_fit")["findings"][0]["fix"]
+    length = int(fix.removeprefix("it fits with --set data.sequence_length="))
+    at(length, "ok")
+    at(2 * length, "does_not_fit")
 
 
 def test_a_cluster_is_limited_by_its_chip(wafersim):
