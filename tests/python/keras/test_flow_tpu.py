@@ -247,3 +247,18 @@ def test_every_name_of_a_resolver_or_a_strategy_is_the_stand_in(tf_scripts):
             ]
         assert all(each.__module__.startswith("wafersim.") for each in found), found
     """).succeeded()
+
+
+def test_a_change_to_the_optimizer_is_reported_once(tf_scripts):
+    then = """\
+model.fit(x, y, 8)
+model.optimizer.learning_rate = 0.5
+model.fit(x, y, 8)
+model.optimizer.momentum = 0.5
+model.fit(x, y, 8, epochs=2)  # Here.
+model.evaluate(x, y, 8)
+"""
+    script = modern(then=then)
+    outcome = tf_scripts(script).succeeded()
+    assert findings_of(outcome) == [("static-optimizer", "warning", line_of(script, "# Here."))]
+    assert outcome.stderr.count("momentum has changed") == 1

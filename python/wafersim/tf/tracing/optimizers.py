@@ -116,7 +116,14 @@ class Optimizer:
     def __init__(self, given: Any) -> None:
         self.inner, scaling = _unwrapped(given)
         self._kind = _kind_of(self.inner)
-        self.keys: dict[str, Any] = {"optimizer": self._settings(), **scaling}
+        self._first_settings = self._settings()
+        self.keys: dict[str, Any] = {"optimizer": dict(self._first_settings), **scaling}
+
+    def changed_settings(self) -> list[str]:
+        """Since it was translated, apart from the learning rate."""
+        now, first = self._settings(), self._first_settings
+        names = sorted((now.keys() | first.keys()) - {"learning_rate"})
+        return [name for name in names if now.get(name) != first.get(name)]
 
     @property
     def rate_tensor(self) -> Any:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from wafersim.places import script_name
+from wafersim.script.rules import Rule
 from wafersim.script.run import current
 from wafersim.tf.keras.calls import is_watched, loop, model_in_fit
 from wafersim.tf.keras.steps.graph import StepGraph
@@ -15,6 +16,13 @@ from wafersim.tf.keras.steps.program import Batch, Program, rows_of
 from wafersim.tf.keras.targets import Call, Target, placement
 
 MOST_DEVICES = 16  # That are open at once. A search over many models would fill the memory.
+
+STATIC_OPTIMIZER = Rule(
+    "static-optimizer",
+    "the optimizer's {name} has changed, but the chip goes on with the value that it had at first",
+    "change only the learning rate, or compile the model again with a new optimizer",
+    "warning",
+)
 
 
 @dataclass(eq=False)
@@ -57,6 +65,8 @@ class Runner:
         if trains and program.optimizer is not None:
             rate = program.optimizer.rate(mirror.iterations, was_away)
             self._target.check_rate(rate)
+            for name in program.optimizer.changed_settings() if was_away else ():
+                current().report(STATIC_OPTIMIZER, name=name)
         results = program.results(batch, program.run(mirror.device, batch, rate))
         if program.step.mode == "eval":
             mirror.device.accuracy = _accuracy_in(results)
