@@ -13,13 +13,12 @@ Result answer_of(const auto& command) { return Result(answered(guarded(command))
 
 Result simulate(decltype(run_workload) command, const Workload& workload, const Options& options) {
   return answer_of([&] {
-    wafersim::Result result =
-        command(read_any_workload(workload.document()), {.threads = host_threads(options.threads),
-                                                         .resume = options.resume,
-                                                         .interrupted = options.interrupted,
-                                                         .plots = true});
-    add_report(result);
-    return result;
+    return command(read_any_workload(workload.document()),
+                   {.threads = host_threads(options.threads),
+                    .resume = options.resume,
+                    .interrupted = options.interrupted,
+                    .plots = true,
+                    .on_stored = add_report});
   });
 }
 

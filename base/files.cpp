@@ -5,10 +5,11 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <memory>
-#include <random>
 #include <system_error>
+#include <utility>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -43,13 +44,6 @@ class Descriptor {
                    "check its path and its permissions");
 }
 
-[[noreturn]] void refuse_write(const fs::path& file, int error) {
-  const bool full = error == ENOSPC || error == EDQUOT || error == EFBIG;
-  throw InputError({file}, "cannot be written: " + std::generic_category().message(error),
-                   full ? "free some space, or choose a folder on another disk"
-                        : "choose a folder that you can write to");
-}
-
 /// Joins what `read_chunk` gives until it gives nothing. Pipes and gzip files have no known size.
 template <typename ReadChunk>
 std::string read_to_end(const fs::path& file, int64_t most_bytes, ReadChunk read_chunk) {
@@ -67,14 +61,45 @@ std::string read_to_end(const fs::path& file, int64_t most_bytes, ReadChunk read
   return bytes;
 }
 
-/// Returns once the bytes are on the disk. On failure it returns false and leaves `errno` set.
-bool write_durably(const Descriptor& out, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(out.number(), bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) return false;
-    if (count > 0) bytes.remove_prefix(count);
+/// Does some work towards writing `file`, whose failure it blames on that.
+void writing(const fs::path& file, const auto& work) {
+  try {
+    work();
+  } catch (const std::system_error& failure) {
+    refuse_write(file, failure.code().value());
   }
-  return ::fsync(out.number()) == 0;
+}
+
+[[noreturn]] void throw_errno() { throw std::system_error(errno, std::generic_category()); }
+
+void write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor, bytes.data(), bytes.size()));
+    if (count < 0) throw_errno();
+    bytes.remove_prefix(count);
+  }
+}
+
+/// Such as /dev/null, which must not be replaced.
+bool is_pipe_or_device(const fs::path& file) {
+  std::error_code absent;
+  return fs::is_other(file, absent);
+}
+
+fs::path target_of(const fs::path& file) {
+  if (!file.has_filename() || fs::is_directory(file)) refuse_write(file, EISDIR);
+  // That leaves a link to a file which is not there yet.
+  const fs::path target = fs::weakly_canonical(fs::absolute(file));
+  return is_symlink(target) ? target_of(target.parent_path() / read_symlink(target)) : target;
+}
+
+void prepare(const fs::path& folder, int64_t bytes) {
+  fs::create_directories(folder);
+  remove_abandoned(folder);
+  const Temporary trial(Temporary::Kind::file, folder);
+  if (TEMP_FAILURE_RETRY(::fallocate(trial.descriptor(), 0, 0, bytes)) == 0) return;
+  if (errno == ENOSPC || errno == EDQUOT || errno == EFBIG) throw_errno();
+  write_all(trial.descriptor(), "?");  // This file system cannot set room aside.
 }
 
 }  // namespace
@@ -111,24 +136,53 @@ std::string read_file_unpacked(const fs::path& file, int64_t most_bytes) {
 }
 
 void write_file(const fs::path& file, std::string_view bytes) {
-  const fs::path folder = file.has_parent_path() ? file.parent_path() : ".";
-  std::error_code failure;
-  fs::create_directories(folder, failure);
-  if (failure) refuse_write(file, failure.value());
+  PendingFile(file, bytes).put_in_place();
+}
 
-  // A hidden name of its own: two writers never meet, and nobody mistakes a leftover for the file.
-  const fs::path partial = folder / fmt::format(".partial-{:08x}", std::random_device()());
-  const Descriptor out(::open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!out.is_open()) refuse_write(file, errno);
-  if (!write_durably(out, bytes) || ::rename(partial.c_str(), file.c_str()) != 0) {
-    const int error = errno;
-    ::unlink(partial.c_str());
-    refuse_write(file, error);
-  }
+PendingFile::PendingFile(fs::path file, std::string_view bytes) : file_(std::move(file)) {
+  writing(file_, [&] {
+    if (is_pipe_or_device(file_)) {
+      const Descriptor out(::open(file_.c_str(), O_WRONLY | O_CLOEXEC));
+      if (!out.is_open()) throw_errno();
+      return write_all(out.number(), bytes);
+    }
+    target_ = target_of(file_);
+    fs::create_directories(target_.parent_path());
+    write_all(written_.emplace(Temporary::Kind::file, target_.parent_path()).descriptor(), bytes);
+    if (::fsync(written_->descriptor()) != 0) throw_errno();
+  });
+}
 
+void PendingFile::put_in_place() {
+  if (!written_) return;
+  writing(file_, [&] { fs::rename(written_->path(), target_); });
   // The new name is on the disk once its folder is. Some file systems cannot sync a folder.
-  const Descriptor entries(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  const Descriptor entries(::open(target_.parent_path().c_str(), O_RDONLY | O_CLOEXEC));
   if (entries.is_open()) ::fsync(entries.number());
+}
+
+void prepare_folder(const fs::path& folder, int64_t bytes) {
+  try {
+    writing(folder, [&] { prepare(folder.empty() ? "." : folder, std::max<int64_t>(bytes, 1)); });
+  } catch (const InputError& error) {
+    if (bytes <= 1) throw;
+    throw InputError({},
+                     fmt::format("{}, and the run needs room for a file of {}", error.problem(),
+                                 format_bytes(static_cast<double>(bytes))),
+                     error.fix());
+  }
+}
+
+void prepare_place_for(const fs::path& file) {
+  if (!is_pipe_or_device(file)) writing(file, [&] { prepare(target_of(file).parent_path(), 1); });
+}
+
+void refuse_write(const fs::path& file, int error) {
+  const bool full = error == ENOSPC || error == EDQUOT || error == EFBIG;
+  throw InputError({file}, "cannot be written: " + std::generic_category().message(error),
+                   full              ? "free some space, or choose a folder on another disk"
+                   : error == EISDIR ? "name a file, or move the folder away"
+                                     : "choose a folder that you can write to");
 }
 
 }  // namespace wafersim

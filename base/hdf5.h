@@ -91,6 +91,8 @@ class Hdf5Writer {
   void integer_attribute(const std::string& path, const std::string& name, int64_t value);
   void string_attribute(const std::string& path, const std::string& name, const std::string& value);
 
+  /// The bytes of the file.
+  std::string image() const;
   /// As write_file does.
   void save(const std::filesystem::path& file) const;
 

@@ -9,6 +9,7 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
+#include "base/yaml_tree.h"
 #include "session/run/host_threads.h"
 
 namespace wafersim {
@@ -60,9 +61,12 @@ constexpr KeyFlag kKeyFlags[] = {
 
 /// The text as it stands, even if YAML would read a list, a comment or null in it.
 Setting literal(const std::string& flag, std::string_view text) {
-  std::string quoted = "'";
-  for (const char c : text) quoted.append(c == '\'' ? 2 : 1, c);
-  return Setting::parse(quoted + '\'', flag);
+  return Setting(
+      std::make_shared<YamlNode>(YamlNode{.kind = YamlNode::Kind::scalar,
+                                          .origin = {flag},
+                                          .folder = std::make_shared<std::filesystem::path>(),
+                                          .text = std::string(text),
+                                          .quoted = true}));
 }
 
 /// `cs2,tpu-v3` is a list, unless a file has that name.

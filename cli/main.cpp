@@ -1,4 +1,6 @@
+#include <cerrno>
 #include <csignal>
+#include <cstring>
 #include <iostream>
 
 #include "cli/arguments.h"
@@ -15,6 +17,7 @@
 #include "session/commands.h"
 #include "session/diagnosis/diagnose.h"
 #include "session/several_chips.h"
+#include "session/storage/storing.h"
 
 namespace wafersim {
 namespace {
@@ -46,22 +49,25 @@ Result run_with_progress(const AnyWorkload& workload, const Arguments& arguments
   if (of_model != nullptr && !of_model->run.timing_only) defer_interrupts();
   ProgressBar bar;
   const auto command = arguments.command == Command::diagnose ? diagnose_workload : run_workload;
-  Result result = command(workload, {.threads = arguments.threads,
-                                     .resume = arguments.resume,
-                                     .on_progress = [&](const Progress& now) { bar.show(now); },
-                                     .interrupted = interrupt_requested,
-                                     .plots = true});
-  add_report(result);
-  return result;
+  return command(workload, {.threads = arguments.threads,
+                            .resume = arguments.resume,
+                            .on_progress = [&](const Progress& now) { bar.show(now); },
+                            .interrupted = interrupt_requested,
+                            .plots = true,
+                            .on_stored = add_report});
 }
 
 Status answer(const Result& result, bool json) {
   // These two are no answer to the question, so they go where errors go.
   const bool failed = result.status == Status::bad_input || result.status == Status::internal_error;
-  if (failed) std::cerr << text_of(result.findings.back());
+  for (const Finding& finding : result.findings) {
+    const bool ended_it = failed && &finding == &result.findings.back() &&
+                          finding.severity == Finding::Severity::error;
+    if (ended_it || finding.rule == kNotStoredRule) std::cerr << text_of(finding);
+  }
   if (json) {
     std::cout << to_json(result);
-  } else if (!failed) {
+  } else if (!failed || lacks_files(result)) {
     std::cout << summary_of(result);
   }
   return result.status;
@@ -118,7 +124,8 @@ int main(int argc, char** argv) {
   });
   if (failure.status != Status::ok) status = answer(failure, json);
   if (!std::cout.flush()) {
-    std::cerr << "error: standard output cannot be written\n";
+    std::cerr << "error: standard output cannot be written: " << std::strerror(errno)
+              << "\n  fix: free some space, or send it elsewhere\n";
     return kExitBadInput;
   }
   return exit_status(status);

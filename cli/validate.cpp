@@ -13,6 +13,9 @@
 #include "cli/progress_bar.h"
 #include "cli/report/report.h"
 #include "cli/summary.h"
+#include "session/result/json.h"
+#include "session/storage/stored_format.h"
+#include "session/storage/storing.h"
 #include "session/validation/validation.h"
 
 namespace wafersim {
@@ -72,7 +75,6 @@ Validation validate_with_progress(const Arguments& arguments) {
     std::ranges::move(read_measurements(table), std::back_inserter(runs));
   }
   for (MeasuredRun& run : runs) run.overrides = arguments.settings;
-  if (!arguments.report_dir.empty()) std::filesystem::create_directories(arguments.report_dir);
   defer_interrupts();
   ProgressBar bar;
   return validate(runs, {.threads = arguments.threads,
@@ -83,15 +85,28 @@ Validation validate_with_progress(const Arguments& arguments) {
 }  // namespace
 
 Status validate_tables(const Arguments& arguments, bool json) {
+  const std::filesystem::path folder = arguments.report_dir;
+  ModelDir claimed(folder);
+  if (!folder.empty()) {
+    claimed.claim();
+    refuse_to_replace_newer(folder / kValidationFile, kResultFormatVersion);
+  }
   const Validation validation = validate_with_progress(arguments);
+  Result storing;
+  std::string page;
+  try_to_store(storing, [&] {
+    if (folder.empty()) return;
+    write_file(folder / kValidationFile, to_json(validation));
+    page = write_report(folder);
+  });
   std::cout << (json ? to_json(validation)
                      : table_of_rows(validation) + '\n' + table_of_groups(validation));
   std::cerr << failures(validation);
-  if (const std::filesystem::path folder = arguments.report_dir; !folder.empty()) {
-    write_file(folder / kValidationFile, to_json(validation));
-    const std::string page = write_report(folder);
-    if (!json) std::cout << "\nreport: " << page << '\n';
+  if (lacks_files(storing)) {
+    std::cerr << text_of(storing.findings.back());
+    return Status::bad_input;
   }
+  if (!json && !page.empty()) std::cout << "\nreport: " << page << '\n';
   if (validation.interrupted) return Status::interrupted;
 
   const ErrorSummary summary = validation.summary();

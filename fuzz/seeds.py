@@ -45,7 +45,7 @@ MARKS: dict[str, dict[str, tuple[bytes, ...]]] = {
     },
     ".txt": {"data-text": (b"",)},
     ".onnx": {"onnx": (b"",)},
-    ".bin": {"program": (b"wafersim program",)},
+    ".bin": {"program": (b"wafersim compiled program",)},
 }
 
 Seeds = Iterator[tuple[str, bytes]]

@@ -9,6 +9,8 @@
 #include "cli/study/point_store.h"
 #include "cli/study/slurm/task.h"
 #include "fuzz/described_hdf5.h"
+#include "mapping/storage/fields.h"
+#include "mapping/storage/program_file.h"
 #include "session/commands.h"
 #include "session/comparison/side_by_side.h"
 #include "session/data/sources.h"
@@ -16,8 +18,6 @@
 #include "session/storage/event_file.h"
 #include "session/storage/temporary_folder.h"
 #include "session/validation/measurements.h"
-#include "sim/binary.h"
-#include "sim/program_file.h"
 
 namespace wafersim {
 namespace {
@@ -145,11 +145,18 @@ void read_data_hdf5(std::string_view bytes) {
 
 /// The fuzzer could never meet the checksum, so the reader behind it gets the bytes as well.
 void read_program(std::string_view bytes) {
-  load_program(stored("program.bin", bytes), "fingerprint");
+  std::string settings;
+  Graph graph;
   Program program;
+  load_program(stored("program.bin", bytes), {graph});
   try {
-    binary::Reader(bytes.substr(bytes.find('\n') + 1))(program);
+    named::Reader read(bytes.substr(bytes.find('\n') + 1));
+    read(settings);
+    read(graph);
+    read(program);
   } catch (const std::out_of_range&) {
+    return;
+  } catch (const named::UnknownName&) {
     return;
   }
 }

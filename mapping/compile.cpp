@@ -9,14 +9,13 @@
 
 #include "base/chip_file.h"
 #include "base/error.h"
-#include "base/sha256.h"
 #include "mapping/pipeline/candidates.h"
 #include "mapping/primitives.h"
 #include "mapping/search/search.h"
+#include "mapping/storage/program_file.h"
 #include "mapping/streaming/candidates.h"
 #include "mapping/tiled/mapper.h"
 #include "sim/checker.h"
-#include "sim/program_file.h"
 
 namespace wafersim {
 namespace {
@@ -119,17 +118,16 @@ TimedProgram map_dataflow(const Dataflow& dataflow, const Chip& chip,
   return found;
 }
 
-std::string fingerprint(const Dataflow& dataflow, const Chip& chip, const MappingOptions& options) {
+std::string settings_of(const Chip& chip, const MappingOptions& options) {
   const Size tiles = most_tiles(chip, options);
-  return Sha256()
-      .add(fmt::format("wafersim {} {} {}x{} {} {} {}\n", WAFERSIM_VERSION,
-                       options.execution ? name_of(*options.execution) : "auto", tiles.width,
-                       tiles.height, options.systems,
-                       options.narrow_sums ? static_cast<int>(*options.narrow_sums) : -1,
-                       options.least_stages))
-      .add(describe(chip))
-      .add(serialize(dataflow))
-      .hex();
+  const auto narrow_sums = options.narrow_sums;
+  return describe(chip) +
+         fmt::format(
+             "run.execution: {}\nrun.grid: [{}, {}]\nrun.systems: {}\nnarrow_sums: {}\n"
+             "least_stages: {}\n",
+             options.execution ? name_of(*options.execution) : "auto", tiles.width, tiles.height,
+             options.systems, narrow_sums ? fmt::format("{}", *narrow_sums) : "auto",
+             options.least_stages);
 }
 
 }  // namespace
@@ -140,14 +138,18 @@ Program compile(const Graph& graph, const Chip& chip, const MappingOptions& opti
 
 StoredProgram compile_or_reload(const Graph& graph, const Chip& chip, const MappingOptions& options,
                                 const std::filesystem::path& file) {
-  const Dataflow dataflow = lower_to_primitives(graph);
-  const std::string key = file.empty() ? "" : fingerprint(dataflow, chip, options);
-  if (std::optional<Program> stored = load_program(file, key)) {
+  const ProgramSource source{graph, file.empty() ? "" : settings_of(chip, options)};
+  if (std::optional<Program> stored = load_program(file, source)) {
     return {*std::move(stored), /*reloaded=*/true};
   }
-  auto [program, timing] = map_dataflow(dataflow, chip, options);
-  if (!file.empty()) save_program(program, key, file);
-  return {std::move(program), /*reloaded=*/false, std::move(timing)};
+  auto [program, timing] = map_dataflow(lower_to_primitives(graph), chip, options);
+  StoredProgram compiled{std::move(program), /*reloaded=*/false, std::move(timing)};
+  try {
+    if (!file.empty()) save_program(compiled.program, source, file);
+  } catch (const InputError& failure) {
+    compiled.failure_to_store = failure;
+  }
+  return compiled;
 }
 
 }  // namespace wafersim

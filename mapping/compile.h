@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/chip.h"
+#include "base/error.h"
 #include "graph/graph.h"
 #include "mapping/does_not_fit.h"
 #include "sim/program.h"
@@ -28,6 +29,7 @@ struct StoredProgram {
   Program program;
   bool reloaded = false;
   std::optional<StepTiming> stream_timing;  ///< The search leaves it; a file does not hold it.
+  std::optional<InputError> failure_to_store;
 };
 
 /// Reloads the program in `file` if nothing that it depends on has changed. Otherwise compiles it

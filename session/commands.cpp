@@ -4,7 +4,6 @@
 #include <fstream>
 #include <string>
 
-#include "base/files.h"
 #include "base/interruption.h"
 #include "graph/step/step_size.h"
 #include "session/advice.h"
@@ -14,7 +13,7 @@
 #include "session/run/kernel_run.h"
 #include "session/run/simulate.h"
 #include "session/run/traffic_run.h"
-#include "session/storage/model_dir.h"
+#include "session/storage/storing.h"
 
 namespace wafersim {
 namespace {
@@ -118,7 +117,7 @@ struct Compile {
 
 struct Simulate {
   const RunOptions& options;
-  ModelDir& folder;
+  const ModelDir& folder;
 
   void operator()(const Workload& workload, Result& result) const {
     if (!passes_rules(workload, workload.run.stop_on_rule_error, result)) return;
@@ -151,19 +150,34 @@ Result carry_out(const auto& command, const AnyWorkload& any) {
 Result check_workload(const AnyWorkload& workload) { return carry_out(Check{}, workload); }
 
 Result compile_workload(const AnyWorkload& workload, std::ostream* listing) {
-  return carry_out(Compile{listing}, workload);
+  Result result = carry_out(Compile{listing}, workload);
+  fail_if_files_lack(result);
+  return result;
 }
 
 Result run_workload(const AnyWorkload& workload, const RunOptions& options) {
   ModelDir folder(std::visit([](const auto& kind) { return kind.run.model_dir; }, workload));
-  Result result = carry_out(Simulate{options, folder}, workload);
+  const auto claim_and_simulate = [&](const auto& kind, Result& result) {
+    folder.claim();
+    prepare_places_of_traces(kind.run);
+    Simulate{options, folder}(kind, result);
+  };
+  Result result = carry_out(claim_and_simulate, workload);
   // A slip on the command line must not cost the result of the run before it.
   if (result.status == Status::bad_input) return result;
 
-  Result stored = result;
-  stored.files.result = folder.result_json();
-  attempt(result, [&] { write_file(folder.result_json(), to_json(stored)); });
-  return result.status == Status::bad_input ? result : stored;
+  conclude(result, folder, options);
+  return result;
+}
+
+void conclude(Result& result, const ModelDir& folder, const RunOptions& options) {
+  // Not attempted on the result itself, whose `host` must stay as it is stored.
+  Result outcome;
+  attempt(outcome, [&] {
+    store_result(result, folder);
+    options.on_stored(result);
+  });
+  if (outcome.status != Status::ok) result.fail(outcome.status, outcome.findings.back());
 }
 
 void attempt(Result& result, const std::function<void()>& work) {

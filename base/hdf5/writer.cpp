@@ -113,14 +113,16 @@ void Hdf5Writer::string_attribute(const std::string& path, const std::string& na
   write_attribute(**handle_, path, name, *string_type(), static_cast<const void*>(&pointer));
 }
 
-void Hdf5Writer::save(const std::filesystem::path& file) const {
+std::string Hdf5Writer::image() const {
   ensure(H5Fflush(**handle_, H5F_SCOPE_LOCAL) >= 0, "HDF5 cannot flush a file in memory");
   const ssize_t size = H5Fget_file_image(**handle_, nullptr, 0);
   ensure(size > 0, "HDF5 cannot measure a file in memory");
   std::string image(size, '\0');
   ensure(H5Fget_file_image(**handle_, image.data(), image.size()) == size,
          "HDF5 cannot copy a file in memory");
-  write_file(file, image);
+  return image;
 }
+
+void Hdf5Writer::save(const std::filesystem::path& file) const { write_file(file, image()); }
 
 }  // namespace wafersim

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "session/result/json.h"
+#include "session/storage/stored_format.h"
 
 namespace wafersim {
 namespace {
@@ -27,14 +28,10 @@ bool is_deeper_than(const PageData& json, int levels) {
 PageData read_stored_json(const std::filesystem::path& file, int version, const char* key) {
   PageData json =
       PageData::parse(read_file(file, kMostReportedBytes), nullptr, /*allow_exceptions=*/false);
+  if (json.contains("format_version")) require_known_json(file, json, version);
   if (!json.contains(key) || !json.contains("format_version") ||
       is_deeper_than(json, kDeepestReportedJson)) {
     throw InputError({file}, "is cut off or damaged", "run the command that wrote it again");
-  }
-  if (json["format_version"] != version) {
-    throw InputError(
-        {file}, fmt::format("does not have format version {}, which this wafersim reads", version),
-        "use the wafersim that wrote it");
   }
   return json;
 }

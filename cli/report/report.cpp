@@ -56,7 +56,9 @@ void store_with_report(Result& result, const ModelDir& folder) {
 fs::path write_report(const fs::path& folder) {
   const auto [file, read] = newest_subject(folder);
   const fs::path page = ModelDir(folder).report_html();
-  write_file(page, page_with(read(file)));
+  const std::string text = page_with(read(file));
+  prepare_place_for(page);
+  write_file(page, text);
   return page;
 }
 

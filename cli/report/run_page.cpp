@@ -11,6 +11,7 @@
 #include "session/plots/plots.h"
 #include "session/result/json.h"
 #include "session/storage/model_dir.h"
+#include "session/storage/stored_format.h"
 
 namespace wafersim {
 namespace {
@@ -85,6 +86,7 @@ PageData read_run_page(const std::filesystem::path& file) {
   }
   if (names_file(result, "results", folder.results_h5())) {
     const Hdf5Reader results(folder.results_h5());
+    require_known_version(results);
     if (results.has_dataset("/loss")) page["loss"] = loss_curve(results);
   }
   // A page is passed on, and the paths of this computer are nobody else's business.

@@ -76,7 +76,7 @@ PointOutcome simulate_point(const Study& study, size_t point,
     try {
       AnyWorkload workload = workload_of(study, point, outcome.figures);
       std::visit([&](auto& kind) { keep_files_in(scratch, kind.run); }, workload);
-      result = run_workload(workload, {.advice = false});
+      result = run_workload(workload, {.advice = false, .checkpoints = false});
     } catch (const InputError&) {
       is_unreadable = true;
       throw;

@@ -1,60 +1,42 @@
 #include "cli/study/study_folder.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <chrono>
 #include <iostream>
 #include <system_error>
+#include <thread>
 #include <utility>
 
-#include "base/error.h"
+#include "base/temporary.h"
+#include "cli/study/finished_study.h"
 #include "cli/study/point_store.h"
+#include "session/storage/stored_format.h"
 
 namespace wafersim {
 namespace {
 
-namespace fs = std::filesystem;
-
-/// A younger one may be a Slurm task's, which takes no lock.
-constexpr std::chrono::minutes kAgeOfAbandonedFile{10};
-
-void remove_partial_files(const fs::path& folder, fs::file_time_type before) {
-  std::error_code ignored;
-  for (const fs::path& file : fs::directory_iterator(folder, ignored)) {
-    const bool is_partial = file.filename().native().starts_with(".partial-");
-    if (is_partial && last_write_time(file, ignored) <= before) remove(file, ignored);
-  }
-}
+constexpr std::chrono::milliseconds kBetweenTriesForFolder{100};
 
 }  // namespace
 
-StudyFolder::StudyFolder(fs::path folder) : folder_(std::move(folder)) {
-  std::error_code failure;
-  fs::create_directories(folder_, failure);
-  lock_ = ::open((folder_ / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (lock_ < 0) {
-    if (!failure) failure.assign(errno, std::generic_category());
-    throw InputError({folder_}, "cannot be written: " + failure.message(),
-                     "choose another folder with --out");
+StudyFolder::StudyFolder(std::filesystem::path folder)
+    : folder_(std::move(folder)), lock_(FolderLock::try_to_take(folder_)) {
+  if (!lock_)
+    std::cerr << fmt::format("waiting for another sweep or run in {} to end\n", folder_.string());
+  while (!lock_) {
+    std::this_thread::sleep_for(kBetweenTriesForFolder);
+    lock_ = FolderLock::try_to_take(folder_);
   }
-  // Unlike flock's, this lock is not handed down to the points' processes.
-  if (::lockf(lock_, F_TLOCK, 0) != 0 && (errno == EAGAIN || errno == EACCES)) {
-    std::cerr << fmt::format("waiting for another sweep into {} to end\n", folder_.string());
-    TEMP_FAILURE_RETRY(::lockf(lock_, F_LOCK, 0));
-  }
-  const auto now = fs::file_time_type::clock::now();
-  remove_all(scratch(), failure);
-  remove_partial_files(folder_, now);
-  remove_partial_files(PointStore(folder_).folder(), now - kAgeOfAbandonedFile);
+  refuse_to_replace_newer(folder_ / kStudyFile, kStudyFormatVersion);
+  std::error_code ignored;
+  remove_all(scratch(), ignored);
+  remove_abandoned(PointStore(folder_).folder());
 }
 
 StudyFolder::~StudyFolder() {
   std::error_code ignored;
   remove_all(scratch(), ignored);
-  ::close(lock_);
 }
 
 }  // namespace wafersim

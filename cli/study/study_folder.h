@@ -1,6 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
+
+#include "base/folder_lock.h"
 
 namespace wafersim {
 
@@ -18,7 +21,7 @@ class StudyFolder {
 
  private:
   std::filesystem::path folder_;
-  int lock_ = -1;
+  std::shared_ptr<FolderLock> lock_;
 };
 
 }  // namespace wafersim

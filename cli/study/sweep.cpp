@@ -104,10 +104,20 @@ Status status_of_all(const PointsTable& table) {
   return table.count(Status::interrupted) > 0 ? Status::rejected : Status::ok;
 }
 
-Status tell_of_study(const FinishedStudy& study, int64_t reused, const fs::path& folder,
-                     bool json) {
-  const Status status = status_of_all(study.points);
-  const Json files{{"points", folder / kPointsFile}, {"report", write_report(folder)}};
+/// Gives the files by their kinds. If one cannot be written it says so, and gives none.
+Json store_study(const FinishedStudy& study, const fs::path& folder) {
+  try {
+    write_finished_study(study, folder);
+    return {{"points", folder / kPointsFile}, {"report", write_report(folder)}};
+  } catch (const InputError& failure) {
+    std::cerr << fmt::format("error: {}, and run it again, which repeats no point\n",
+                             failure.what());
+    return Json::object();
+  }
+}
+
+Status tell_of_study(const FinishedStudy& study, int64_t reused, const Json& files, bool json) {
+  const Status status = files.empty() ? Status::bad_input : status_of_all(study.points);
   if (json) {
     Json answer = summary_json(study);
     answer.update({{"status", kStatusNames[size_t(status)]}, {"reused", reused}, {"files", files}});
@@ -144,9 +154,9 @@ Status sweep_study(const Arguments& arguments, bool json) {
   exit_on_interrupt();
 
   const FinishedStudy finished = collect(study, points, store);
-  write_finished_study(finished, folder.path());
+  const Json files = store_study(finished, folder.path());
   require_objectives(study, finished.points);
-  return tell_of_study(finished, reused, folder.path(), json);
+  return tell_of_study(finished, reused, files, json);
 }
 
 }  // namespace wafersim

@@ -36,8 +36,8 @@ Result simulate(const Job& job, Result (*command)(const AnyWorkload&, const RunO
     result = command(job.read(), {.threads = threads,
                                   .resume = resume,
                                   .interrupted = [&] { return call.interrupted(); },
-                                  .plots = true});
-    add_report(result);
+                                  .plots = true,
+                                  .on_stored = add_report});
   });
   return result;
 }

@@ -1,11 +1,11 @@
 #include "session/result/result.h"
 
 #include "base/files.h"
-#include "base/hdf5.h"
 #include "cli/report/report.h"
 #include "cli/summary.h"
 #include "python/bindings/arrays.h"
-#include "session/storage/model_dir.h"
+#include "session/storage/stored_format.h"
+#include "session/storage/storing.h"
 
 namespace wafersim {
 namespace {
@@ -33,14 +33,14 @@ void set_status(Result& result, const std::string& name) {
 }
 
 void store_in(Result& result, const std::filesystem::path& folder) {
-  result.files.result = ModelDir(folder).result_json();
-  write_file(*result.files.result, to_json(result));
+  store_result(result, ModelDir(folder));
   add_report(result);
 }
 
 std::map<std::string, ArrayOut<float>> read_arrays(const std::filesystem::path& file,
                                                    const std::string& prefix) {
   const Hdf5Reader reader(file);
+  require_known_version(reader);
   std::map<std::string, ArrayOut<float>> arrays;
   for (const std::string& path : reader.datasets()) {
     if (path.starts_with(prefix)) arrays[path] = array_of(reader.floats(path), reader.shape(path));
@@ -68,6 +68,20 @@ void bind_result(nb::module_& module) {
         write_file(file, to_json(result));
       });
   module.def("read_arrays", read_arrays);
+  module.def("require_known_version",
+             nb::overload_cast<const std::filesystem::path&, int64_t, int>(require_known_version));
+  module.def("prepare_place_for", prepare_place_for);
+  module.def("write_or_rescue", [](const std::filesystem::path& file, const nb::bytes& bytes) {
+    remove_abandoned(absolute(file).parent_path());
+    write_or_rescue(file, {bytes.c_str(), bytes.size()});
+  });
+  nb::class_<Temporary>(module, "TemporaryFolder")
+      .def("__init__",
+           [](Temporary* place, const std::filesystem::path& parent) {
+             prepare_folder(parent);
+             new (place) Temporary(Temporary::Kind::folder, parent);
+           })
+      .def_prop_ro("path", &Temporary::path);
 }
 
 }  // namespace wafersim

@@ -101,6 +101,8 @@ void bind_run(nb::module_& module) {
       .def("correct_loss", &DrivenRun::correct_loss)
       .def("set_learning_rate",
            [](DrivenRun& run, double rate) { session_of(run).set_learning_rate(rate); })
+      .def("claim_folder", &DrivenRun::claim_folder)
+      .def("keep_no_log", &DrivenRun::keep_no_log)
       .def("start_at", &DrivenRun::start_at)
       .def("outputs", outputs_of)
       .def("model_dir", [](DrivenRun& run) { return run.workload().run.model_dir; })

@@ -26,10 +26,15 @@ class Device:
 
     `inputs` are all the graph's, in its order. A batch may be short, except in training with
     statistics over the batch. The weights start as the graph's arrays are when first needed.
+    One that `is_reported` takes its `model_dir` at once; any other stores nothing there unasked.
     """
 
     def __init__(
-        self, model: TracedModel, threads: int, recording: Recording | None = None
+        self,
+        model: TracedModel,
+        threads: int,
+        recording: Recording | None = None,
+        is_reported: bool = True,
     ) -> None:
         self.model = model
         self.recording = recording
@@ -38,6 +43,10 @@ class Device:
         self.updates = 0  # Steps of training, the skipped ones too.
         self.last_used = self.opened = time.monotonic()
         self._run = open_run(model.job, threads)
+        if is_reported:
+            self._run.claim_folder()
+        else:
+            self._run.keep_no_log()
         self._shapes = [shape for shape, _ in self._run.outputs()]
         self._forward: list[Floats] = []
         self._learning_rate: float | None = None

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "session/storage/event_file.h"
 #include "session/storage/model_dir.h"
+#include "session/storage/stored_format.h"
 
 namespace wafersim {
 namespace {
@@ -27,6 +28,7 @@ LossLog losses_in(const Hdf5Reader& file) {
 
 void add_hdf5(const fs::path& path, ComparedSide& side) {
   const Hdf5Reader file(path);
+  require_known_version(file);
   const bool is_own = file.has_attribute("/", "format_version");
   side.tensors.has_optional_groups = is_own;
   for (const std::string& dataset : file.datasets()) {

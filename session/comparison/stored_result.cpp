@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text_file.h"
 #include "base/units.h"
+#include "session/storage/stored_format.h"
 
 namespace wafersim {
 namespace {
@@ -74,13 +75,8 @@ std::optional<std::filesystem::path> StoredResult::stored_file(const std::string
 
 StoredResult read_stored_result(const std::filesystem::path& file) {
   const SortedJson json = parse(file);
+  if (json.contains("format_version")) require_known_json(file, json, kResultFormatVersion);
   StoredResult result{.status = status_of(file, json)};
-  if (json.contains("format_version") && json["format_version"] != kResultFormatVersion) {
-    throw InputError({file},
-                     fmt::format("does not have format version {}, which this wafersim reads",
-                                 kResultFormatVersion),
-                     "use the wafersim that wrote it");
-  }
   for (const auto& item : json.items()) flatten(file, item.key(), item.value(), result);
   return result;
 }

@@ -3,22 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <random>
 #include <utility>
 
 #include "base/files.h"
-#include "base/hdf5.h"
 #include "base/shipped.h"
 #include "graph/import/tree_setting.h"
 #include "session/conversion/yaml_text.h"
+#include "session/storage/stored_format.h"
 #include "session/workload/rules.h"
 
 namespace wafersim {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int64_t kWeightsFormatVersion = 1;
 
 /// One fix may break another rule, so the rules are asked again after each.
 void apply_fixes(Conversion& conversion) {
@@ -112,8 +109,7 @@ std::string text_of(const Conversion& conversion, const fs::path& output, bool k
 }
 
 Hdf5Writer weights_of(const Model& model) {
-  Hdf5Writer out;
-  out.integer_attribute("/", "format_version", kWeightsFormatVersion);
+  Hdf5Writer out = start_file(kWeightsFormat);
   for (const Layer& layer : model.layers) {
     for (const LayerWeight& weight : layer.weights) {
       if (weight.borrowed()) continue;
@@ -131,25 +127,6 @@ void require_free(const fs::path& file, const fs::path& source, bool force) {
     throw InputError({file}, "is a folder, or the file to convert", "give -o another name");
   }
   if (!force) throw InputError({file}, "is there already", "give -o another name, or pass --force");
-}
-
-/// The weights wait under a hidden name, so that a failure to write either file replaces neither.
-void write_both(const fs::path& file, std::string_view text, const fs::path& weights_file,
-                const Hdf5Writer& weights) {
-  const fs::path waiting =
-      file.parent_path() / fmt::format(".partial-{:08x}.weights.h5", std::random_device()());
-  weights.save(waiting);
-  std::error_code failure;
-  try {
-    write_file(file, text);
-  } catch (const InputError&) {
-    fs::remove(waiting, failure);
-    throw;
-  }
-  fs::rename(waiting, weights_file, failure);
-  if (!failure) return;
-  throw InputError({weights_file}, "cannot be replaced: " + failure.message(),
-                   fmt::format("move {} there", waiting.string()));
 }
 
 }  // namespace
@@ -180,11 +157,11 @@ Conversion convert(WorkloadDocument document, const ConversionOptions& options) 
       text_of(conversion, options.output, gives_steps(document));
   Setting::parse(text, options.output);  // Refuses what is too large to be read again.
 
-  if (conversion.weights_file) {
-    write_both(options.output, text, *conversion.weights_file, weights_of(model));
-  } else {
-    write_file(options.output, text);
-  }
+  // A failure to write either file replaces neither.
+  prepare_place_for(options.output);
+  PendingFile workload(options.output, text);
+  if (conversion.weights_file) write_file(*conversion.weights_file, weights_of(model).image());
+  workload.put_in_place();
   return conversion;
 }
 

@@ -10,6 +10,7 @@
 #include "session/diagnosis/wording.h"
 #include "session/result/json.h"
 #include "session/storage/model_dir.h"
+#include "session/storage/storing.h"
 #include "session/storage/temporary_folder.h"
 
 namespace wafersim {
@@ -71,14 +72,11 @@ Result diagnose(Workload workload, const RunOptions& options, const fs::path& pl
   return result;
 }
 
-void store(Result& result, const fs::path& place) {
-  const ModelDir folder(place);
+void copy_results(Result& result, const ModelDir& folder) {
   if (const auto results = std::exchange(result.files.results, std::nullopt)) {
-    write_file(folder.results_h5(), read_file(*results, int64_t(fs::file_size(*results))));
-    result.files.results = folder.results_h5();
+    store_file(result, folder.results_h5(), read_file(*results, int64_t(fs::file_size(*results))),
+               &Result::Files::results);
   }
-  result.files.result = folder.result_json();
-  write_file(folder.result_json(), to_json(result));
 }
 
 }  // namespace
@@ -86,16 +84,18 @@ void store(Result& result, const fs::path& place) {
 Result diagnose_workload(const AnyWorkload& any, const RunOptions& options) {
   Result result;
   std::optional<TemporaryFolder> scratch;
-  fs::path place;
+  std::optional<ModelDir> folder;
   attempt(result, [&] {
     const Workload& workload = with_values(any);
-    place = workload.run.model_dir;
+    fs::path place = workload.run.model_dir;
     if (holds_a_run(place)) place /= "diagnosis";
+    folder.emplace(place).claim();
     result = diagnose(workload, options, place, scratch.emplace().path());
     result.host = {};  // The whole attempt is about to be added.
   });
-  if (result.subject && result.status != Status::bad_input) {
-    attempt(result, [&] { store(result, place); });
+  if (result.subject && (result.diagnosis || result.status != Status::bad_input)) {
+    attempt(result, [&] { copy_results(result, *folder); });
+    conclude(result, *folder, options);
   }
   return result;
 }

@@ -17,6 +17,8 @@ Result run_examined(Workload workload, RunOptions options, Examiner& examiner,
   workload.run.model_dir = scratch;
   workload.run.vcd.reset();
   options.observer = &examiner;
+  options.checkpoints = false;
+  options.on_stored = [](Result&) {};
   Result result = run_workload(std::move(workload), options);
   if (result.numerics) result.diagnosis = examiner.diagnosis(result.status == Status::diverged);
   return result;

@@ -12,6 +12,7 @@
 #include "session/run/divergence.h"
 #include "session/storage/checkpoint.h"
 #include "session/storage/results_file.h"
+#include "session/storage/storing.h"
 #include "session/waves/vcd.h"
 
 namespace wafersim {
@@ -20,7 +21,16 @@ DrivenRun::DrivenRun(Workload workload, Result compiled, int threads)
     : session_(std::move(workload), threads),
       folder_(session_.workload().run.model_dir),
       so_far_(std::move(compiled)) {
-  require_place_for_trace(session_.workload().run);
+  prepare_places_of_traces(session_.workload().run);
+}
+
+void DrivenRun::begin_training() {
+  if (has_begun_training_) return;
+  claim_folder();
+  // The losses start afresh even if the weights do not.
+  so_far_.files.earlier_run =
+      first_step_ == 0 ? folder_.set_aside_earlier_run() : folder_.set_aside_results();
+  has_begun_training_ = true;
 }
 
 Session& DrivenRun::session() {
@@ -45,6 +55,7 @@ void DrivenRun::start_at(int64_t step) {
 }
 
 StepOutput DrivenRun::step(Mode mode, const Batch& batch) {
+  if (mode == Mode::train && keeps_log_) begin_training();
   const double loss_scale = session_.loss_scaler().scale();
   StepOutput output = session().step(mode, batch);
   note(mode, output, loss_scale);
@@ -53,6 +64,7 @@ StepOutput DrivenRun::step(Mode mode, const Batch& batch) {
 }
 
 void DrivenRun::update(bool moves_weights, std::optional<double> loss) {
+  if (keeps_log_) begin_training();
   const double loss_scale = session_.loss_scaler().scale();
   StepOutput output = moves_weights ? session_.update() : session_.update_statistics();
   if (loss) output.losses = {session_.history().losses.back() = float(*loss)};
@@ -67,25 +79,41 @@ void DrivenRun::correct_loss(double loss) {
 
 void DrivenRun::note(Mode mode, const StepOutput& output, double loss_scale) {
   if (so_far_.status == Status::ok && !output.losses.empty()) check_loss(session_, output, so_far_);
-  if (mode != Mode::train) return;
+  if (mode != Mode::train || !keeps_log_) return;
   const int64_t step = session_.history().steps - 1;
-  if (!log_) log_.emplace(session_, folder_, step);
+  if (!log_) log_.emplace(session_, folder_, step, so_far_);
   if (step == first_step_ || step % workload().run.log_step_count_steps == 0) {
     log_->add_step(loss_scale);
   }
 }
 
 std::filesystem::path DrivenRun::save_checkpoint() {
+  begin_training();
   if (log_) log_->flush();
-  so_far_.files.checkpoint = folder_.checkpoint(session_.history().steps);
-  wafersim::save_checkpoint(*so_far_.files.checkpoint, session(), {}, {});
-  return *so_far_.files.checkpoint;
+  const std::filesystem::path file = folder_.checkpoint(session_.history().steps);
+  wafersim::save_checkpoint(file, session(), {}, {});
+  so_far_.files.checkpoint = file;
+  return file;
 }
 
 Result DrivenRun::result(std::optional<double> accuracy) {
+  if (log_) log_->flush();
   Result result = so_far_;
   attempt(result, [&] { describe(accuracy, result); });
+  fail_if_files_lack(result);
   return result;
+}
+
+void DrivenRun::store_losses(const StepTiming* step, Result& result) {
+  try_to_store(result, [&] {
+    claim_folder();
+    // Another model of this process may have ended its training here since this one began.
+    if (workload().run.mode == Mode::train && !has_stored_losses_) {
+      if (const auto earlier = folder_.set_aside_results()) result.files.earlier_run = earlier;
+    }
+    save_losses(folder_, session_.history().losses, step, result);
+    has_stored_losses_ |= result.files.results.has_value();
+  });
 }
 
 void DrivenRun::describe(std::optional<double> accuracy, Result& result) {
@@ -107,11 +135,9 @@ void DrivenRun::describe(std::optional<double> accuracy, Result& result) {
   if (const std::vector<float>& losses = history.losses; !losses.empty()) {
     const double mean = std::accumulate(losses.begin(), losses.end(), 0.0) / double(losses.size());
     numerics.final_loss = mode == Mode::train ? losses.back() : mean;
-    save_losses(folder_.results_h5(), losses, compiled.engines.cycle_timing());
-    result.files.results = folder_.results_h5();
+    store_losses(compiled.engines.cycle_timing(), result);
   }
   describe_numerics(session_, std::move(numerics), result);
-  if (log_) log_->flush();
   const Dataset rows = first_batch_ ? Dataset::of(*first_batch_) : Dataset();
   plot_run(session_, mode, result, first_batch_ ? &rows : nullptr);
 }

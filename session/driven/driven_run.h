@@ -16,6 +16,11 @@ class DrivenRun {
   /// `compiled` is what `compile_workload` gave for this workload. No tensor is allocated yet.
   DrivenRun(Workload workload, Result compiled, int threads);
 
+  /// Takes the `model_dir`, as the first step of training and anything that stores do unasked.
+  void claim_folder() { folder_.claim(); }
+  /// For steps that are only a means to an end: they leave no events, and so need no folder.
+  void keep_no_log() { keeps_log_ = false; }
+
   const Workload& workload() const { return session_.workload(); }
   /// With the workload's first weights.
   Session& session();
@@ -35,13 +40,18 @@ class DrivenRun {
 
  private:
   void load_first_weights();
+  void begin_training();
   void note(Mode mode, const StepOutput& output, double loss_scale);
+  void store_losses(const StepTiming* step, Result& result);
   void describe(std::optional<double> accuracy, Result& result);
 
   Session session_;
   ModelDir folder_;
   Result so_far_;
   bool has_weights_ = false;
+  bool keeps_log_ = true;
+  bool has_begun_training_ = false;
+  bool has_stored_losses_ = false;
   int64_t first_step_ = 0;
   std::optional<TrainingLog> log_;
   std::optional<Batch> first_batch_;  ///< For the report's histograms.

@@ -1,15 +1,13 @@
 #include "session/plots/trace.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
 #include <string>
 
-#include "base/error.h"
-#include "base/files.h"
 #include "session/result/json.h"
+#include "session/storage/storing.h"
 #include "sim/conductor/conductor.h"
 
 namespace wafersim {
@@ -93,17 +91,6 @@ class TraceText {
 
 }  // namespace
 
-void require_place_for_trace(const RunSettings& run) {
-  if (!run.trace) return;
-  std::filesystem::path folder = absolute(*run.trace).parent_path();
-  while (!exists(folder)) folder = folder.parent_path();
-  if (is_directory(*run.trace) || !run.trace->has_filename() || !is_directory(folder) ||
-      ::access(folder.c_str(), W_OK) != 0) {
-    throw InputError({*run.trace}, "the trace cannot be written there",
-                     "give --trace a file in a folder that you can write to");
-  }
-}
-
 void save_trace(const RunSettings& run, const Program& program, const Chip& chip, Result& result) {
   if (!run.trace) return;
   const auto steps = int(std::clamp<int64_t>(result.performance->steps, 1, kMostTracedSteps));
@@ -111,8 +98,7 @@ void save_trace(const RunSettings& run, const Program& program, const Chip& chip
       record_timeline(program, chip, result.performance->step.routines, steps, kMostTracedSlices);
   TraceText text(result, chip);
   for (const Track& track : timeline.tracks) text.add(track);
-  write_file(*run.trace, text.finish(timeline));
-  result.files.trace = run.trace;
+  store_file(result, *run.trace, text.finish(timeline), &Result::Files::trace);
 }
 
 }  // namespace wafersim

@@ -7,10 +7,6 @@
 
 namespace wafersim {
 
-/// Throws an InputError if the run asks for a trace where none can be written, so that this is
-/// known before it starts.
-void require_place_for_trace(const RunSettings& run);
-
 /// If the run asks for a trace, writes the timeline of its first steps in the Trace Event Format,
 /// which Perfetto reads, and names the file in the result. That must have its `performance`.
 void save_trace(const RunSettings& run, const Program& program, const Chip& chip, Result& result);

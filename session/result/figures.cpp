@@ -9,6 +9,7 @@
 #include "pe/core/cost.h"
 #include "session/energy/describe.h"
 #include "session/result/products.h"
+#include "session/storage/storing.h"
 
 namespace wafersim {
 namespace {
@@ -88,6 +89,8 @@ void describe_mapping(const CompiledStep& compiled, const Chip& chip, Result& re
   for (size_t i = 0; i < result.layers.size(); ++i) result.layers[i].area = areas[i];
   if (result.mapping->execution == Execution::pipeline)
     result.stages = stages_of(compiled.program());
+  if (const auto& failure = compiled.stored.failure_to_store)
+    return note_not_stored(*failure, result);
   result.files.program = compiled.file;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/files.h"
 #include "base/units.h"
 #include "session/run/divergence.h"
 #include "session/run/loops.h"
@@ -53,6 +54,7 @@ std::vector<Predictions> room_for_predictions(const Run& run) {
                     format_bytes(values * sizeof(float)), format_bytes(kMostDataBytes)),
         "lower run.steps, split the data, or pass --timing-only");
   }
+  prepare_folder(run.folder.path(), int64_t(values * sizeof(float)));
   for (Predictions& each : all) each.values.reserve(rows * element_count(each.sample));
   return all;
 }
@@ -67,8 +69,7 @@ void evaluate(const Run& run) {
   });
   if (run.result.status == Status::interrupted) return;
 
-  save_losses(run.folder.results_h5(), run.session.history().losses, run.cycle_timing());
-  run.result.files.results = run.folder.results_h5();
+  save_losses(run.folder, run.session.history().losses, run.cycle_timing(), run.result);
   run.numerics.final_loss = score.mean_loss();
   score_final_weights(run, score);
 }
@@ -83,8 +84,7 @@ void predict(const Run& run) {
   });
   if (run.result.status == Status::interrupted) return;
 
-  save_predictions(run.folder.results_h5(), predictions, run.cycle_timing());
-  run.result.files.results = run.folder.results_h5();
+  save_predictions(run.folder, predictions, run.cycle_timing(), run.result);
   int64_t count = 0;
   int64_t spoilt = 0;
   for (const Predictions& each : predictions) {

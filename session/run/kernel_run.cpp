@@ -40,10 +40,7 @@ void run_kernel(const KernelWorkload& workload, const RunOptions& options, const
     result.performance->engines.values = "cycle";
     result.performance->engines.matches_arithmetic = true;
   }
-  if (const StepTiming* step = engines.cycle_timing()) {
-    save_counters(folder.results_h5(), *step);
-    result.files.results = folder.results_h5();
-  }
+  if (const StepTiming* step = engines.cycle_timing()) save_counters(folder, *step, result);
   write_vcd(run, program, chip, engines, result);
   save_trace(run, program, chip, result);
   if (options.plots) plot_program(program, chip, result);

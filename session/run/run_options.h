@@ -9,6 +9,8 @@
 
 namespace wafersim {
 
+struct Result;
+
 /// How far a loop over batches has come.
 struct Progress {
   std::string_view activity;  ///< Such as `train`.
@@ -28,6 +30,9 @@ struct RunOptions {
   StepObserver* observer = nullptr;
   bool plots = false;  ///< Also work out what a report draws.
   bool advice = true;  ///< If the model does not fit, search for a change with which it does.
+  bool checkpoints = true;
+  /// Called once the result is stored, while the folder is still the run's.
+  std::function<void(Result&)> on_stored = [](Result&) {};
 };
 
 }  // namespace wafersim

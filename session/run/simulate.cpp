@@ -96,19 +96,18 @@ void time_only(const Workload& workload, const RunOptions& options, Result& resu
 
 }  // namespace
 
-void simulate(const Workload& workload, const RunOptions& options, ModelDir& folder,
+void simulate(const Workload& workload, const RunOptions& options, const ModelDir& folder,
               Result& result) {
-  require_place_for_trace(workload.run);
   if (workload.run.timing_only) return time_only(workload, options, result);
 
   // The files come before the mapping, which takes longer, so that bad input is refused at once.
   const Mode mode = workload.run.mode;
-  if (mode == Mode::train) folder.claim();
   const Start start(workload, options, folder);
   const WorkloadData data = WorkloadData::load(workload, start.names());
 
   Session session(workload, options.threads, options.observer);
   CompiledStep& compiled = session.compiled(mode);
+  if (const auto& failure = compiled.stored.failure_to_store) throw InputError(*failure);
   describe_mapping(compiled, workload.chip, result);
 
   Result::Numerics numerics{.classes = data.names.classes};

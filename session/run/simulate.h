@@ -9,7 +9,7 @@ namespace wafersim {
 
 /// Maps a workload and runs its steps. It fills in `result` as it goes, so that what it reached is
 /// there even if it throws.
-void simulate(const Workload& workload, const RunOptions& options, ModelDir& folder,
+void simulate(const Workload& workload, const RunOptions& options, const ModelDir& folder,
               Result& result);
 
 }  // namespace wafersim

@@ -9,8 +9,7 @@ namespace wafersim {
 void run_traffic(const TrafficWorkload& workload, int threads, const ModelDir& folder,
                  Result& result) {
   const TrafficResult figures = simulate_traffic(workload.traffic, workload.chip, {threads});
-  save_counters(folder.results_h5(), figures);
-  result.files.results = folder.results_h5();
+  save_counters(folder, figures, result);
   result.delivery = {figures, double(figures.cycles) / workload.chip.clock_hz};
   describe_energy(workload, result);
   write_vcd(workload, result);

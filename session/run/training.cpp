@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 
+#include "base/files.h"
 #include "base/units.h"
 #include "session/data/training_batches.h"
 #include "session/run/divergence.h"
@@ -10,6 +12,7 @@
 #include "session/run/training_log.h"
 #include "session/storage/checkpoint.h"
 #include "session/storage/results_file.h"
+#include "session/storage/storing.h"
 
 namespace wafersim {
 namespace {
@@ -47,6 +50,23 @@ double mean_of_last(std::span<const float> losses, int64_t count) {
   return std::accumulate(last.begin(), last.end(), 0.0) / double(last.size());
 }
 
+/// Of a checkpoint on the way. If the weights have no place on any disk, stopping would throw them
+/// away, so training goes on and hopes for room at the next one.
+bool goes_on_after(const std::function<void()>& save, Result& result) {
+  constexpr std::string_view kRule = "checkpoint-missed";
+  try {
+    save();
+  } catch (const Rescued& failure) {
+    note_not_stored(failure, result);
+    return false;
+  } catch (const InputError& failure) {
+    if (std::ranges::count(result.findings, kRule, &Finding::rule) == 0) {
+      result.warn(std::string(kRule), failure.problem() + "; training went on", failure.fix());
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 void train(const Run& run, int64_t position) {
@@ -61,18 +81,23 @@ void train(const Run& run, int64_t position) {
   if (!workload.data.repeat && progress.total * workload.data.batch_size > run.data.data.rows) {
     refuse_short_batch_if_mixed(workload.model);
   }
-  if (!run.options.resume) result.files.earlier_run = run.folder.set_aside_earlier_run();
-  TrainingLog log(session, run.folder, history.steps);
+  if (run.options.checkpoints && progress.done < progress.total) {
+    prepare_folder(run.folder.path(), least_checkpoint_bytes(session));
+  }
+  if (history.steps == 0) result.files.earlier_run = run.folder.set_aside_earlier_run();
+  TrainingLog log(session, run.folder, history.steps, result);
   const auto save = [&] {
     log.flush();
     // A diverged run leaves its last sound checkpoint as the newest, to resume from with a cure.
     const auto file = run.folder.checkpoint(history.steps);
-    if (result.status == Status::diverged || result.files.checkpoint == file) return;
+    if (!run.options.checkpoints || result.status == Status::diverged) return;
+    if (result.files.checkpoint == file) return;
     save_checkpoint(file, session, {run.data.data.rows, batches.position()}, run.data.names);
     result.files.checkpoint = file;
   };
 
-  while (progress.done < progress.total && run.goes_on(progress)) {
+  bool is_rescued = false;
+  while (!is_rescued && progress.done < progress.total && run.goes_on(progress)) {
     const bool logged = history.steps % workload.run.log_step_count_steps == 0;
     const double loss_scale = session.loss_scaler().scale();
     check_loss(session, session.train(batches.next()), result);
@@ -82,13 +107,15 @@ void train(const Run& run, int64_t position) {
     if (!progress.loss || history.steps % workload.run.log_step_count_steps == 0) {
       progress.loss = mean_of_last(history.losses, workload.run.log_step_count_steps);
     }
-    if (history.steps % workload.run.save_checkpoints_steps == 0) save();
+    if (history.steps % workload.run.save_checkpoints_steps == 0 &&
+        progress.done < progress.total) {
+      is_rescued = !goes_on_after(save, result);
+    }
   }
   if (result.status == Status::ok) check_training(session, result);
-  save();
+  if (!is_rescued) try_to_store(result, save);
 
-  save_losses(run.folder.results_h5(), history.losses, run.cycle_timing());
-  result.files.results = run.folder.results_h5();
+  save_losses(run.folder, history.losses, run.cycle_timing(), result);
   if (!history.losses.empty()) run.numerics.final_loss = history.losses.back();
   score_final_weights(run, Score(workload.model));
 }

@@ -1,5 +1,9 @@
 #include "session/run/training_log.h"
 
+#include <utility>
+
+#include "session/storage/storing.h"
+
 namespace wafersim {
 namespace {
 
@@ -11,8 +15,9 @@ double seconds_since_1970() {
 
 }  // namespace
 
-TrainingLog::TrainingLog(Session& session, const ModelDir& folder, int64_t first_step)
-    : session_(session), folder_(folder) {
+TrainingLog::TrainingLog(Session& session, const ModelDir& folder, int64_t first_step,
+                         Result& result)
+    : session_(session), folder_(folder), result_(result) {
   folder.remove_events_from(first_step);
 }
 
@@ -30,7 +35,11 @@ void TrainingLog::add_step(double loss_scale) {
 
 void TrainingLog::flush() {
   if (pending_.empty()) return;
-  write_event_file(folder_.event_file(pending_.front().step), pending_);
+  try {
+    write_event_file(folder_.event_file(pending_.front().step), pending_);
+  } catch (const InputError& failure) {
+    if (!std::exchange(has_failed_, true)) note_not_stored(failure, result_);
+  }
   pending_.clear();
   flushed_ = std::chrono::steady_clock::now();
 }

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
-#include "base/hdf5.h"
+#include "session/storage/stored_format.h"
+#include "session/storage/storing.h"
 
 namespace wafersim {
 namespace {
-
-constexpr int64_t kCheckpointVersion = 2;
 
 constexpr std::pair<const char*, int64_t History::*> kStepCounts[] = {
     {"step", &History::steps},
@@ -25,6 +24,7 @@ constexpr std::pair<const char*, std::vector<std::string> TableNames::*> kNames[
     {"/names/features", &TableNames::features}, {"/names/classes", &TableNames::classes}};
 
 /// What a resumed run may not change, because the stored state would no longer mean the same.
+/// A checkpoint from before a setting came into this list is not held to it.
 std::vector<std::pair<std::string, std::string>> fixed_settings(const Workload& workload,
                                                                 int64_t rows) {
   return {{"run.seed", std::to_string(workload.run.seed)},
@@ -61,14 +61,12 @@ void read_variable(const Hdf5Reader& in, const std::string& path, Variable& vari
 }
 
 void check_belongs(const Hdf5Reader& in, const Workload& workload, int64_t rows) {
-  if (const int64_t version = in.integer_attribute("/", "format_version");
-      version != kCheckpointVersion) {
-    throw InputError({in.file()},
-                     fmt::format("has format version {}, and this wafersim reads version {}",
-                                 version, kCheckpointVersion),
-                     "use the wafersim that wrote it");
+  if (!has_format(in, kCheckpointFormat)) {
+    throw InputError({in.file()}, "is not one of wafersim's checkpoints", "rename it");
   }
+  require_known_version(in);
   for (const auto& [key, value] : fixed_settings(workload, rows)) {
+    if (!in.has_attribute("/", key)) continue;
     const std::string stored = in.string_attribute("/", key);
     if (stored == value) continue;
     throw InputError({in.file()},
@@ -101,8 +99,7 @@ void read_history(const Hdf5Reader& in, History& history) {
 
 void save_checkpoint(const std::filesystem::path& file, Session& session, DataPlace place,
                      const TableNames& names) {
-  Hdf5Writer out;
-  out.integer_attribute("/", "format_version", kCheckpointVersion);
+  Hdf5Writer out = start_file(kCheckpointFormat);
   for (const auto& [key, value] : fixed_settings(session.workload(), place.rows)) {
     out.string_attribute("/", key, value);
   }
@@ -130,7 +127,13 @@ void save_checkpoint(const std::filesystem::path& file, Session& session, DataPl
     }
     out.write(path, {std::ssize(history.counts), std::ssize(kQuantities)}, counts);
   }
-  out.save(file);
+  write_or_rescue(file, out.image());
+}
+
+int64_t least_checkpoint_bytes(Session& session) {
+  int64_t values = 0;
+  for (const Variable& variable : session.variables()) values += std::ssize(variable.values);
+  return values * int64_t{sizeof(float)};
 }
 
 int64_t restore_checkpoint(const std::filesystem::path& file, Session& session, int64_t rows) {
@@ -148,6 +151,7 @@ int64_t restore_checkpoint(const std::filesystem::path& file, Session& session, 
 
 void load_weights(const std::filesystem::path& file, Session& session) {
   const Hdf5Reader in(file);
+  require_known_version(in);
   const std::span<Variable> variables = session.variables();
   // A group /weights is no proof, since a layer may have that name.
   const bool is_checkpoint = std::ranges::any_of(variables, [&](const Variable& variable) {

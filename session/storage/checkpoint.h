@@ -13,9 +13,11 @@ struct DataPlace {
   int64_t position = 0;  ///< Rows taken so far, over all passes.
 };
 
-/// Stores all that training needs to go on as if it had never stopped.
+/// Stores all that training needs to go on as if it had never stopped, as write_or_rescue does.
 void save_checkpoint(const std::filesystem::path& file, Session& session, DataPlace place,
                      const TableNames& names);
+
+int64_t least_checkpoint_bytes(Session& session);
 
 /// Puts a checkpoint into a session whose data has `rows` rows, and gives the data's position. One
 /// that is damaged, or that is another run's, is an InputError.

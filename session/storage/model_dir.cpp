@@ -1,14 +1,16 @@
 #include "session/storage/model_dir.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
+#include <iterator>
+#include <utility>
 
 #include "base/error.h"
+#include "base/files.h"
+#include "session/result/json.h"
+#include "session/storage/stored_format.h"
 
 namespace wafersim {
 namespace {
@@ -16,27 +18,29 @@ namespace {
 namespace fs = std::filesystem;
 
 void require_written(const fs::path& path, const std::error_code& failure) {
-  if (!failure) return;
-  throw InputError({path}, "cannot be written: " + failure.message(),
-                   "choose a folder that you can write to, with --out");
+  if (failure) refuse_write(path, failure.value());
+}
+
+std::optional<Hdf5Reader> open_if_sound(const fs::path& file) {
+  try {
+    return Hdf5Reader(file);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace
 
-ModelDir::~ModelDir() {
-  if (lock_ >= 0) ::close(lock_);
-}
-
 void ModelDir::claim() {
-  std::error_code failure;
-  fs::create_directories(folder_, failure);
-  require_written(folder_, failure);
-  // The kernel frees the lock of a killed run. A file system without locks gives no protection.
-  lock_ = ::open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (::flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw InputError({folder_}, "another run is training into this folder",
-                     "wait for it to end, or choose another folder with --out");
+  if (lock_ && lock_->is_held()) return;
+  std::shared_ptr<FolderLock> lock = FolderLock::try_to_take(folder_);
+  if (!lock) {
+    throw InputError({folder_}, "another run is writing into this folder",
+                     "wait for it to end, or choose another folder with --out or run.model_dir");
   }
+  refuse_to_replace_newer(result_json(), kResultFormatVersion);
+  if (const auto results = open_if_sound(results_h5())) require_known_version(*results);
+  lock_ = std::move(lock);
 }
 
 fs::path ModelDir::checkpoint(int64_t step) const {
@@ -73,10 +77,29 @@ std::vector<fs::path> ModelDir::find_files(FileOfStep file_of, int64_t least_ste
   return files;
 }
 
-std::optional<fs::path> ModelDir::set_aside_earlier_run() const {
-  std::vector<fs::path> files = checkpoints();
-  if (files.empty()) return std::nullopt;
+std::optional<std::string> ModelDir::mode_of_results() const {
+  try {
+    return Hdf5Reader(results_h5()).string_attribute("/", "mode");
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
 
+std::optional<fs::path> ModelDir::set_aside_earlier_run() const {
+  // The newest checkpoint goes last, so a kill on the way leaves the earlier run able to resume.
+  std::vector<fs::path> files = find_files(&ModelDir::event_file);
+  std::ranges::copy(checkpoints(), std::back_inserter(files));
+  if (files.empty()) return set_aside_results();
+  return set_aside(std::move(files));
+}
+
+std::optional<fs::path> ModelDir::set_aside_results(std::optional<Mode> renewed) const {
+  const std::optional<std::string> mode = mode_of_results();
+  if (!mode || (renewed && *mode == kModeNames[size_t(*renewed)])) return std::nullopt;
+  return set_aside({});
+}
+
+fs::path ModelDir::set_aside(std::vector<fs::path> files) const {
   fs::path earlier;
   for (int n = 1; earlier.empty() || fs::exists(earlier); ++n) {
     earlier = folder_ / fmt::format("earlier-{}", n);
@@ -85,10 +108,7 @@ std::optional<fs::path> ModelDir::set_aside_earlier_run() const {
   fs::create_directory(earlier, failure);
   require_written(earlier, failure);
 
-  // The newest checkpoint goes last, so a kill on the way leaves the earlier run able to resume.
-  const std::vector<fs::path> events = find_files(&ModelDir::event_file);
-  files.insert(files.begin(), events.begin(), events.end());
-  files.insert(files.begin(), {result_json(), results_h5(), plots_json(), report_html()});
+  files.insert(files.begin(), {report_html(), result_json(), plots_json(), results_h5()});
   for (const fs::path& file : files) {
     if (fs::exists(file)) fs::rename(file, earlier / file.filename(), failure);
     require_written(earlier, failure);

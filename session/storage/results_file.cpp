@@ -6,14 +6,14 @@
 #include <utility>
 #include <vector>
 
-#include "base/hdf5.h"
+#include "base/files.h"
 #include "graph/model/model.h"
+#include "session/storage/stored_format.h"
+#include "session/storage/storing.h"
 #include "sim/counters.h"
 
 namespace wafersim {
 namespace {
-
-constexpr int64_t kResultsVersion = 1;
 
 void write_links(Hdf5Writer& out, const LinkCounters& links, int64_t cycles) {
   const Shape shape{links.routers.height, links.routers.width, kLinksPerRouter};
@@ -56,41 +56,47 @@ void write_rows(Hdf5Writer& out, const std::string& path, std::span<const float>
   out.write(path, shape, values);
 }
 
-void save(Hdf5Writer& out, const std::filesystem::path& file) {
-  out.integer_attribute("/", "format_version", kResultsVersion);
-  out.save(file);
+void save(Hdf5Writer& out, const ModelDir& folder, Result& result) {
+  const auto mode = result.model ? std::optional(result.model->mode) : std::nullopt;
+  if (mode) out.string_attribute("/", "mode", std::string(kModeNames[size_t(*mode)]));
+  try_to_store(result, [&] {
+    if (const auto earlier = folder.set_aside_results(mode)) result.files.earlier_run = earlier;
+    // Predictions are all that their run gives.
+    (mode == Mode::predict ? write_or_rescue : write_file)(folder.results_h5(), out.image());
+    result.files.results = folder.results_h5();
+  });
 }
 
 }  // namespace
 
-void save_losses(const std::filesystem::path& file, std::span<const float> losses,
-                 const StepTiming* step) {
-  Hdf5Writer out;
+void save_losses(const ModelDir& folder, std::span<const float> losses, const StepTiming* step,
+                 Result& result) {
+  Hdf5Writer out = start_file(kResultsFormat);
   write_rows(out, "/loss", losses, {});
   if (step != nullptr) write_step(out, *step);
-  save(out, file);
+  save(out, folder, result);
 }
 
-void save_predictions(const std::filesystem::path& file, std::span<const Predictions> outputs,
-                      const StepTiming* step) {
-  Hdf5Writer out;
+void save_predictions(const ModelDir& folder, std::span<const Predictions> outputs,
+                      const StepTiming* step, Result& result) {
+  Hdf5Writer out = start_file(kResultsFormat);
   for (size_t i = 0; i < outputs.size(); ++i) {
     write_rows(out, numbered("/predictions", i), outputs[i].values, outputs[i].sample);
   }
   if (step != nullptr) write_step(out, *step);
-  save(out, file);
+  save(out, folder, result);
 }
 
-void save_counters(const std::filesystem::path& file, const StepTiming& step) {
-  Hdf5Writer out;
+void save_counters(const ModelDir& folder, const StepTiming& step, Result& result) {
+  Hdf5Writer out = start_file(kResultsFormat);
   write_step(out, step);
-  save(out, file);
+  save(out, folder, result);
 }
 
-void save_counters(const std::filesystem::path& file, const TrafficResult& traffic) {
-  Hdf5Writer out;
+void save_counters(const ModelDir& folder, const TrafficResult& traffic, Result& result) {
+  Hdf5Writer out = start_file(kResultsFormat);
   write_links(out, traffic.links, traffic.cycles);
-  save(out, file);
+  save(out, folder, result);
 }
 
 }  // namespace wafersim

@@ -1,20 +1,22 @@
 #pragma once
 
-#include <filesystem>
 #include <span>
 #include <vector>
 
 #include "base/shape.h"
 #include "fabric/packet/traffic.h"
+#include "session/result/result.h"
+#include "session/storage/model_dir.h"
 #include "sim/timing.h"
 
-// results.h5, which holds what is too long for result.json.
+// results.h5, which holds what is too long for result.json. Each of these names the file in the
+// result, or adds a finding. Losses or predictions of another mode are set aside first.
 
 namespace wafersim {
 
 /// `step` is the cycle engine's, whose counters are stored too, or null.
-void save_losses(const std::filesystem::path& file, std::span<const float> losses,
-                 const StepTiming* step);
+void save_losses(const ModelDir& folder, std::span<const float> losses, const StepTiming* step,
+                 Result& result);
 
 /// What one output of a model gave, row after row.
 struct Predictions {
@@ -22,10 +24,10 @@ struct Predictions {
   std::vector<float> values;
 };
 
-void save_predictions(const std::filesystem::path& file, std::span<const Predictions> outputs,
-                      const StepTiming* step);
+void save_predictions(const ModelDir& folder, std::span<const Predictions> outputs,
+                      const StepTiming* step, Result& result);
 
-void save_counters(const std::filesystem::path& file, const StepTiming& step);
-void save_counters(const std::filesystem::path& file, const TrafficResult& traffic);
+void save_counters(const ModelDir& folder, const StepTiming& step, Result& result);
+void save_counters(const ModelDir& folder, const TrafficResult& traffic, Result& result);
 
 }  // namespace wafersim

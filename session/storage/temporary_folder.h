@@ -1,21 +1,22 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+
+#include "base/temporary.h"
 
 namespace wafersim {
 
-/// A new folder under TMPDIR, which goes with all that it holds when this does.
+/// A new folder under TMPDIR, which goes with all that it holds when this does. What a killed
+/// process has left goes when the next is made.
 class TemporaryFolder {
  public:
   TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
 
-  const std::filesystem::path& path() const { return path_; }
+  const std::filesystem::path& path() const { return folder_->path(); }
 
  private:
-  std::filesystem::path path_;
+  std::optional<Temporary> folder_;
 };
 
 }  // namespace wafersim

@@ -21,8 +21,9 @@ Result simulate_row(const MeasuredRun& run, const RunOptions& options) {
     AnyWorkload workload = read_any_workload(run.document());
     std::visit([&](auto& kind) { kind.run.model_dir = kind.run.compile_dir = folder.path(); },
                workload);
-    result =
-        run_workload(workload, {.threads = options.threads, .interrupted = options.interrupted});
+    result = run_workload(
+        workload,
+        {.threads = options.threads, .interrupted = options.interrupted, .checkpoints = false});
   });
   return result;
 }

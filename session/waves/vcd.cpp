@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/files.h"
 #include "base/units.h"
+#include "session/storage/storing.h"
 #include "sim/waves/waves.h"
 
 namespace wafersim {
@@ -75,8 +75,7 @@ void record_and_store(const VcdSettings& asked, Size grid, Point busy, Result& r
   if (!asked.cycles) window.most_effort = kDefaultEffort;
 
   const Waves waves = record(window);
-  write_file(asked.file, waves.vcd);
-  result.files.vcd = asked.file;
+  store_file(result, asked.file, waves.vcd, &Result::Files::vcd);
   if (waves.last < window.first) {
     result.warn("vcd-empty",
                 fmt::format("the waveforms are empty, since these tiles work for only {} cycles",

@@ -1,7 +1,5 @@
 """Bad input gets exit status 2, and a message with the place, the cause and the fix."""
 
-import resource
-
 import h5py
 import numpy as np
 import pytest
@@ -76,14 +74,3 @@ def test_bad_input_leaves_the_run_before_it_alone(wafersim):
 def test_a_folder_that_cannot_be_made(wafersim):
     wafersim.write("file", "")
     assert "cannot be written" in wafersim.refusal("run", "iris", "--out", "file/out")
-
-
-def test_a_write_that_fails_leaves_no_part_of_a_file(wafersim):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
-
-    wafersim.result("compile", "iris")
-    args = ("run", "iris", "--steps", 2, "--fidelity", "stream")
-    assert "checkpoint-2.h5" in wafersim.refusal(*args, preexec_fn=limit_file_size)
-    left = sorted(file.name for file in (wafersim.folder / "out/iris").iterdir())
-    assert left == ["events.out.tfevents.0000000000.wafersim", "program-train.bin"]

@@ -309,7 +309,7 @@ def test_a_page_that_cannot_be_written_does_not_fail_the_run(wafersim):
     [
         (None, "is not a folder"),
         ('{"format_version": 1, "sta', "cut off or damaged"),
-        ('{"format_version": 2, "status": "ok"}', "format version 1"),
+        ('{"format_version": 2, "status": "ok"}', "has format version 2"),
         ('{"format_version": 1, "status": ' + "[" * 10**5 + "]" * 10**5 + "}", "damaged"),
     ],
     ids=["missing", "cut", "newer", "deep"],

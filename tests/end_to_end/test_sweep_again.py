@@ -83,10 +83,10 @@ def test_files_that_were_cut_off_cost_only_their_own_points(wafersim):
     empty.write_bytes(b"")
     newer.write_text(newer.read_text().replace('"format_version":1', '"format_version":2'))
     (out / "points.csv").write_bytes(whole[:-50])
-    (out / ".partial-1234abcd").write_bytes(whole[:50])
+    (out / ".wafersim-temporary-1234abcd").write_bytes(whole[:50])
     assert sweep(wafersim, KERNELS)["reused"] == 6
     assert table_of(wafersim) == whole
-    assert not list(out.glob(".partial*"))
+    assert not list(out.glob(".*"))
 
 
 def test_an_edited_study_reuses_just_the_points_that_are_the_same(wafersim):

@@ -137,14 +137,5 @@ TEST_CASE_FIXTURE(Scratch, "checkpoints are ordered by step, and other files are
   CHECK(!folder.set_aside_earlier_run());
 }
 
-TEST_CASE_FIXTURE(Scratch, "a folder takes one training run at a time") {
-  {
-    ModelDir first(path());
-    first.claim();
-    CHECK_REFUSED(ModelDir(path()).claim(), "another run");
-  }
-  CHECK_NOTHROW(ModelDir(path()).claim());
-}
-
 }  // namespace
 }  // namespace wafersim

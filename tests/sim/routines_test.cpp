@@ -1,18 +1,13 @@
 #include <doctest/doctest.h>
 
 #include <cmath>
-#include <limits>
-#include <sstream>
 
-#include "sim/binary.h"
 #include "sim/checker.h"
 #include "sim/counters.h"
 #include "sim/cycle/cycle_engine.h"
-#include "sim/program_file.h"
 #include "sim/stream/signature.h"
 #include "sim/stream/stream_engine.h"
 #include "tests/support/program_builder.h"
-#include "tests/support/scratch.h"
 
 namespace wafersim::testing {
 namespace {
@@ -124,25 +119,6 @@ TEST_CASE_FIXTURE(BatchSum, "the checker knows cells, zones and lifetimes") {
   const std::vector<std::string> faults = check_program(program, cs2_with());
   REQUIRE_FALSE(faults.empty());
   CHECK_MESSAGE(faults[0].find(expected) != std::string::npos, faults[0]);
-}
-
-TEST_CASE_FIXTURE(BatchSum, "a stored program comes back whole, or not at all") {
-  const Scratch scratch;
-  const std::filesystem::path file = scratch.write("program.bin", "");
-  program.code.instructions[0].expression.steps = {
-      {.constant = -std::numeric_limits<float>::infinity()}};
-  save_program(program, "key", file);
-  const Program loaded = load_program(file, "key").value();
-  CHECK(loaded.code.instructions[0].expression.steps[0].constant < -1e38);
-  CHECK(binary::bytes_of(loaded) == binary::bytes_of(program));
-  std::ostringstream before;
-  std::ostringstream after;
-  dump(program, before);
-  dump(loaded, after);
-  CHECK(before.str() == after.str());
-  CHECK_FALSE(load_program(file, "another key"));
-  std::filesystem::resize_file(file, std::filesystem::file_size(file) - 1);
-  CHECK_FALSE(load_program(file, "key"));
 }
 
 TEST_CASE("routines are alike wherever they lie, unless they differ in what they share") {

@@ -54,6 +54,7 @@ Json plan_json(const StudySource& source, const NamedPoints& points, int64_t tas
 void SlurmFiles::prepare(const StudySource& source, const NamedPoints& points,
                          int64_t tasks) const {
   if (exists(plan())) remove_all(folder_);
+  prepare_folder(folder_);
   write_file(plan(), plain_text(plan_json(source, points, tasks)) + '\n');
   write_file(script(), task_script(folder_.parent_path()));
 }

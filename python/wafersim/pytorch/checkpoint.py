@@ -4,6 +4,7 @@ The dataset `/structure` is JSON, in which each tensor or array stands as the nu
 dataset under `/arrays`. That has its path in the state dict as the attribute `key`.
 """
 
+import io
 import json
 import os
 import zipfile
@@ -14,7 +15,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from wafersim.errors import bad_input
+from wafersim.errors import Error, bad_input
+from wafersim.native import core
 from wafersim.pytorch.step_values import plain
 from wafersim.pytorch.tracing.lowering import array_of
 
@@ -30,16 +32,13 @@ def save(state: Any, file: File) -> None:
 
     arrays: list[tuple[str, Any]] = []
     structure = _encoded(state, [], arrays)
-    partial = Path(f"{os.fspath(file)}.partial")
-    try:
-        with h5py.File(partial, "w") as stored:
-            stored.attrs.update(format=_FORMAT, format_version=_FORMAT_VERSION)
-            stored["structure"] = json.dumps(structure)
-            for number, (key, array) in enumerate(arrays):
-                stored.create_dataset(f"arrays/{number}", data=array).attrs["key"] = key
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
+    image = io.BytesIO()
+    with h5py.File(image, "w") as stored:
+        stored.attrs.update(format=_FORMAT, format_version=_FORMAT_VERSION)
+        stored["structure"] = json.dumps(structure)
+        for number, (key, array) in enumerate(arrays):
+            stored.create_dataset(f"arrays/{number}", data=array).attrs["key"] = key
+    core.write_or_rescue(file, image.getvalue())
 
 
 def load(file: File, map_location: Any = None) -> Any:
@@ -51,13 +50,15 @@ def load(file: File, map_location: Any = None) -> Any:
         if zipfile.is_zipfile(file):
             return torch.load(file, weights_only=True)
         with h5py.File(file, "r") as stored:
-            form = stored.attrs.get("format"), stored.attrs.get("format_version")
-            if form != (_FORMAT, _FORMAT_VERSION):
-                raise ValueError(f"it is no {_FORMAT} of format version {_FORMAT_VERSION}")
+            if stored.attrs.get("format") != _FORMAT:
+                raise ValueError(f"it is no {_FORMAT}")
+            core.require_known_version(file, int(stored.attrs["format_version"]), _FORMAT_VERSION)
             return _decoded(json.loads(_dataset(stored, "structure")), stored, 0)
+    except Error:
+        raise
     except Exception as error:  # Of h5py, JSON or PyTorch: each has its own for a damaged file.
         cause = f"{os.fspath(file)}: cannot be loaded: {error}"
-        raise bad_input(cause, "give a file that `cbtorch.save` of this release wrote") from None
+        raise bad_input(cause, "give a file that `cbtorch.save` wrote") from None
 
 
 def _encoded(value: Any, path: list[str], arrays: list[tuple[str, Any]]) -> Any:

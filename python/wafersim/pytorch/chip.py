@@ -33,7 +33,7 @@ class Chip:
         run.check(model, FLOW)
         folder = self.workdir / "first_step"
         set_keys(model.job, {"run.model_dir": folder, "run.compile_dir": folder})
-        return Device(model, threads_of({"threads": run.options.threads}))
+        return Device(model, threads_of({"threads": run.options.threads}), is_reported=False)
 
 
 def arrays_of(weights: Iterable[Weight]) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import torch
 from torch.optim import Optimizer
 
 from wafersim.errors import bad_input
+from wafersim.native import core
 from wafersim.places import caller
 from wafersim.pytorch.backend import backend
 from wafersim.pytorch.nests import map_nest
@@ -114,9 +115,10 @@ class GradScaler:
         return {"format_version": _FORMAT_VERSION, **state}
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        if state.get("format_version") != _FORMAT_VERSION:
+        if not isinstance(version := state.get("format_version"), int):
             cause = f"{caller()}: that is not the state of one of wafersim's GradScalers"
             raise bad_input(cause, "pass what `state_dict()` gave")
+        core.require_known_version(f"{caller()}: the scaler's state", version, _FORMAT_VERSION)
         if self._is_dynamic:
             self._scale = self._clamped(_positive("loss_scale", state["loss_scale"], 1))
             self.counts = int(state["steps"]), int(state["overflows"])

@@ -1,5 +1,6 @@
 """The worker that fetches a Session's batches."""
 
+import contextlib
 import queue
 import random
 import threading
@@ -40,10 +41,11 @@ class Streamer:
         self._is_ended = False
         try:
             workdir.mkdir(parents=True, exist_ok=True)
-            self._log("started")
+            self._log_file.touch()
         except OSError as error:
             cause = f"the streamer cannot work in {workdir}: {error.strerror}"
             raise bad_input(cause, "give `initialize` another service_workdir") from None
+        self._log("started")
         self._worker = threading.Thread(target=self._work, name=_THREAD, daemon=True)
         self._worker.start()
 
@@ -113,7 +115,8 @@ class Streamer:
         return TimeoutError(f"{cause}\n  fix: {fix}")
 
     def _log(self, event: str) -> None:
-        with self._log_file.open("a") as log:
+        """A full disk is no reason to stop the training."""
+        with contextlib.suppress(OSError), self._log_file.open("a") as log:
             print(time.strftime("%Y-%m-%d %H:%M:%S"), event, file=log)
 
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wafersim.errors import Error
+from wafersim.native import core
 from wafersim.script import run as script_run
 from wafersim.script.imports import install_import_paths
 from wafersim.script.options import Options, parse_options
@@ -56,6 +57,8 @@ def main(words: Sequence[str]) -> int:
     options = parse_options(words)
     script = os.path.abspath(options.script)
     try:
+        if options.json_out is not None:
+            core.prepare_place_for(options.json_out)
         run = script_run.begin(options)
         error = _execute(options)
         if run.forgives_errors and not isinstance(

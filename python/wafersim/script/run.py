@@ -117,7 +117,7 @@ class ScriptRun:
             self.publish(model.job.run(self._threads, False), model)
             raise Stop
         recording = Recording(model.graph.batch) if self.options.diagnose and is_reported else None
-        device = Device(model, self._threads, recording)
+        device = Device(model, self._threads, recording, is_reported)
         self._devices[device] = flow if is_reported else None
         return device
 

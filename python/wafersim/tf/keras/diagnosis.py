@@ -42,7 +42,7 @@ def diagnose(model: Any, batch: Any, **flags: Any) -> Result:
     traced = program.model({"run.on_rule_error": "continue", **policy})
     apply_flags(traced.job, flags)
     threads, recording = threads_of(flags), Recording(program.batch)
-    device = Device(traced, threads, recording)
+    device = Device(traced, threads, recording, is_reported=False)
     for step in range(flags.get("steps") or 1):
         rate = program.optimizer.rate(step, True) if program.optimizer else None
         program.run(device, arrays, rate)

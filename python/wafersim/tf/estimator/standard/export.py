@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from wafersim.errors import bad_input
+from wafersim.native import core
 from wafersim.tf.estimator.standard.model_graph import ModelGraph
 
 v1 = tf.compat.v1
@@ -45,10 +47,25 @@ def _named(tensors: Any, default: str) -> Mapping[str, Any]:
 def store(
     model: ModelGraph, receiver: ServingInputReceiver, checkpoint: str, base: str, as_text: bool
 ) -> bytes:
-    """Gives its folder, which is named after the time."""
-    stamp = int(time.time())
-    while os.path.exists(folder := os.path.join(base, str(stamp))):
-        stamp += 1
+    """Gives its folder, which is named after the time. A server never sees a part of it."""
+    hidden = core.TemporaryFolder(base)
+    try:
+        _build(model, receiver, checkpoint, os.fspath(hidden.path / "model"), as_text)
+        stamp = int(time.time())
+        while os.path.exists(folder := os.path.join(base, str(stamp))):
+            stamp += 1
+        os.rename(hidden.path / "model", folder)
+    except tf.errors.ResourceExhaustedError:
+        cause = f"{base}: the model cannot be exported: the disk is full"
+        raise bad_input(cause, "free some space, or choose a folder on another disk") from None
+    finally:
+        del hidden
+    return os.fsencode(folder)
+
+
+def _build(
+    model: ModelGraph, receiver: ServingInputReceiver, checkpoint: str, folder: str, as_text: bool
+) -> None:
     outputs = {name: each.outputs for name, each in (model.spec.export_outputs or {}).items()}
     outputs.setdefault("serving_default", next(iter(outputs.values()), model.spec.predictions))
     with model.graph.as_default(), v1.Session() as session:
@@ -63,4 +80,3 @@ def store(
             session, [tf.saved_model.SERVING], signatures, main_op=v1.tables_initializer()
         )
         builder.save(as_text)
-    return os.fsencode(folder)

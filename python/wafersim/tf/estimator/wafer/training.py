@@ -1,7 +1,6 @@
 """Training on the simulator, with TensorFlow's checkpoints."""
 
 import math
-import os
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -9,7 +8,8 @@ from pathlib import Path
 import tensorflow as tf
 
 from wafersim.device import Device
-from wafersim.tf.estimator.standard.host import CHECKPOINT, Work, recover_checkpoints
+from wafersim.tf.estimator.standard.host import Work, recover_checkpoints
+from wafersim.tf.estimator.wafer import checkpoints
 from wafersim.tf.estimator.wafer.program import Program
 from wafersim.tf.estimator.wafer.state import State
 from wafersim.tf.estimator.walk import Tensor, uncast
@@ -39,6 +39,7 @@ class Training:
 
     def run(self) -> None:
         """What it has learnt is kept if it is interrupted, but not if it diverges."""
+        checkpoints.remove_unfinished(self._work.folder)
         recover_checkpoints(self._host.saver, self._work.folder)
         self._state.send(self._first)
         self._tell_listeners("begin")
@@ -93,9 +94,8 @@ class Training:
         self._state.receive(step)
         self._tell_listeners("before_save", session, step)
         before = set(self._host.saver.last_checkpoints)
-        prefix = os.path.join(self._work.folder, CHECKPOINT)
         with self._program.model.graph.as_default():
-            path = self._host.saver.save(session, prefix, step, write_meta_graph=False)
+            path = checkpoints.save(self._host.saver, session, self._work.folder, step)
         v1.logging.info("Saved the checkpoint %s.", path)
         self._saved = step
         own = self._device.save_checkpoint()

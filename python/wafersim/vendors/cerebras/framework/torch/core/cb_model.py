@@ -1,11 +1,14 @@
 """`cm`. There is one process, which is the master, the streamer and the receiver."""
 
+import io
+import os
 import time
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
+from wafersim.native import core
 from wafersim.pytorch.backend import backend
 from wafersim.pytorch.nests import leaves
 from wafersim.pytorch.session import add_step_closure as add_step_closure
@@ -86,9 +89,15 @@ def save(
     global_master: bool = False,
     post_transfer_callback: Callable[[Any], Any] | None = None,
 ) -> None:
-    """In the format of `torch.save`."""
+    """In the format of `torch.save`. A path is written whole or not at all."""
     state = plain(data)
-    torch.save(post_transfer_callback(state) if post_transfer_callback else state, file_or_path)
+    state = post_transfer_callback(state) if post_transfer_callback else state
+    if not isinstance(file_or_path, str | os.PathLike):
+        torch.save(state, file_or_path)
+        return
+    image = io.BytesIO()
+    torch.save(state, image)
+    core.write_or_rescue(file_or_path, image.getvalue())
 
 
 class RateTracker:
