@@ -8,6 +8,7 @@
 
 #include "base/csv.h"
 #include "base/error.h"
+#include "base/format_version.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -88,9 +89,11 @@ struct PointColumns {
 };
 
 PointsTable::Row read_point_row(const CsvTable& csv, size_t row, const PointColumns& columns) {
-  if (columns.version && value_in(csv, row, *columns.version) != kStudyFormatVersion) {
-    refuse_table(csv.origin(row),
-                 fmt::format("the row does not have format version {}", kStudyFormatVersion));
+  if (columns.version) {
+    const Json version = value_in(csv, row, *columns.version);
+    if (!version.is_number_integer())
+      refuse_table(csv.origin(row), "the row has no format version");
+    require_known_version(csv.origin(row).source, version, kStudyFormatVersion);
   }
   const std::string_view name = csv.cell(row, columns.status);
   const auto* const status = std::ranges::find(kStatusNames, name);

@@ -6,7 +6,7 @@
 #include "base/format_version.h"
 #include "base/hdf5.h"
 
-// Every stored file says which version of its format it has. docs/releases.md says how to change
+// Every stored file says which version of its format it has. docs/storage.md says how to change
 // one.
 
 namespace wafersim {

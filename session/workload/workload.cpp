@@ -6,9 +6,11 @@
 #include <limits>
 
 #include "base/chip_file.h"
+#include "base/format_version.h"
 #include "base/yaml_tree.h"
 #include "session/waves/vcd.h"
 #include "session/workload/foreign.h"
+#include "session/workload/format.h"
 #include "session/workload/grid.h"
 #include "session/workload/kernel_settings.h"
 #include "session/workload/rules.h"
@@ -123,6 +125,10 @@ struct Outline {
         chip_changes(top.find("arch")),
         run(top.section("run")) {
     top.text("description", "");  // For people, and for `wafersim list`.
+    if (const auto version = top.find("format_version")) {
+      require_known_version(version->origin().source, version->integer(1, kMostInteger),
+                            kWorkloadFormatVersion);
+    }
   }
 
   Chip read_chip(RouterKind needed) {

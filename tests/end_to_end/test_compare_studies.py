@@ -56,7 +56,7 @@ def test_a_point_that_no_longer_runs_fails(wafersim):
     [
         (lambda table: table[:-20], "new.csv:5: "),
         (lambda table: table.replace(b",ok,", b",fine,"), "new.csv:2: unknown status"),
-        (lambda table: table.replace(b",1\n", b",2\n"), "format version 1"),
+        (lambda table: table.replace(b",1\n", b",2\n"), "has format version 2"),
         (lambda table: table.splitlines()[0], "has no points"),
         (lambda table: b"step,loss\n0,1.5\n", "nothing to compare: base has a study"),
     ],

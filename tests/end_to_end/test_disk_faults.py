@@ -106,6 +106,8 @@ def test_a_kill_in_each_write_leaves_whole_files_and_the_next_run_clears_up(wafe
         assert_whole(disk, sound)
         assert wafersim(*command).returncode == 0
         assert set(lasting(files_in(disk)).values()) >= set(lasting(sound).values())
+        if (disk / "diagnosis").exists():  # It took the killed one's losses for a run's.
+            wafersim.result(*TRAIN, "--timing-only")
         assert litter_in(disk) + litter_in(disk.with_name("spare")) == []
     assert moment > files
 
