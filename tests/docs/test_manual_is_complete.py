@@ -64,7 +64,8 @@ def test_each_key_of_a_result_is_in_the_manual():
 
 def test_each_rule_of_a_finding_is_in_the_manual():
     sources = ["session/**/*.cpp", "session/**/*.h", "cli/**/*.cpp", "python/wafersim/*/**/*.py"]
-    rules = {name: file for name, file in literals(["KEY"], sources).items() if "-" in name[:-1]}
+    names = literals(["KEY"], sources)
+    rules = {name: names[name] for name in names if re.fullmatch(r"\w+(-\w+)+", name)}
     assert {"steps-skipped", "does-not-fit", "static-graph", "no-hooks"} <= rules.keys()
     not_rules = {"utf-8", "site-packages", "dist-packages"}
     assert missing(rules, PAGES).keys() - not_rules == set()
