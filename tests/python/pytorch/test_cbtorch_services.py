@@ -98,7 +98,7 @@ def test_a_checkpoint_holds_no_objects_and_has_a_version(tmp_path):
     assert checkpoint.load(file) == {"step": 1}
     with h5py.File(file, "r+") as stored:
         stored.attrs["format_version"] = 2
-    with pytest.raises(InputError, match="format version 1"):
+    with pytest.raises(InputError, match="has format version 2"):
         checkpoint.load(file)
 
 
