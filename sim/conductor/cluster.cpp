@@ -14,34 +14,34 @@ Cluster::Cluster(const Chip& chip, int chips) : chip_(chip) {
   }
 }
 
-/// An all-gather takes the steps of a reduce-scatter backwards, and so as long.
-double Cluster::cycles_of(const Exchange& exchange) const {
-  const size_t dimensions = sides_.size();
-  std::vector<double> parts(
-      dimensions, static_cast<double>(exchange.bytes) / static_cast<double>(2 * dimensions));
-  double seconds = 0;
-  for (size_t phase = 0; phase < dimensions; ++phase) {
-    double slowest = 0;
-    for (size_t part = 0; part < dimensions; ++part) {
-      const int side = sides_[(part + phase) % dimensions];
-      slowest = std::max(slowest, seconds_round_ring(side, parts[part]));
-      parts[part] /= side;
+/// In each step of a reduce-scatter a chip sends one piece to the next, which adds its own and
+/// sends that on in turn. Only its own piece goes on to the next ring. An all-gather goes back that
+/// way.
+std::vector<Journey> Cluster::journeys_of(const Exchange& exchange) const {
+  const int dimensions = static_cast<int>(sides_.size());
+  const int links = 2 * dimensions;
+  std::vector<Journey> journeys(links);
+  for (int first = 0; first < links; ++first) {
+    int64_t words = ceil_div(exchange.bytes, int64_t{links} * kWaveletBytes);
+    for (int lap = 0; lap < dimensions; ++lap) {
+      const int link = (first + 2 * lap) % links;
+      const int chips = sides_[link / 2];
+      words = ceil_div(words, chips);
+      journeys[first].push_back({link, chips - 1, words * kWaveletBytes});
     }
-    seconds += slowest;
+    if (exchange.kind == Exchange::Kind::all_gather) std::ranges::reverse(journeys[first]);
   }
-  return std::ceil(seconds * chip_.clock_hz);
+  return journeys;
 }
 
-/// In each step a chip sends one piece to the next, which adds its own and sends that on in turn.
-double Cluster::seconds_round_ring(int chips, double bytes) const {
-  const ClusterSpec& links = chip_.cluster;
-  const double piece = std::ceil(bytes / chips / kWaveletBytes) * kWaveletBytes;
-  double arrival = 0;
-  for (int step = 1; step < chips; ++step) {
-    const double sent = arrival + piece / links.link_bytes_per_second;
-    arrival = sent + links.link_latency_seconds;
-  }
-  return arrival;
+Cycle Cluster::cycles_of(const Exchange& exchange) {
+  const std::pair key(exchange.kind, exchange.bytes);
+  if (const auto known = timed_.find(key); known != timed_.end()) return known->second;
+  ClusterLinks links(chip_, journeys_of(exchange));
+  Clock clock;
+  clock.attach("cluster_links", links);
+  clock.run();
+  return timed_[key] = links.last_arrival();
 }
 
 }  // namespace wafersim

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <map>
+#include <utility>
 #include <vector>
 
 #include "base/chip.h"
+#include "sim/conductor/cluster_links.h"
 #include "sim/program.h"
 
 namespace wafersim {
@@ -18,13 +21,15 @@ class Cluster {
 
   /// The data goes in equal parts, two for each dimension, which start round its rings in opposite
   /// directions. Each part then goes on to the next dimension, so all links are busy at once.
-  double cycles_of(const Exchange& exchange) const;
+  std::vector<Journey> journeys_of(const Exchange& exchange) const;
+
+  /// Sends it over the links, on a Clock of its own: the cores wait, so nothing else is on them.
+  Cycle cycles_of(const Exchange& exchange);
 
  private:
-  double seconds_round_ring(int chips, double bytes) const;
-
   const Chip& chip_;
   std::vector<int> sides_;
+  std::map<std::pair<Exchange::Kind, int64_t>, Cycle> timed_;
 };
 
 }  // namespace wafersim

@@ -54,10 +54,11 @@ void add_arrivals_of_code(const Program& program, const Sweep& sweep, const Chip
   }
 }
 
-double exchange_cycles(const Routine& routine, const Cluster& cluster, bool in_each_launch) {
+double exchange_cycles(const Routine& routine, Cluster& cluster, bool in_each_launch) {
   double cycles = 0;
   for (const Exchange& exchange : routine.exchanges) {
-    if (exchange.in_each_launch == in_each_launch) cycles += cluster.cycles_of(exchange);
+    if (exchange.in_each_launch != in_each_launch) continue;
+    cycles += static_cast<double>(cluster.cycles_of(exchange));
   }
   return cycles;
 }
@@ -65,7 +66,7 @@ double exchange_cycles(const Routine& routine, const Cluster& cluster, bool in_e
 /// Loads are asked for a turn ahead, so only the first load and the last store wait for HBM's
 /// latency.
 std::vector<BoundCycles> costs_of_kernels(const Program& program, const Chip& chip) {
-  const Cluster cluster(chip, program.sharing.systems);
+  Cluster cluster(chip, program.sharing.systems);
   std::vector<BoundCycles> costs;
   for (const Routine& routine : program.routines) {
     BoundCycles& cost = costs.emplace_back();
@@ -103,7 +104,7 @@ std::vector<BoundCycles> launch_costs(const Program& program, const Chip& chip) 
 std::vector<Cycle> first_waits(const Program& program, const Chip& chip) {
   std::vector<Cycle> waits(program.routines.size());
   if (program.has_hbm()) {
-    const Cluster cluster(chip, program.sharing.systems);
+    Cluster cluster(chip, program.sharing.systems);
     std::ranges::transform(program.routines, waits.begin(), [&](const Routine& routine) {
       return whole_cycles(exchange_cycles(routine, cluster, /*in_each_launch=*/false));
     });

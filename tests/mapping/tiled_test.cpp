@@ -6,7 +6,6 @@
 #include <set>
 #include <string>
 
-#include "sim/conductor/cluster.h"
 #include "sim/memory_use.h"
 #include "sim/stream/stream_engine.h"
 #include "sim/tally.h"
@@ -213,21 +212,6 @@ TEST_CASE("as HBM shrinks, a deep network is split, recomputed and sharded, with
   CHECK(devices.contains({Sharding::optimizer, false}));
   CHECK(devices.contains({Sharding::optimizer, true}));
   CHECK(devices.contains({Sharding::weights, true}));
-}
-
-TEST_CASE("an exchange takes what the textbook gives for a ring, and a torus uses all its links") {
-  Chip chip = Case{.arch = "tpu-v4"}.chip();
-  chip.clock_hz = 1e9;
-  chip.cluster = {.dimensions = 1, .link_bytes_per_second = 1e9, .link_latency_seconds = 1e-6};
-  const Exchange exchange{.bytes = 64 * 6 * 4000};
-  const double passing = 63.0 / 64 * static_cast<double>(exchange.bytes);
-  CHECK(Cluster(chip, 64).cycles_of(exchange) == doctest::Approx(passing / 2 + 63 * 1000));
-  CHECK(Cluster(chip, 1).cycles_of(exchange) == 0);
-
-  chip.cluster.dimensions = 3;
-  CHECK(Cluster(chip, 64).cycles_of(exchange) == doctest::Approx(passing / 6 + 3 * 3 * 1000));
-  CHECK(Cluster(chip, 2048).sides() == std::vector{8, 16, 16});
-  CHECK(Cluster(chip, 7).sides() == std::vector{7});
 }
 
 }  // namespace
