@@ -133,8 +133,8 @@ validated:
     sequence_length: [128, 128]
     systems: [1, 1]
     runs: 1
-    mean_error: 0.302
-    worst_error: 0.302
+    mean_error: 0.189
+    worst_error: 0.189
   weight_streaming:
     model: transformer
     mode: train

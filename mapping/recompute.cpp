@@ -40,7 +40,9 @@ class Checkpoints {
         discarded_(dataflow.tensors.size()) {
     trace_lives();
     find_candidates();
-    keep_what_crosses(choose_cuts(how));
+    const std::vector<Narrows> cuts = choose_cuts(how.stretches);
+    keep_what_crosses(cuts);
+    keep_products_after(cuts[ceil_div((std::ssize(cuts) - 1) * how.percent, 100)].after);
   }
 
   bool discards(TensorId tensor) const { return discarded_[tensor]; }
@@ -109,12 +111,12 @@ class Checkpoints {
   }
 
   /// The first is the start of the pass.
-  std::vector<Narrows> choose_cuts(Recomputation how) const {
+  std::vector<Narrows> choose_cuts(Stretches stretches) const {
     const std::vector<Narrows> narrows = find_narrows();
     std::vector<Narrows> cuts{{.after = kNever}};
     for (size_t i = 0; i + 1 < narrows.size(); ++i) {
       const int64_t spared = narrows[i].saved - cuts.back().saved;
-      if (spared > 0 && spared >= static_cast<int64_t>(how.stretches) * narrows[i].width &&
+      if (spared > 0 && spared >= static_cast<int64_t>(stretches) * narrows[i].width &&
           narrows[i].width <= narrows[i + 1].width) {
         cuts.push_back(narrows[i]);
       }
@@ -124,7 +126,6 @@ class Checkpoints {
                                   cuts.back().saved - cuts[cuts.size() - 2].saved) {
       cuts.pop_back();
     }
-    cuts.resize(1 + ceil_div((std::ssize(cuts) - 1) * how.percent, 100));
     return cuts;
   }
 
@@ -137,6 +138,16 @@ class Checkpoints {
           discarded_[output.tensor] = false;
         }
       }
+    }
+  }
+
+  void keep_products_after(int last_repeated) {
+    const auto is_weight = [&](const Access& in) { return !dataflow_.tensors[in.tensor].batched; };
+    for (int index = last_repeated + 1; index < backward_; ++index) {
+      const Primitive& primitive = dataflow_.primitives[index];
+      if (primitive.kind != Primitive::Kind::map &&
+          std::ranges::any_of(primitive.inputs, is_weight))
+        discarded_[primitive.outputs[0].tensor] = false;
     }
   }
 

@@ -12,8 +12,9 @@ enum class Stretches : uint8_t { short_ones = 3, long_ones = 12 };
 
 struct Recomputation {
   Stretches stretches = Stretches::short_ones;
-  int percent =
-      100;  ///< Of the stretches, from the first. Later ones wait less for their gradients.
+  /// Of the stretches, from the first, that repeat everything. Later ones wait less for their
+  /// gradients, so they keep the products with weights and repeat only the cheap work between.
+  int percent = 100;
 
   auto operator<=>(const Recomputation&) const = default;
 };

@@ -73,12 +73,14 @@ Program Assembler::finish() && {
 }
 
 Program Assembler::finish_without_colours() && {
-  // A round starts with the stages passing on what the last one made, neighbour by neighbour.
-  // Then all of them can work at once.
+  // In a round, the newest micro-batch goes through all the stages, and where it passes from one to
+  // the next, older ones pass back. Then the stages work on those.
   std::ranges::stable_sort(routines_, {}, [&](const std::pair<int, Routine>& entry) {
     const auto& [sweep, routine] = entry;
-    const bool passes_on = program_.sweeps[sweep].over_samples && routine.zones.size() > 1;
-    return std::tuple(sweep, !passes_on, passes_on ? std::ranges::min(routine.zones) : 0);
+    if (!program_.sweeps[sweep].over_samples) return std::tuple(sweep, false, 0, false);
+    const bool passes_on = routine.zones.size() > 1;
+    return std::tuple(sweep, routine.lag > 0 && !passes_on, std::ranges::min(routine.zones),
+                      passes_on);
   });
   program_.routines.reserve(routines_.size());
   for (auto& [sweep, routine] : routines_) {

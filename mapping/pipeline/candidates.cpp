@@ -8,16 +8,19 @@
 #include <limits>
 #include <numeric>
 
-#include "mapping/code/code_space.h"
+#include "mapping/pipeline/equal_stages.h"
 #include "mapping/pipeline/lowering.h"
+#include "mapping/pipeline/strips.h"
 
 namespace wafersim {
 namespace {
 
 enum Axis : uint8_t { kColumns, kBands, kSamples, kWidth, kHeight, kRecomputes };
 
-/// The last stages have few micro-batches in flight, and may keep their activations.
-constexpr std::array kPercentsRecomputed{0, 100, 83, 66};
+/// From the most memory to the most work.
+constexpr std::array<Recomputing, 5> kRecomputings{
+    std::nullopt, Recomputation{.percent = 0}, Recomputation{.percent = 15},
+    Recomputation{.percent = 45}, Recomputation{.percent = 100}};
 
 /// 1, 2, 3 and so on, in steps that grow.
 std::vector<int> counts_up_to(int most) {
@@ -40,22 +43,58 @@ int place_of(double value, const std::vector<int>& ascending) {
   return static_cast<int>(std::min(found, ascending.end() - 1) - ascending.begin());
 }
 
-/// What a stage takes on a rectangle.
-struct Load {
-  std::map<int, double> cycles;  ///< By sweep; for one micro-batch in those over the samples.
-  int64_t bytes = 0;
+/// Micro-batches of about so many samples, whose lines or tokens fill the rows best.
+Sharing sharing_near(int64_t samples, int rows, const Groundwork& groundwork) {
+  constexpr double kNear = 1.2;
+  const int64_t batch = batch_size_of(groundwork.dataflow);
+  const auto sharing_of = [&](int64_t most) {
+    const int64_t micro_batches = ceil_div(batch, most);
+    return Sharing{ceil_div(batch, micro_batches), micro_batches};
+  };
+  Sharing best = sharing_of(samples);
+  if (samples == batch || samples > rows) return best;
 
-  double total_cycles() const {
-    double total = 0;
-    for (const auto& [sweep, part] : cycles) total += sweep % 2 == 1 ? part : 0;
-    return total;
+  std::map<TensorId, int64_t> counts;
+  for (TensorId id = 0; id < std::ssize(groundwork.dataflow.tensors); ++id) {
+    if (groundwork.dataflow.tensors[id].batched && !groundwork.timetable.uses[id].empty())
+      ++counts[groundwork.first_tensor_alike[id]];
   }
-};
+  const auto bytes_through_a_pe = [&](const Sharing& sharing) {
+    const Grain column{{0, 0, 1, rows}, sharing.samples};
+    double bytes = 0;
+    for (const auto& [kind, count] : counts)
+      bytes +=
+          static_cast<double>(count) * static_cast<double>(bytes_at_home(kind, column, groundwork));
+    return bytes * static_cast<double>(sharing.micro_batches);
+  };
+  double least = bytes_through_a_pe(best);
+  const auto wanted = static_cast<double>(samples);
+  for (auto size = static_cast<int64_t>(std::ceil(wanted / kNear)); size <= rows; ++size) {
+    size = rows / (rows / size);  // As many as have that number of rows each.
+    if (static_cast<double>(size) > wanted * kNear) break;
+    const double bytes = bytes_through_a_pe(sharing_of(size));
+    if (bytes < least) std::tie(least, best) = std::pair(bytes, sharing_of(size));
+  }
+  return best;
+}
 
-struct PipelinePlan {
-  std::vector<Stage> stages;
-  Floor floor;
-  Sharing sharing;
+/// Gives each column of stages room for the one with the most work.
+void share_out_width(PipelinePlan& plan, int width, const Groundwork& groundwork) {
+  std::vector<double> work(plan.floor.widths.size(), 1);
+  for (int stage = 0; stage < plan.floor.stages(); ++stage) {
+    double& most = work[plan.floor.column_of(stage)];
+    most = std::max(most, plan.stages[stage].work);
+  }
+  // Time falls in stairs, so a column that loses a few tiles may lose far more speed.
+  constexpr double kAlike = 1.1;
+  if (std::ranges::max(work) < kAlike * std::ranges::min(work)) std::ranges::fill(work, 1);
+  plan.floor.widths = in_proportion(work, width);
+  for (int& each : plan.floor.widths) each = used_part(plan.grain_of(each), groundwork).width;
+}
+
+struct WeighedPlan {
+  PipelinePlan plan;
+  std::vector<Load> loads;
 };
 
 class PipelineCandidates final : public Candidates {
@@ -75,7 +114,7 @@ class PipelineCandidates final : public Candidates {
   Cell size() const override {
     const auto length = [](const auto& list) { return static_cast<int>(list.size()); };
     return {length(counts_), length(counts_),  length(samples_),
-            length(widths_), length(heights_), trains_ ? length(kPercentsRecomputed) : 1};
+            length(widths_), length(heights_), trains_ ? length(kRecomputings) : 1};
   }
 
   /// Strips that take whole batches, or squarer stages that take parts, with and without
@@ -100,7 +139,7 @@ class PipelineCandidates final : public Candidates {
     };
     std::vector<Cell> cells{{at_most(stages, widths_[0]), 0, 0, 0, 0, 0},
                             squares(std::sqrt(stages), 0)};
-    if (trains_) cells.push_back(squares(std::min(std::sqrt(stages), 3.0), 1));
+    if (trains_) cells.push_back(squares(std::min(std::sqrt(stages), 3.0), 3));
     return cells;
   }
 
@@ -116,18 +155,17 @@ class PipelineCandidates final : public Candidates {
 
   std::optional<Estimate> estimate(const Cell& cell, SramBudget budget) override {
     Probe& probe = variants_.probe(recomputing_of(cell), budget);
-    const std::optional<PipelinePlan> plan = plan_of(cell, probe);
-    if (!plan) return std::nullopt;
-    Estimate estimate{.pes = plan->floor.size().area()};
+    const std::optional<WeighedPlan> weighed = plan_of(cell, probe, budget);
+    if (!weighed) return std::nullopt;
+    const auto& [plan, loads] = *weighed;
+    Estimate estimate{.pes = plan.floor.size().area(), .bytes = most_bytes(loads)};
     std::map<int, std::pair<double, double>> sweeps;  // The slowest stage, and all together.
-    for (int stage = 0; stage < plan->floor.stages(); ++stage) {
-      const Load load = load_of(*plan, stage, plan->floor.area_of(stage).width, probe);
-      estimate.bytes = std::max(estimate.bytes, load.bytes);
+    for (const Load& load : loads) {
       for (const auto& [sweep, cycles] : load.cycles) {
         sweeps[sweep] = {std::max(sweeps[sweep].first, cycles), sweeps[sweep].second + cycles};
       }
     }
-    const auto micro_batches = static_cast<double>(plan->sharing.micro_batches);
+    const auto micro_batches = static_cast<double>(plan.sharing.micro_batches);
     for (const auto& [sweep, cycles] : sweeps) {
       const auto [slowest, all] = cycles;
       // Without gradients to wait for, the next step fills the pipeline as this one leaves it.
@@ -137,26 +175,15 @@ class PipelineCandidates final : public Candidates {
     // Fewer stages than were asked for will do only where no more are to be had.
     constexpr double kReluctance = 1e3;
     estimate.cycles *=
-        std::pow(kReluctance, std::max(task_.options.least_stages - plan->floor.stages(), 0));
+        std::pow(kReluctance, std::max(task_.options.least_stages - plan.floor.stages(), 0));
     return estimate;
   }
 
   Program build(const Cell& cell, SramBudget budget) override {
     Probe& probe = variants_.probe(recomputing_of(cell), budget);
-    PipelinePlan plan = plan_of(cell, probe).value();
-    const auto time_of = [&](int column, int width) {
-      double slowest = 0;
-      for (int stage = 0; stage < plan.floor.stages(); ++stage) {
-        if (plan.floor.column_of(stage) != column) continue;
-        const Load load = load_of(plan, stage, width, probe);
-        if (load.bytes > budget.bytes) return std::numeric_limits<double>::infinity();
-        slowest = std::max(slowest, load.total_cycles());
-      }
-      return slowest;
-    };
-    if (plan.floor.widths.size() > 1 && !budget.is_frugal) {
-      balance_widths(plan.floor.widths, static_cast<int>(widths_[cell[kWidth]]), time_of);
-    }
+    PipelinePlan plan = plan_of(cell, probe, budget).value().plan;
+    if (plan.floor.widths.size() > 1 && !budget.is_frugal)
+      refine(plan, static_cast<int>(widths_[cell[kWidth]]), probe, budget);
     Program program = lower_to_pipeline(plan.stages, plan.floor, plan.sharing, probe, task_.chip);
     program.recomputes = program.dataflow.primitives.size() > task_.dataflow.primitives.size();
     return program;
@@ -183,77 +210,65 @@ class PipelineCandidates final : public Candidates {
   }
 
  private:
-  static Recomputing recomputing_of(const Cell& cell) {
-    return cell[kRecomputes] == 0
-               ? Recomputing()
-               : Recomputation{.percent = kPercentsRecomputed[cell[kRecomputes]]};
-  }
+  static Recomputing recomputing_of(const Cell& cell) { return kRecomputings[cell[kRecomputes]]; }
 
-  std::optional<PipelinePlan> plan_of(const Cell& cell, Probe& probe) const {
+  std::optional<WeighedPlan> plan_of(const Cell& cell, Probe& probe, SramBudget budget) const {
     const int columns = counts_[cell[kColumns]];
     const int bands = counts_[cell[kBands]];
     const auto width = static_cast<int>(widths_[cell[kWidth]]);
     const auto height = static_cast<int>(heights_[cell[kHeight]]);
     if (columns > width || bands > height) return std::nullopt;
-    const int64_t micro_batches = ceil_div(batch_, samples_[cell[kSamples]]);
-    PipelinePlan plan{.floor = {bands, height / bands, std::vector<int>(columns)},
-                      .sharing = {ceil_div(batch_, micro_batches), micro_batches}};
-    const StageCutter cutter(probe, {{0, 0, width / columns, height / bands}, plan.sharing.samples},
-                             plan.sharing);
-    if (plan.floor.stages() > std::max(cutter.most_stages(), 1)) return std::nullopt;
-    plan.stages = cutter.cut(plan.floor.stages());
+    const PipelinePlan outline{
+        .floor = {bands, height / bands, std::vector<int>(columns)},
+        .sharing = sharing_near(samples_[cell[kSamples]], height / bands, probe.groundwork())};
+    const Grain usual = outline.grain_of(width / columns);
+    const LayerChain chain(probe, usual, outline.sharing, task_.chip);
+    if (outline.floor.stages() > chain.links()) return std::nullopt;
+    const auto weigh = [&](const Cuts& cuts) {
+      WeighedPlan weighed{outline};
+      weighed.plan.stages = chain.stages_of(cuts);
+      share_out_width(weighed.plan, width, probe.groundwork());
+      weighed.loads = loads_of(weighed.plan, probe, task_.chip);
+      return weighed;
+    };
+    // In a single band, each stage has a width of its own to make up for an uneven cut.
+    if (bands == 1) return weigh(chain.even_cuts(columns));
 
-    std::vector<double> work(columns, 1);
-    for (int stage = 0; stage < plan.floor.stages(); ++stage) {
-      double& most = work[plan.floor.column_of(stage)];
-      most = std::max(most, plan.stages[stage].work);
+    const Cuts fastest = fastest_cuts(chain, outline.floor.stages());
+    WeighedPlan weighed = weigh(fastest);
+    constexpr double kWithinReach = 1.5;
+    const int64_t bytes = most_bytes(weighed.loads);
+    if (bytes <= budget.bytes ||
+        static_cast<double>(bytes) > kWithinReach * static_cast<double>(budget.bytes)) {
+      return weighed;
     }
-    plan.floor.widths = in_proportion(work, width);
-    for (int& each : plan.floor.widths) {
-      const Grain roomy{{0, 0, each, plan.floor.band_height}, plan.sharing.samples};
-      each = used_part(roomy, probe.groundwork()).width;
-    }
-    return plan;
+    const Burdens burdens(chain, probe, usual, outline.sharing, task_.chip.pe);
+    std::vector<int64_t> spare;
+    for (const Load& load : weighed.loads) spare.push_back(budget.bytes - load.bytes);
+    const std::optional<Cuts> fitting = cuts_that_fit(chain, burdens, fastest, spare);
+    return fitting ? weigh(*fitting) : weighed;
   }
 
-  Load load_of(const PipelinePlan& plan, int number, int width, Probe& probe) const {
-    const Groundwork& groundwork = probe.groundwork();
-    const Stage& stage = plan.stages[number];
-    const Grain grain{{0, 0, width, plan.floor.band_height}, plan.sharing.samples};
-    Load load{.bytes = task_.chip.pe.runtime_bytes};
-    std::vector<int64_t> scratch;
-    CodeSpace code(groundwork.first_layer_alike);
-    for (const int id : stage.primitives) {
-      const Effort& effort = probe.effort(id, grain, plan.sharing);
-      load.cycles[groundwork.timetable.sweep[id]] += effort.cycles;
-      const Primitive& primitive = groundwork.dataflow.primitives[id];
-      code.add(primitive.layer, effort.operations, primitive.expression);
-      scratch.push_back(effort.scratch_bytes);
-    }
-
-    std::vector<Stay> stays;
-    for (const Stage::Guest& guest : stage.guests) {
-      const Tensor& tensor = groundwork.dataflow.tensors[guest.stay.tensor];
-      Stay& stay = stays.emplace_back(guest.stay);
-      const int sweep = groundwork.timetable.sweep[stage.primitives[stay.first]];
-      stay.copies = std::min<int64_t>(guest.rounds, plan.sharing.micro_batches);
-      // Sums over several micro-batches are float32 until the last.
-      if (!tensor.batched && plan.sharing.micro_batches > 1 && sweep % 2 == 1) {
-        stay.copies = kFloat32.bytes() / tensor.format.bytes();
+  /// What is too slow to do for every candidate.
+  void refine(PipelinePlan& plan, int total_width, Probe& probe, SramBudget budget) const {
+    if (!trains_ && plan.floor.bands == 1) {
+      std::optional<PipelinePlan> strips = in_fastest_strips(plan, total_width, probe, task_.chip);
+      if (strips && strips->floor.stages() >= task_.options.least_stages &&
+          most_bytes(loads_of(*strips, probe, task_.chip)) <= budget.bytes) {
+        plan = *std::move(strips);
+        return;
       }
-      if (guest.arrives) {
-        const int64_t bytes = tensor.bytes() / batch_ * grain.samples;
-        const auto wavelets = static_cast<double>(bytes) / kWaveletBytes / grain.area.height;
-        // It takes the sender's time too, as what this stage sends takes its own.
-        load.cycles[sweep] += 2 * (wavelets + cycles_to_launch(grain.area, task_.chip) +
-                                   width * cycles_per_link(task_.chip));
-      }
-      if (guest.lasts || stay.copies > 1)
-        stay = {stay.tensor, 0, static_cast<int>(scratch.size()) - 1, stay.copies};
     }
-    load.bytes += code.operations() * task_.chip.pe.instruction_bytes +
-                  peak_of(stays, scratch, grain, groundwork);
-    return load;
+    balance_widths(plan.floor.widths, total_width, [&](int column, int width) {
+      double slowest = 0;
+      for (int stage = 0; stage < plan.floor.stages(); ++stage) {
+        if (plan.floor.column_of(stage) != column) continue;
+        const Load load = load_of(plan, stage, width, probe, task_.chip);
+        if (load.bytes > budget.bytes) return std::numeric_limits<double>::infinity();
+        slowest = std::max(slowest, load.cycles_over_samples());
+      }
+      return slowest;
+    });
   }
 
   MappingTask task_;

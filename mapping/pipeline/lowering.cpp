@@ -90,8 +90,9 @@ class PipelineLowering {
     if (holders_[tensor].try_emplace(stage).second) zones_[stage].make_home(tensor);
   }
 
-  /// From the nearest stage that has it, by way of those between: each keeps a skip connection for
-  /// a round. What all samples share goes once, before them. Returns when it arrived.
+  /// From the nearest stage that has it, by way of those between. Only the newest micro-batch goes
+  /// onwards within its round; any other takes a round for each stage. What all samples share goes
+  /// once, before them. Returns when it arrived.
   Moment bring(TensorId tensor, int stage, Slot slot) {
     std::map<int, Moment>& holders = holders_[tensor];
     const auto distance = [&](const auto& holder) { return std::abs(holder.first - stage); };
@@ -99,7 +100,8 @@ class PipelineLowering {
     if (!batched && slot.has_samples()) --slot.sweep;
     for (int from = std::ranges::min_element(holders, {}, distance)->first; from != stage;) {
       const int to = from + (stage > from ? 1 : -1);
-      slot.lag = batched ? holders[from].lag_in(slot.sweep) + 1 : 0;
+      const int lag = holders[from].lag_in(slot.sweep);
+      slot.lag = !batched || (lag == 0 && to > from) ? 0 : lag + 1;
       zones_[from].carry_to(zones_[to], tensor, slot);
       holders[to] = {slot.sweep, slot.lag};
       from = to;

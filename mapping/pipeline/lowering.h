@@ -9,8 +9,8 @@
 namespace wafersim {
 
 /// Gives each stage its rectangle, on which its weights stay. Micro-batches pass from stage to
-/// stage, one in each round, and their gradients pass back; when the last is back, every stage
-/// updates its weights.
+/// stage, and their gradients pass back; a stage takes one of each in turn. When the last is back,
+/// every stage updates its weights.
 Program lower_to_pipeline(const std::vector<Stage>& stages, const Floor& floor,
                           const Sharing& sharing, Probe& probe, const Chip& chip);
 

@@ -8,17 +8,20 @@
 namespace wafersim {
 namespace {
 
-/// Widths are tried in steps of this share, and up to so many steps past a width that failed: time
-/// falls in stairs, where a block gets one feature smaller.
-constexpr int kStepShare = 32;
+/// Widths are tried up to so many steps past one that failed: time falls in stairs, where a block
+/// gets one feature smaller.
 constexpr int kStepsAhead = 16;
 
-int step_of(int width) { return std::max(width / kStepShare, 1); }
 int total_of(const std::vector<int>& widths) {
   return std::accumulate(widths.begin(), widths.end(), 0);
 }
 
 }  // namespace
+
+int width_step(int width) {
+  constexpr int kShare = 32;
+  return std::max(width / kShare, 1);
+}
 
 int Floor::column_of(int stage) const {
   const int columns = static_cast<int>(widths.size());
@@ -54,10 +57,11 @@ void balance_widths(std::vector<int>& widths, int total,
   const int columns = static_cast<int>(widths.size());
   // The least width from here on with which a column takes less than `limit`.
   const auto least_width = [&](int column, int width, double limit) -> std::optional<int> {
-    for (int steps = 0; time_of(column, width) >= limit; width += step_of(width)) {
-      if (++steps > kStepsAhead || width + step_of(width) > total) return std::nullopt;
+    for (int steps = 0; time_of(column, width) >= limit; width += width_step(width)) {
+      if (++steps > kStepsAhead || width + width_step(width) > total) return std::nullopt;
     }
-    while (width > 1 && time_of(column, width - step_of(width)) < limit) width -= step_of(width);
+    while (width > 1 && time_of(column, width - width_step(width)) < limit)
+      width -= width_step(width);
     return width;
   };
   for (;;) {

@@ -22,6 +22,9 @@ struct Floor {
   Size size() const;
 };
 
+/// From a width to the next that is worth a try.
+int width_step(int width);
+
 /// Shares out `total` in proportion to the weights, but gives each at least 1.
 std::vector<int> in_proportion(std::span<const double> weights, int total);
 

@@ -40,15 +40,17 @@ void add_routine(Effort& effort, const Routine& routine, const Program& program,
     operations = std::max(operations, operations_of(tiles, program.code));
   }
   effort.cycles += std::max(busiest, host);
-  if (!routine.routes.empty()) effort.cycles += cycles_to_launch(program.zones[0].area, chip);
+  if (!routine.routes.empty())
+    effort.cycles += cycles_to_launch(program.zones[0].area, program.execution, chip);
   for (const Route& route : routine.routes) effort.cycles += latency_of(route, chip);
   effort.operations += operations;
 }
 
 }  // namespace
 
-double cycles_to_launch(const Rect& area, const Chip& chip) {
-  return (area.width + area.height) * chip.fabric.hop_latency + chip.fabric.route_switch_cycles;
+double cycles_to_launch(const Rect& area, Execution execution, const Chip& chip) {
+  const int barrier_hops = execution == Execution::pipeline ? 0 : area.width + area.height;
+  return barrier_hops * chip.fabric.hop_latency + chip.fabric.route_switch_cycles;
 }
 
 double cycles_per_link(const Chip& chip) {

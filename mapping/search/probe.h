@@ -68,8 +68,8 @@ struct Stay {
 int64_t peak_of(const std::vector<Stay>& stays, std::vector<int64_t> beside, const Grain& grain,
                 const Groundwork& groundwork);
 
-/// The cycles before tiles that are to exchange wavelets have all heard that they may start.
-double cycles_to_launch(const Rect& area, const Chip& chip);
+/// The cycles before tiles that are to exchange wavelets may start.
+double cycles_to_launch(const Rect& area, Execution execution, const Chip& chip);
 /// From a link of a chain taking an element to the next one taking it.
 double cycles_per_link(const Chip& chip);
 

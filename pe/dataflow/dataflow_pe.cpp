@@ -184,10 +184,19 @@ class DatapathTime {
            std::ceil(elements_ / places / adds(kFloat32));
   }
 
+  /// A link of a chain adds to all that passes. A tile that gathers adds only what it keeps.
+  double additions_on_the_way() const {
+    const double passing = instruction_.opcode == Opcode::join ? elements_ : 0;
+    if (!gathers(instruction_)) return passing;
+    const Buffer& sums = code_.buffers[instruction_.outputs[0].id];
+    const auto kept = static_cast<double>(element_count(sums.layout.block_shape(sums.shape)));
+    return passing + std::min(elements_, kept / static_cast<double>(instruction_.turns_carried));
+  }
+
   double transfer() const {
     const int additions = joins_per_element(instruction_);
     // Otherwise wavelets pass between the ramp and memory without the datapath.
-    if (instruction_.in_background()) return additions * elements_ / joins();
+    if (instruction_.in_background()) return additions_on_the_way() / joins();
     const Format from = instruction_.inputs[0].format;
     const Format to = instruction_.outputs[0].format;
     const double bytes = bytes_of_transfer();

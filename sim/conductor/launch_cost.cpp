@@ -88,9 +88,12 @@ std::vector<BoundCycles> launch_costs(const Program& program, const Chip& chip) 
   for (size_t id = 0; id < costs.size(); ++id) {
     const Routine& routine = program.routines[id];
     if (routine.routes.empty()) continue;
+    costs[id][Bottleneck::setup] = chip.fabric.route_switch_cycles;
+    // A pipeline is driven by its data. A control wavelet behind the last of a colour switches each
+    // router, and back-pressure holds whoever is early.
+    if (program.execution == Execution::pipeline) continue;
     // Word that all tiles are done gathers in the middle, and the word to go spreads from there.
     costs[id][Bottleneck::waiting] = 2 * crossing_cycles(program, routine, chip);
-    costs[id][Bottleneck::setup] = chip.fabric.route_switch_cycles;
     if (program.has_host_ports(routine)) {
       costs[id][Bottleneck::io] = tree_cycles(program.sharing.systems, chip);
     }

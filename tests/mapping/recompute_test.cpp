@@ -42,8 +42,8 @@ int64_t repeats_in(const Dataflow& dataflow) {
 }
 
 /// Whether a step leaves the same values and counts the same faults with recomputation.
-bool changes_nothing(const GraphRunner& runner) {
-  const Dataflow thrifty = with_recomputation(runner.dataflow);
+bool changes_nothing(const GraphRunner& runner, Recomputation how = {}) {
+  const Dataflow thrifty = with_recomputation(runner.dataflow, how);
   TensorValues plain = runner.values, repeated = runner.values;
   repeated.resize(thrifty.tensors.size());
   const RandomKey key{.seed = 1, .step = 2};
@@ -88,7 +88,7 @@ TEST_CASE("recomputation changes no value and no count of faults in deep dense g
     }
     const StepRunner runner(recipe_of(layers));
     with_repeats += repeats_in(with_recomputation(runner.dataflow)) > 0;
-    return changes_nothing(runner);
+    return changes_nothing(runner, {.percent = pick(0, 100)});
   }));
   CHECK(with_repeats > 30);
 }
@@ -101,6 +101,7 @@ TEST_CASE("nor does it in models with every kind of layer") {
     const StepRunner runner(recipe);
     with_repeats += repeats_in(with_recomputation(runner.dataflow)) > 0;
     CHECK(changes_nothing(runner));
+    CHECK(changes_nothing(runner, {.percent = 0}));
   }
   CHECK(with_repeats > 10);
 }
@@ -115,6 +116,20 @@ TEST_CASE("a residual network keeps its stream alone, and repeats no product tha
       with_recomputation(lower_to_primitives(residual_blocks(13).build().graph));
   CHECK(peak_bytes(longer) - peak_bytes(thrifty) == StepRecipe().batch * 8 * kFloat16.bytes());
   CHECK(repeats_in(longer) - repeats_in(thrifty) == 2);
+}
+
+TEST_CASE("stretches that keep their products repeat none, and still save memory") {
+  const Dataflow plain = lower_to_primitives(residual_blocks(12).build().graph);
+  const auto products_repeated = [&](int percent) {
+    return std::ranges::count_if(
+        with_recomputation(plain, {.percent = percent}).primitives, [](const Primitive& primitive) {
+          return primitive.is_repeat && primitive.kind == Primitive::Kind::contract;
+        });
+  };
+  CHECK(products_repeated(0) == 0);
+  CHECK(products_repeated(50) > 0);
+  CHECK(products_repeated(50) < products_repeated(100));
+  CHECK(peak_bytes(with_recomputation(plain, {.percent = 0})) < peak_bytes(plain) * 0.75);
 }
 
 TEST_CASE("a chain keeps every few layers") {

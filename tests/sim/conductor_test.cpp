@@ -311,14 +311,16 @@ TEST_CASE("a launch pays for its barrier, its routes, the tree and a new layer's
   }
   constexpr int kCrossing = 5 * 3 + 2 * 2;
   constexpr int kLaunch = 2 * kCrossing + 30;
-  CHECK(cost(0) == kLaunch);
+  // A pipeline has no barrier, and its code stays.
+  CHECK(cost(0) == 30);
   CHECK(cost(1) == 0);
+  CHECK(cost(2) == 0);
+  build.program.execution = Execution::weight_streaming;
   for (const auto& [systems, cycles] : {std::pair(2, 954), {4, 954}, {5, 1908}, {192, 3815}}) {
     build.program.sharing.systems = systems;
-    CHECK(cost(0) == kLaunch + cycles);
+    CHECK(cost(0) == kLaunch + kCrossing + 8 + cycles);
   }
   build.program.sharing.systems = 1;
-  build.program.execution = Execution::weight_streaming;
   CHECK(cost(0) == kLaunch + kCrossing + 8);
   CHECK(cost(1) == 0);
   CHECK(cost(2) == kCrossing + 4);
