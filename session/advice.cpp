@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/chip_file.h"
+#include "mapping/executions.h"
 #include "session/compiled_step.h"
 #include "sim/memory_use.h"
 
@@ -19,8 +20,8 @@ namespace {
 constexpr int64_t kMostBatchDivisor = 8;
 /// No shorter samples are tried.
 constexpr int64_t kFewestTokens = 128;
-/// The first figure for the SRAM may be only a lower bound.
-constexpr int kSramTries = 3;
+/// The first figure for the SRAM may be only a lower bound, and the second an estimate.
+constexpr int kSramTries = 4;
 
 /// A dotted key and its value in YAML.
 struct Change {
@@ -53,7 +54,9 @@ Outcome try_out(WorkloadDocument document, const Changes& changes) {
     const RunSettings& run = workload.run;
     if (run.stop_on_rule_error && has_error(check_rules(workload))) return {};
     const auto compiled = [&](Mode mode) {
-      return map_step(build_step_graph(workload, mode), workload).program;
+      const StepGraph step = build_step_graph(workload, mode);
+      return workload.chip.hbm.bytes > 0 ? map_step(step, workload).program
+                                         : fit_onto_wafer(step.graph, workload.chip, run.mapping);
     };
     const int64_t store_bytes = memory_use(compiled(run.mode)).store_bytes;
     // Training ends by scoring the weights.

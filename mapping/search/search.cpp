@@ -41,6 +41,11 @@ DoesNotFit out_of_sram(const Program& program, const MemoryUse& use, const Chip&
            .fix = "use more PEs, or PEs with more SRAM"}};
 }
 
+void require_fabric_resources(const Program& program, const Chip& chip) {
+  if (const std::optional<DoesNotFit> lack = lack_of_fabric_resources(program, chip))
+    throw DoesNotFit(*lack);
+}
+
 /// Some gains need two changes at once, such as more stages with smaller micro-batches.
 std::vector<Candidates::Cell> diagonal_neighbours(const Candidates::Cell& cell,
                                                   const Candidates::Cell& size) {
@@ -166,21 +171,44 @@ double Search::estimated_cycles() {
 }
 
 TimedProgram Search::finish() {
+  if (std::optional<Built> built = build_fastest())
+    return choose_finalist(built->cell, std::move(built->program));
+  return timed(last_resort(most_frugal()));
+}
+
+Program Search::first_that_fits() {
+  if (std::optional<Built> built = build_fastest()) return std::move(built->program);
+  const Cell cell = most_frugal();
+  if (const auto& least = estimate(cell); least && is_far_too_large(least->bytes, chip_)) {
+    throw DoesNotFit(fmt::format("a PE needs about {} bytes of SRAM", least->bytes),
+                     {.needed_bytes = least->bytes, .available_bytes = chip_.pe.sram_bytes});
+  }
+  return last_resort(cell);
+}
+
+/// Nothing if SRAM is too short for speed.
+std::optional<Search::Built> Search::build_fastest() {
   if (const std::optional<DoesNotFit> miss = candidates_.hopeless()) throw DoesNotFit(*miss);
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const Cell cell = polished(fastest());
     if (!seems_to_fit(cell)) break;
     Program program = candidates_.build(cell, budget_);
     const int64_t needed = sram_needed(program);
-    if (needed <= chip_.pe.sram_bytes) return choose_finalist(cell, std::move(program));
+    if (needed <= chip_.pe.sram_bytes) {
+      require_fabric_resources(program, chip_);
+      return Built{cell, std::move(program)};
+    }
     set_budget({estimate(cell).value().bytes * chip_.pe.sram_bytes / needed});
   }
-  return last_resort();
+  return std::nullopt;
+}
+
+TimedProgram Search::timed(Program program) const {
+  StepTiming timing = time_by_stream(program, chip_);
+  return {std::move(program), std::move(timing)};
 }
 
 TimedProgram Search::choose_finalist(const Cell& fastest, Program first) {
-  if (const std::optional<DoesNotFit> lack = lack_of_fabric_resources(first, chip_))
-    throw DoesNotFit(*lack);
   const size_t affordable =
       std::min(kInstructionsToTime / first.code.instructions.size(), kMostFinalists);
   std::vector<Cell> cells = runners_up(fastest, std::max<size_t>(affordable, 2) - 2);
@@ -191,15 +219,11 @@ TimedProgram Search::choose_finalist(const Cell& fastest, Program first) {
   if (saves && std::ranges::count(cells, smallest) == 0) cells.push_back(smallest);
 
   std::vector<TimedProgram> finalists;
-  const auto enter = [&](Program program) {
-    StepTiming timing = time_by_stream(program, chip_);
-    finalists.push_back({std::move(program), std::move(timing)});
-  };
-  enter(std::move(first));
+  finalists.push_back(timed(std::move(first)));
   for (const Cell& cell : cells) {
     Program program = candidates_.build(cell, budget_);
     if (sram_needed(program) <= chip_.pe.sram_bytes && !lack_of_fabric_resources(program, chip_)) {
-      enter(std::move(program));
+      finalists.push_back(timed(std::move(program)));
     }
   }
   const double limit =
@@ -212,17 +236,19 @@ TimedProgram Search::choose_finalist(const Cell& fastest, Program first) {
   }));
 }
 
-/// The program that needs the least SRAM. It does not depend on how much there is, so a chip with
-/// what it needs will find it again.
-TimedProgram Search::last_resort() {
+/// The cell that needs the least SRAM. It does not depend on how much there is, so a chip with what
+/// it needs will find it again.
+Search::Cell Search::most_frugal() {
   set_budget({.bytes = 0, .is_frugal = true});
-  Program program = candidates_.build(fastest(), budget_);
+  return fastest();
+}
+
+Program Search::last_resort(const Cell& cell) {
+  Program program = candidates_.build(cell, budget_);
   const MemoryUse use = memory_use(program);
   if (use.peak_bytes_per_pe > chip_.pe.sram_bytes) throw out_of_sram(program, use, chip_);
-  if (const std::optional<DoesNotFit> lack = lack_of_fabric_resources(program, chip_))
-    throw DoesNotFit(*lack);
-  StepTiming timing = time_by_stream(program, chip_);
-  return {std::move(program), std::move(timing)};
+  require_fabric_resources(program, chip_);
+  return program;
 }
 
 }  // namespace wafersim
