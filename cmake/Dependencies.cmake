@@ -49,6 +49,10 @@ endif()
 # Debian builds SystemC as C++17, and its headers refuse to link under any other name for that.
 set_property(TARGET PkgConfig::systemc APPEND PROPERTY
              INTERFACE_COMPILE_DEFINITIONS SC_CPLUSPLUS=201703L)
+# Debian 13's ONNX has its targets in a namespace, and Debian 12's does not.
+if(TARGET ONNX::onnx_proto AND NOT TARGET onnx_proto)
+  add_library(onnx_proto ALIAS ONNX::onnx_proto)
+endif()
 
 # The mapper makes and drops millions of short lists, on which glibc's allocator takes as long as
 # all else. Only programs link this: a library must leave the choice to the process that loads it,
@@ -56,8 +60,4 @@ set_property(TARGET PkgConfig::systemc APPEND PROPERTY
 add_library(wafersim_allocator INTERFACE)
 if(NOT WAFERSIM_SANITIZERS)
   target_link_libraries(wafersim_allocator INTERFACE PkgConfig::jemalloc)
-endif()
-# Debian 13's ONNX has its targets in a namespace, and Debian 12's does not.
-if(TARGET ONNX::onnx_proto AND NOT TARGET onnx_proto)
-  add_library(onnx_proto ALIAS ONNX::onnx_proto)
 endif()

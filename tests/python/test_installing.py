@@ -34,6 +34,7 @@ def test_a_missing_library_is_named_with_its_package(tmp_path):
 def test_the_build_names_all_missing_packages(tmp_path):
     done = call(
         "cmake", "-S", ROOT, "-B", tmp_path, "-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON",
+        "-DPKG_CONFIG_USE_CMAKE_PREFIX_PATH=OFF",
         folder=tmp_path, PKG_CONFIG_LIBDIR=str(tmp_path), PKG_CONFIG_PATH="",
     )  # fmt: skip
     assert done.returncode != 0
