@@ -133,12 +133,12 @@ class Session:
         if not isinstance(error, Exception) or isinstance(error, Error):
             return False
         is_cut = self._empty_epochs > 0 or (self._is_used_up and isinstance(error, StopIteration))
-        has_stepped = backend.has_updated or (backend.mode == "eval" and bool(backend.programs))
-        if is_cut or (backend.is_dry and has_stepped):
+        if is_cut:
             what = traceback.format_exception_only(error)[-1].strip()
             print(f"wafersim: the shortened loop ended with {what}", file=sys.stderr)
             return True
-        return False
+        has_stepped = backend.has_updated or (backend.mode == "eval" and bool(backend.programs))
+        return backend.is_dry and has_stepped and current().excuses(error)
 
     def _finish(self) -> None:
         run = current()

@@ -61,9 +61,7 @@ def main(words: Sequence[str]) -> int:
             core.prepare_place_for(options.json_out)
         run = script_run.begin(options)
         error = _execute(options)
-        if run.forgives_errors and not isinstance(
-            error, script_run.Stop | Error | KeyboardInterrupt
-        ):
+        if run.forgives_errors and run.excuses(error):
             error = None
         status = _exit_status_of(error, script)
         run.finish(error)

@@ -3,22 +3,40 @@
 import json
 import sys
 import time
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from wafersim.device import Device
-from wafersim.errors import Error, error_of
+from wafersim.errors import Error, Rejected, error_of
 from wafersim.faults import Advice, diagnose_recording
 from wafersim.flags import apply_flags, threads_of
 from wafersim.native import core
-from wafersim.places import Place, caller
+from wafersim.places import Place, caller, first_of_users
 from wafersim.recording import Recording
 from wafersim.script.options import Options
 from wafersim.script.rules import Rule, placed
 from wafersim.traced import TracedModel
 
 Finding = dict[str, Any]
+
+SCRIPT_RAISED = Rule(
+    "script-raised",
+    "the script raised {what}, so nothing after this line was checked",
+    "if that comes of the stand-ins for the model's outputs, ignore this; else mend the script",
+    "warning",
+)
+# A mistyped name or a missing file is the script's own fault, whatever the values.
+_OF_VALUES = (
+    ArithmeticError,
+    AssertionError,
+    LookupError,
+    RuntimeError,
+    StopIteration,
+    SystemExit,
+    ValueError,
+)
 
 
 class Stop(BaseException):
@@ -44,6 +62,7 @@ class ScriptRun:
         self._findings: list[Finding] = []
         self._told = 0  # So many of them have been printed.
         self._devices: dict[Device, Flow | None] = {}
+        self._last_checked: TracedModel | None = None
         self._closed_updates = 0
         self._threads = threads_of({"threads": options.threads})
         self._start = time.monotonic()
@@ -67,12 +86,25 @@ class ScriptRun:
         `open` does this too, so that the rules of the script and of the chip come together.
         """
         if self.is_rejected:
-            self._fail(core.Result(), "rejected")
+            model = self._last_checked
+            described = model.job.check() if model else core.Result()
+            described.set_findings([])
+            self._fail(described, "rejected")
 
     def stop(self) -> NoReturn:
         """Ends a check whose model could not be traced, or the like, with what has been found."""
         self.enforce()
         raise Stop
+
+    def excuses(self, error: BaseException | None) -> bool:
+        """Whether a run without real values may have made the script raise it. That is noted."""
+        if not isinstance(error, _OF_VALUES) or isinstance(error, Error):
+            return False
+        what = traceback.format_exception_only(error)[-1].strip()
+        frames = reversed(traceback.extract_tb(error.__traceback__))
+        place = first_of_users((each.filename, each.lineno or 0) for each in frames)
+        self.report(SCRIPT_RAISED, place, what=what)
+        return True
 
     # Devices.
 
@@ -91,6 +123,7 @@ class ScriptRun:
         result = json.loads(checked.json())
         if result["status"] not in ("ok", "rejected"):
             raise error_of(checked)
+        self._last_checked = model
         reported = {finding["rule"] for finding in self._findings}
         self._note(
             placed({**each, "fix": flow.chip_fixes.get(each["rule"], each["fix"])}, caller())
@@ -148,17 +181,30 @@ class ScriptRun:
         model: TracedModel | None = None,
         store: Callable[[], None] | None = None,
     ) -> None:
-        """Joins the script's findings to a result, which becomes the last one, and prints it."""
+        """Joins the script's findings to a result, which becomes the last one, and prints it.
+
+        The result holds all the findings so far, but those that were printed before are left out
+        of the text, unless they are why the run failed.
+        """
         for assumption in model.assumptions if model else ():
             found.assume(assumption)
-        self._join_findings(found)
+        findings = self._join_findings(found)
         if store is not None:
             store()
         self.last = found
-        self.statuses.append(json.loads(found.json())["status"])
+        status = json.loads(found.json())["status"]
+        self.statuses.append(status)
+        told = [
+            each
+            for each in self._findings[: self._told]
+            if status != "rejected" or each["severity"] != "error"
+        ]
         self._told = len(self._findings)
+        found.set_findings([each for each in findings if each not in told])
+        text = found.summary()
+        found.set_findings(findings)
         sys.stdout.flush()
-        print(found.summary(), end="", file=sys.stdout if self.options.check else sys.stderr)
+        print(text, end="", file=sys.stdout if self.options.check else sys.stderr)
 
     def finish(self, error: BaseException | None) -> None:
         """After the script, whatever became of it."""
@@ -167,32 +213,37 @@ class ScriptRun:
                 callback()
         except (Stop, Error) as ending:
             error = ending
+        told = self._told
+        if isinstance(error, Rejected):  # The findings go below the last summary, which is its own.
+            self._told = len(self._findings)
         for device in sorted(self._devices, key=lambda each: each.last_used):
             self.close(device)
+        if isinstance(error, Rejected):
+            self._told = told
         if isinstance(error, Error):
             self.publish(error.found)
         elif self._told < len(self._findings) or (self.last is None and self.options.check):
             self._publish_late_findings()
 
     def _publish_late_findings(self) -> None:
-        """Prints only them, but they join the last run's result."""
+        """They join the last run's result."""
         last, late = self.last, core.Result()
-        told, self._findings = self._findings[: self._told], self._findings[self._told :]
-        status = "rejected" if self.is_rejected else "ok"
+        errors = (each for each in self._findings[self._told :] if each["severity"] == "error")
+        status = "rejected" if self.is_rejected and any(errors) else "ok"
         late.set_status(status)
         late.set_host_seconds(time.monotonic() - self._start)
         self.publish(late)
-        self._findings = told + self._findings
         self.last = last or late
         self._join_findings(self.last)
         if status != "ok":
             self.last.set_status(status)
 
-    def _join_findings(self, found: core.Result) -> None:
+    def _join_findings(self, found: core.Result) -> list[Finding]:
         """The chip's rules have been noted already, in the script's words."""
         noted = {finding["rule"] for finding in self._findings}
         own = [each for each in json.loads(found.json())["findings"] if each["rule"] not in noted]
-        found.set_findings([*self._findings, *own])
+        found.set_findings(findings := [*self._findings, *own])
+        return findings
 
     def _note(self, findings: Iterable[Finding]) -> None:
         for finding in findings:

@@ -64,6 +64,25 @@ def test_a_change_stops_a_run_in_that_step(torch_scripts):
     )
     assert (outcome.status, outcome.rules) == (1, ["static-graph"])
     assert outcome.stdout.split() == ["step"] * 4
+    assert (outcome.result["mode"], outcome.result["model"]["parameters"]) == ("train", 67)
+    assert outcome.stderr.count("error [static-graph]") == 1
+
+
+DRY_RUNS = {
+    "check": ({}, ["--check"]),
+    "compile_only": ({"initialize": "cbtorch.initialize(compile_only=True)"}, []),
+}
+
+
+@pytest.mark.parametrize("way", DRY_RUNS)
+def test_a_dry_run_excuses_only_what_its_stand_ins_may_have_caused(torch_scripts, way):
+    changes, flags = DRY_RUNS[way]
+    mistyped = torch_scripts(script(**changes, after_epoch="optimiser.step()"), *flags)
+    assert mistyped.status == 1 and "NameError" in mistyped.stderr
+
+    text = script(**changes, after_epoch="losses[99]  # here")
+    (finding,) = torch_scripts(text, *flags).succeeded().result["findings"]
+    assert (finding["rule"], finding["line"]) == ("script-raised", marked_line(text))
 
 
 def test_each_read_outside_a_closure_is_a_warning(torch_scripts):
