@@ -3,35 +3,25 @@
 #include <set>
 #include <utility>
 
+#include "session/comparison/weight_names.h"
+
 namespace wafersim {
 namespace {
-
-std::string top_group(const std::string& path) { return path.substr(0, path.find('/', 1)); }
-
-/// As /<layer>/<weight>. Keras writes /model_weights/<layer>/<scopes>/<layer>/<weight>:0.
-std::string as_weight(std::string path) {
-  const std::string group = top_group(path);
-  if (group == "/weights" || group == "/model_weights") path.erase(0, group.size());
-  if (path.ends_with(":0")) path.resize(path.size() - 2);
-  const std::string layer = top_group(path);
-  const size_t again = path.find(layer + '/', layer.size());
-  return again == std::string::npos ? path : path.substr(again);
-}
 
 /// NEW's path for each of BASE's that has one.
 std::map<std::string, std::string> pair_paths(const TensorSet& base, const TensorSet& next) {
   std::map<std::string, std::string> pairs;
   std::map<std::string, std::string> weights_in_base;
-  for (const auto& [path, file] : base.files) {
+  for (const auto& [path, weight] : weight_names(base, next)) {
     if (next.files.contains(path)) {
       pairs.emplace(path, path);
     } else {
-      weights_in_base.emplace(as_weight(path), path);
+      weights_in_base.emplace(weight, path);
     }
   }
-  for (const auto& [path, file] : next.files) {
+  for (const auto& [path, weight] : weight_names(next, base)) {
     if (base.files.contains(path)) continue;
-    const auto same = weights_in_base.find(as_weight(path));
+    const auto same = weights_in_base.find(weight);
     if (same != weights_in_base.end()) pairs.emplace(same->second, path);
   }
   return pairs;

@@ -351,3 +351,19 @@ def test_an_unzipped_archive_is_read_and_an_unknown_argument_is_not_passed_over(
     config["config"]["layers"][1]["config"]["novelty"] = 3
     wafersim.write("parts/config.json", config)
     assert "Dense with novelty: only" in wafersim.refusal("run", "parts")
+
+
+def test_compare_pairs_the_numbered_weights_of_keras_3(wafersim):
+    tokens = keras.Input((4,), dtype="int32")
+    x = keras.layers.Embedding(5, 4)(tokens)
+    x = keras.layers.BatchNormalization()(keras.layers.MultiHeadAttention(2, 2)(x, x))
+    inner = keras.Sequential([keras.layers.SeparableConv1D(4, 2), keras.layers.Dense(4)])
+    model = keras.Model(tokens, inner(x))
+    randomize(model, np.random.default_rng(0))
+    wafersim.result("convert", saved(wafersim, model, ".keras"), "-o", "ours.yaml")
+    model.save_weights(wafersim.folder / "theirs.weights.h5")
+    for sides in (("ours", "theirs"), ("theirs", "ours")):
+        result = wafersim.result(
+            "compare", *(f"{side}.weights.h5" for side in sides), "--tolerance=0"
+        )
+        assert [each["differing"] for each in result["tensors"]] == [0] * len(model.weights)
