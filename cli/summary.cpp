@@ -84,12 +84,10 @@ std::string arithmetic(const Result::Performance& figures, std::string_view pes)
 Lines throughput(const Result& result, std::string_view pes) {
   const Result::Performance& figures = *result.performance;
   const auto tokens = result.tokens_per_second();
-  return {
-      fmt::format("{}{}; {} a step; {} in {}", format_rate(figures.samples_per_second, "samples"),
-                  tokens ? ", " + format_rate(*tokens, "tokens") : "",
-                  counted(figures.step.cycles, "cycle"), counted(figures.steps, "step"),
-                  format_seconds(figures.seconds)),
-      arithmetic(figures, pes)};
+  return {fmt::format("{}; {} a step; {} in {}", format_rate(figures.samples_per_second, "samples"),
+                      counted(figures.step.cycles, "cycle"), counted(figures.steps, "step"),
+                      format_seconds(figures.seconds)),
+          (tokens ? format_rate(*tokens, "tokens") + "; " : "") + arithmetic(figures, pes)};
 }
 
 Lines sparsity(const Result& result) {

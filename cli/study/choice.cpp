@@ -27,7 +27,7 @@ Choice read_choice(const Setting& setting, std::span<const std::string> varied) 
   return {read_number_key(smallest ? *smallest : *largest, varied), largest.has_value(), within};
 }
 
-std::optional<Chosen> choose(const FinishedStudy& study) {
+std::optional<Chosen> chosen_in(const FinishedStudy& study) {
   if (!study.choice) return std::nullopt;
   using Row = PointsTable::Row;
   const Choice& choice = *study.choice;

@@ -21,6 +21,6 @@ struct Chosen {
 };
 
 /// Nothing if the study asks for none, or no point that is `ok` has both numbers.
-std::optional<Chosen> choose(const FinishedStudy& study);
+std::optional<Chosen> chosen_in(const FinishedStudy& study);
 
 }  // namespace wafersim

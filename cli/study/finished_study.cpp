@@ -34,7 +34,7 @@ Json front_of(const FinishedStudy& study) {
 Json choice_of(const FinishedStudy& study) {
   const auto& [key, largest, within] = study.choice.value();
   Json json{{"key", key}, {"largest", largest}, {"within", within}};
-  if (const auto chosen = choose(study)) {
+  if (const auto chosen = chosen_in(study)) {
     json["point"] = point_in_brief(study, *chosen->point);
     json["best"] = point_in_brief(study, *chosen->best);
     json["at_edge"] = chosen->is_at_edge;

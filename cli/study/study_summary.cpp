@@ -111,7 +111,7 @@ std::string table_of_points(const FinishedStudy& study, const std::vector<const 
 std::string all_points(const FinishedStudy& study) {
   std::vector<const Row*> rows;
   for (const Row& row : study.points.rows) rows.push_back(&row);
-  const std::optional<Chosen> chosen = choose(study);
+  const std::optional<Chosen> chosen = chosen_in(study);
   return '\n' + table_of_points(study, rows, [&](const Row& row) -> std::string {
            if (row.status != Status::ok) return text_of(row.status);
            if (!chosen) return row.pareto ? "on the Pareto front" : "";
@@ -133,7 +133,7 @@ std::string choice_lines(const FinishedStudy& study) {
   if (!study.choice) return {};
   const auto& [key, largest, within] = *study.choice;
   const std::string& objective = study.objectives.front().key;
-  const std::optional<Chosen> chosen = choose(study);
+  const std::optional<Chosen> chosen = chosen_in(study);
   if (!chosen) {
     return fmt::format("\nnone can be chosen: no point that is ok has numbers for {} and {}\n", key,
                        objective);

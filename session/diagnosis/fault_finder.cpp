@@ -172,7 +172,8 @@ FaultFinder::FaultId FaultFinder::blame_for_range(const OpTrace& trace, const Co
     if (!left_range(trace.counts)) unreported_.push_back(*cause);
   } else if (!faults_[*cause].consequence) {
     faults_[*cause].consequence = witness_of_range(trace);
-    if (is_flushed_constant(cause)) faults_[*cause].far_layer = step_.section_of(trace.index).layer;
+    const bool made_zero = is_flushed_constant(cause) || faults_[*cause].rule == Rule::underflow;
+    if (made_zero) faults_[*cause].far_layer = step_.section_of(trace.index).layer;
   }
   faults_[*cause].leaves_range = true;
   // Nothing after the forward pass has a use for an infinity.

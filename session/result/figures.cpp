@@ -49,6 +49,9 @@ void describe_workload(const Workload& workload, Result& result) {
                   .parameters = model.parameters(),
                   .flops_per_sample = model.flops_per_sample(),
                   .weight_sparsity = model.weight_sparsity};
+  if (workload.document.find("model.transformer") && model.inputs.front().id_count) {
+    result.model->tokens_per_sample = element_count(model.inputs.front().shape);
+  }
   for (const Layer& layer : model.layers) {
     result.layers.push_back({layer.name, layer.parameters(), layer.flops_per_sample});
     if (const auto capacity = layer.expert_capacity) {

@@ -100,10 +100,13 @@ const Rule& rule_named(std::string_view name) {
   return *found;
 }
 
-std::string fix_of(const Rule& rule) {
+/// Another program's file has no keys to edit.
+std::string fix_of(const Rule& rule, bool is_imported) {
   if (!rule.remedy) return std::string(rule.other_way);
-  return fmt::format("set {}: {}{}{}", rule.remedy->key, rule.remedy->value,
-                     rule.other_way.empty() ? "" : ", or ", rule.other_way);
+  const std::string change =
+      is_imported ? fmt::format("pass --set {}={}", rule.remedy->key, rule.remedy->value)
+                  : fmt::format("set {}: {}", rule.remedy->key, rule.remedy->value);
+  return rule.other_way.empty() ? change : fmt::format("{}, or {}", change, rule.other_way);
 }
 
 }  // namespace
@@ -116,7 +119,7 @@ std::vector<Finding> check_rules(const Workload& workload) {
     findings.push_back({.rule = name,
                         .severity = rule.severity,
                         .message = std::string(rule.message),
-                        .fix = fix_of(rule)});
+                        .fix = fix_of(rule, workload.document.provenance.has_value())});
   }
   return findings;
 }

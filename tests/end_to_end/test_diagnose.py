@@ -221,6 +221,15 @@ CASES = {
         *("overflow", "logarithm", in_float32("cube"), [[-30 * math.log(2), 0]]),
         settings=in_float32("logarithm"),
     ),
+    "the same where all of the cube is lost": Case(
+        [
+            {"type": "formula", "name": "cube", "formula": "a * a * a"},
+            {"type": "rescaling", "name": "pool", "scale": 1},
+            {"type": "formula", "name": "logarithm", "formula": "log(a)"},
+        ],
+        {"input": [[2**-10]]},
+        *("underflow", "cube", in_float32("cube", "pool", "logarithm"), [[-30 * math.log(2)]]),
+    ),
     "a momentum that rounds to 1": Case(
         [dense("unit", kernel_initializer="zeros")],
         {"input": [[1]], "label": [[-1000]]},

@@ -54,3 +54,10 @@ def test_an_operation_takes_the_wider_of_its_operands_formats(wafersim):
     result = wafersim.result("run", "model.keras", settings=SMALL)
     with h5py.File(wafersim.folder / result["files"]["results"]) as file:
         np.testing.assert_allclose(file["predictions"], model(SAMPLES), rtol=1e-6)
+
+
+def test_the_fix_of_a_rule_is_a_flag_since_the_file_has_no_keys(wafersim):
+    keras.mixed_precision.set_global_policy("float32")
+    keras.Sequential([keras.Input((2,)), layers.Dense(1)]).save(wafersim.folder / "model.keras")
+    (finding,) = wafersim.result("check", "model.keras", status="rejected")["findings"]
+    wafersim.result("check", "model.keras", *finding["fix"].removeprefix("pass ").split())

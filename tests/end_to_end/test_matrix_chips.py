@@ -97,6 +97,8 @@ def test_each_chip_of_a_list_may_have_its_own_count(wafersim):
     assert len({run["files"]["result"] for run in runs}) == 3
     for alone in (["--arch=tpu-v4:4"], ["--arch=tpu-v4", "--set=run.systems=4"]):
         assert wafersim.result("run", file, *alone)["performance"] == runs[1]["performance"]
+    speed = runs[1]["performance"]
+    assert speed["tokens_per_second"] == pytest.approx(16 * speed["samples_per_second"])
 
     text = wafersim(*flags).stdout
     table = rows_by_label(text.splitlines()[3:])
