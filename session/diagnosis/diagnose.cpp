@@ -100,13 +100,4 @@ Result diagnose_workload(const AnyWorkload& any, const RunOptions& options) {
   return result;
 }
 
-Result diagnose_batch(Workload workload, const Batch& batch, const RunOptions& options) {
-  Result refusal;
-  attempt(refusal, [&] { workload.data.source = Dataset::of(batch); });
-  if (refusal.status != Status::ok) return refusal;
-  workload.data.shuffle = 0;
-  workload.eval_data.reset();
-  return diagnose_workload(std::move(workload), options);
-}
-
 }  // namespace wafersim

@@ -1,11 +1,10 @@
 #pragma once
 
-#include "session/data/dataset.h"
 #include "session/result/result.h"
 #include "session/run/run_options.h"
 #include "session/workload/workload.h"
 
-// Like the calls of commands.h, these do not throw.
+// Like the calls of commands.h, this does not throw.
 
 namespace wafersim {
 
@@ -13,8 +12,5 @@ namespace wafersim {
 /// The status and the figures are those of the run as given. The result is stored in `model_dir`,
 /// or in its subfolder `diagnosis` if a run has left its files there.
 Result diagnose_workload(const AnyWorkload& any, const RunOptions& options);
-
-/// The same, with the rows of one batch in place of the workload's data.
-Result diagnose_batch(Workload workload, const Batch& batch, const RunOptions& options);
 
 }  // namespace wafersim

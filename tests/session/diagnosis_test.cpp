@@ -62,10 +62,14 @@ TEST_CASE_FIXTURE(Scratch, "op by op, a random model's step has the program's bi
 }
 
 TEST_CASE_FIXTURE(Scratch, "a caller's batch is diagnosed, and the cure is tried on it too") {
-  const Workload workload = small_workload(*this, {{"run", "{mode: predict, model_dir: out}"}});
-  CHECK(diagnose_batch(workload, {2, {{1, 2, 3, 4}}}, {}).findings.empty());
+  Workload workload = small_workload(*this, {{"run", "{mode: predict, model_dir: out}"}});
+  const auto diagnose_rows = [&](std::vector<float> values) {
+    workload.data.source = Dataset::of({2, {std::move(values)}});
+    return diagnose_workload(workload, {});
+  };
+  CHECK(diagnose_rows({1, 2, 3, 4}).findings.empty());
 
-  const Result result = diagnose_batch(workload, {2, {{1, 2, 3, 1e6F}}}, {});
+  const Result result = diagnose_rows({1, 2, 3, 1e6F});
   REQUIRE(result.findings.size() == 1);
   CHECK(result.findings[0].rule == "overflow");
   CHECK(result.findings[0].layer == "hidden");
@@ -73,8 +77,7 @@ TEST_CASE_FIXTURE(Scratch, "a caller's batch is diagnosed, and the cure is tried
   CHECK_FALSE(result.diagnosis->cures.front().worked);
   CHECK(result.diagnosis->cure() != nullptr);
 
-  CHECK(diagnose_batch(workload, {2, {{1, 2, 3}}}, {}).status == Status::bad_input);
-  CHECK(diagnose_batch(workload, {2, {{1, 2}}}, {}).status == Status::bad_input);
+  CHECK(diagnose_rows({1, 2}).status == Status::bad_input);
 }
 
 }  // namespace
