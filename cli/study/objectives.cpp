@@ -7,76 +7,10 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "cli/study/pareto.h"
+#include "cli/study/point.h"
 
 namespace wafersim {
 namespace {
-
-/// A result's numbers, which a study must know before it has run a point. A name that ends in a dot
-/// stands for all that are below it.
-constexpr std::string_view kResultNumbers[] = {"batch_size",
-                                               "model.parameters",
-                                               "model.flops_per_sample",
-                                               "model.tokens_per_sample",
-                                               "model.expert_capacity",
-                                               "model.weight_sparsity",
-                                               "kernel.flops",
-                                               "mapping.pes_used",
-                                               "mapping.pes_available",
-                                               "mapping.systems",
-                                               "mapping.panels",
-                                               "mapping.micro_batch",
-                                               "mapping.micro_batches",
-                                               "mapping.stages",
-                                               "performance.steps",
-                                               "performance.cycles",
-                                               "performance.seconds",
-                                               "performance.cycles_per_step",
-                                               "performance.fill_cycles",
-                                               "performance.samples_per_second",
-                                               "performance.tokens_per_second",
-                                               "performance.flops_per_second",
-                                               "performance.dense_flops_per_second",
-                                               "performance.peak_flops_per_second",
-                                               "performance.utilization",
-                                               "performance.chip_utilization",
-                                               "performance.bottleneck_share",
-                                               "performance.lane_bound_cycles",
-                                               "performance.cycles_bound_by.",
-                                               "performance.busiest_pe.",
-                                               "performance.slowest_stage.",
-                                               "fabric.flit_hops",
-                                               "fabric.flit_hops_per_step",
-                                               "fabric.mean_packet_latency",
-                                               "fabric.accepted_rate",
-                                               "validated.runs",
-                                               "validated.mean_error",
-                                               "validated.worst_error",
-                                               "memory.peak_bytes_per_pe",
-                                               "memory.capacity_bytes_per_pe",
-                                               "memory.total_bytes",
-                                               "memory.store_bytes",
-                                               "memory.hbm_capacity_bytes",
-                                               "memory.by_kind.",
-                                               "numerics.final_loss",
-                                               "numerics.accuracy",
-                                               "numerics.eval_loss",
-                                               "numerics.eval_accuracy",
-                                               "numerics.overflows",
-                                               "numerics.underflows",
-                                               "numerics.nans",
-                                               "numerics.skipped_steps",
-                                               "numerics.loss_scale",
-                                               "energy.watts",
-                                               "energy.idle_watts",
-                                               "energy.joules",
-                                               "energy.joules_per_sample",
-                                               "energy.joules_per_step",
-                                               "energy.flops_per_joule",
-                                               "energy.by_event.",
-                                               "energy.idle.",
-                                               "area.mm2",
-                                               "area.tile_mm2",
-                                               "area.tile."};
 
 std::optional<Costs> costs_of(std::span<const Objective> objectives, const PointsTable& table,
                               const PointsTable::Row& row) {
@@ -94,12 +28,10 @@ std::optional<Costs> costs_of(std::span<const Objective> objectives, const Point
 
 std::string read_number_key(const Setting& setting, std::span<const std::string> varied) {
   std::string key = setting.text();
+  static const std::vector<std::string> numbers = keys_of_numbers();
   std::vector<std::string_view> known(varied.begin(), varied.end());
-  known.insert(known.end(), std::begin(kResultNumbers), std::end(kResultNumbers));
-  const auto names_it = [&](std::string_view name) {
-    return name.ends_with('.') ? key.starts_with(name) : key == name;
-  };
-  if (std::ranges::any_of(known, names_it)) return key;
+  known.insert(known.end(), numbers.begin(), numbers.end());
+  if (std::ranges::count(known, key) > 0) return key;
   setting.refuse(in_quotes(key) + " is neither a number in a study's table nor a varied key",
                  nearest(key, known) ? suggest(key, known)
                                      : "name one such as performance.samples_per_second");

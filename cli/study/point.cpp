@@ -8,6 +8,7 @@
 
 #include "base/area.h"
 #include "session/commands.h"
+#include "session/result/specimens.h"
 
 namespace wafersim {
 namespace {
@@ -62,7 +63,6 @@ void keep_files_in(const std::filesystem::path& scratch, RunSettings& run) {
   run.compile_dir.clear();
   run.trace.reset();
   run.vcd.reset();
-  run.trace.reset();
 }
 
 }  // namespace
@@ -94,6 +94,18 @@ PointOutcome simulate_point(const Study& study, size_t point,
   std::ranges::replace(outcome.reason, '\n', ' ');
   add_figures(Json::parse(to_json(result)), "", outcome.figures);
   return outcome;
+}
+
+std::vector<std::string> keys_of_numbers() {
+  Json figures;
+  for (const Result& result : specimen_results()) {
+    add_figures(Json::parse(to_json(result)), "", figures);
+  }
+  std::vector<std::string> keys;
+  for (const auto& figure : figures.items()) {
+    if (figure.value().is_number()) keys.push_back(figure.key());
+  }
+  return keys;
 }
 
 }  // namespace wafersim

@@ -21,4 +21,7 @@ struct PointOutcome {
 /// Simulates a point in this process. The files of its run go into `scratch`.
 PointOutcome simulate_point(const Study& study, size_t point, const std::filesystem::path& scratch);
 
+/// Those of the figures that are numbers, in any kind of run.
+std::vector<std::string> keys_of_numbers();
+
 }  // namespace wafersim

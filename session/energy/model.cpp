@@ -28,17 +28,6 @@ double port_bytes_per_second(const Chip& chip) {
          neighbours * chip.cluster.link_bytes_per_second;
 }
 
-/// What a chip spends in a second, whatever it does.
-std::vector<Energy::Part> idle_second(const Chip& chip) {
-  const EnergySpec& spec = chip.energy;
-  const double mm2 = area_of(chip).mm2;
-  const double volts = relative_volts(chip);
-  return {{"leakage", spec.leakage_watts_per_mm2 * mm2 * volts},
-          {"clock", kJoulesPerPj * spec.clock_pj_per_mm2 * mm2 * chip.clock_hz * volts * volts},
-          {"ports", kJoulesPerPj * spec.port_idle_pj_per_byte * port_bytes_per_second(chip)},
-          {"system", spec.system_watts}};
-}
-
 bool can_happen(Event event, const Chip& chip) {
   if (chip.fabric.router == RouterKind::packet) return event == Event::hop;
   const bool is_wafer = chip.pe.kind == PeKind::dataflow;
@@ -52,8 +41,7 @@ bool can_happen(Event event, const Chip& chip) {
   }
 }
 
-}  // namespace
-
+/// What one of each event costs on this chip, with its tile's size and at its clock.
 PerEvent joules_per_event(const Chip& chip) {
   const EnergySpec& pj = chip.energy;
   const double side_mm = std::sqrt(area_of(chip).tile.total());
@@ -75,6 +63,18 @@ PerEvent joules_per_event(const Chip& chip) {
   joules[Event::host_byte] = kJoulesPerPj * pj.host_pj_per_byte;
   joules[Event::cluster_byte] = kJoulesPerPj * pj.cluster_pj_per_byte;
   return joules;
+}
+
+}  // namespace
+
+std::vector<Energy::Part> idle_second(const Chip& chip) {
+  const EnergySpec& spec = chip.energy;
+  const double mm2 = area_of(chip).mm2;
+  const double volts = relative_volts(chip);
+  return {{"leakage", spec.leakage_watts_per_mm2 * mm2 * volts},
+          {"clock", kJoulesPerPj * spec.clock_pj_per_mm2 * mm2 * chip.clock_hz * volts * volts},
+          {"ports", kJoulesPerPj * spec.port_idle_pj_per_byte * port_bytes_per_second(chip)},
+          {"system", spec.system_watts}};
 }
 
 Energy energy_of(std::span<const Consumer> consumers, const Chip& chip, int chips, double cycles) {

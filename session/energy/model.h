@@ -8,8 +8,8 @@
 
 namespace wafersim {
 
-/// What one of each event costs on this chip, with its tile's size and at its clock.
-PerEvent joules_per_event(const Chip& chip);
+/// What a chip spends in a second, whatever it does.
+std::vector<Energy::Part> idle_second(const Chip& chip);
 
 /// What one part of the work did, such as a layer.
 struct Consumer {
