@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "base/nearest.h"
+#include "base/path_log.h"
 #include "base/text.h"
 #include "base/text_file.h"
 #include "base/unknown_key.h"
@@ -195,6 +196,7 @@ std::string Setting::text() const {
 std::filesystem::path Setting::path() const {
   const std::string written = text();
   if (written.empty()) refuse("the path is empty", "name a file or a folder");
+  PathLog::note(key_);
   // No shell sees a path in a file, nor one after the = of --set.
   const char* home = std::getenv("HOME");
   if (written.starts_with("~/") && home != nullptr) return home + written.substr(1);

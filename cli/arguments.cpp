@@ -59,14 +59,15 @@ constexpr KeyFlag kKeyFlags[] = {
     {"--batch", "N", "data.batch_size", "Samples in a step"},
     {"--precision", "P", "precision.policy", "A policy, such as mixed_float16"}};
 
-/// The text as it stands, even if YAML would read a list, a comment or null in it.
+/// The text as it stands, even if YAML would read a list, a comment or null in it. A number
+/// or `true` stays one, so that `convert` writes it without quotes.
 Setting literal(const std::string& flag, std::string_view text) {
   return Setting(
       std::make_shared<YamlNode>(YamlNode{.kind = YamlNode::Kind::scalar,
                                           .origin = {flag},
                                           .folder = std::make_shared<std::filesystem::path>(),
                                           .text = std::string(text),
-                                          .quoted = true}));
+                                          .quoted = !parse_decimal(text) && text != "true"}));
 }
 
 /// `cs2,tpu-v3` is a list, unless a file has that name.

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/files.h"
+#include "base/path_log.h"
 #include "base/shipped.h"
 #include "graph/import/tree_setting.h"
 #include "session/conversion/yaml_text.h"
@@ -37,23 +39,19 @@ void apply_fixes(Conversion& conversion) {
   }
 }
 
-/// What a flag gave is text, and a path there starts from the current folder.
-void restate_flags(WorkloadDocument& document, const fs::path& folder) {
-  for (const char* key : {"run.steps", "run.seed", "run.timing_only", "data.batch_size"}) {
-    if (const auto value = document.find(key))
-      document.set(key, Setting::parse(value->text(), key));
-  }
-  std::vector<std::string> paths{"model.weights", "run.model_dir", "run.compile_dir", "run.vcd"};
-  for (const std::string section : {"data.", "eval_data."}) {
-    for (const char* key : {"csv", "hdf5", "text", "idx.images", "idx.labels"})
-      paths.push_back(section + key);
-  }
-  const auto arch = document.find("run.arch");
-  if (arch && std::ranges::count(shipped_names(Shipped::chip), arch->text()) == 0)
-    paths.emplace_back("run.arch");
-  for (const std::string& key : paths) {
+std::set<std::string> keys_of_paths(const WorkloadDocument& document) {
+  PathLog log;
+  read_workload(document);
+  return log.keys();
+}
+
+/// A path from a flag starts at the current folder, and one in a file at the file's.
+void restate_paths(WorkloadDocument& document, const fs::path& folder) {
+  for (const std::string& key : keys_of_paths(document)) {
     const auto value = document.find(key);
-    if (!value) continue;
+    if (key.empty() || !value) continue;  // A default has no key.
+    if (key == "run.arch" && std::ranges::count(shipped_names(Shipped::chip), value->text()) > 0)
+      continue;
     const fs::path path = fs::proximate(fs::absolute(value->path()), fs::absolute(folder));
     document.set(key, setting_of(path.string(), {}));
   }
@@ -79,7 +77,7 @@ std::string text_of(const Conversion& conversion, const fs::path& output, bool k
   WorkloadDocument document = conversion.workload.document;
   if (!keeps_steps) count_rows_for_steps(conversion.workload, document);
   const Provenance& from = document.provenance.value();
-  restate_flags(document, output.has_parent_path() ? output.parent_path() : ".");
+  restate_paths(document, output.has_parent_path() ? output.parent_path() : ".");
   if (const auto& file = conversion.weights_file) {
     document.set("model.weights", setting_of(file->filename().string(), {}));
   }

@@ -159,11 +159,14 @@ def test_a_fixed_conversion_passes_and_gives_the_files_result(wafersim):
 def test_convert_keeps_the_files_settings_and_paths_from_flags(wafersim, model):
     wafersim.write("rows.csv", "a,b,c,y,z\n" + "1,2,3,4,5\n" * 32)
     settings = {"data.csv": "rows.csv", "data.label": ["y", "z"]}
-    done = wafersim("convert", model, "-o", "to/w.yaml", settings=settings)
+    flags = ["--trace", "trace.json", "--seed", "7"]
+    done = wafersim("convert", model, "-o", "to/w.yaml", *flags, settings=settings)
     assert done.returncode == 0
+    assert "seed: 7\n" in (wafersim.folder / "to/w.yaml").read_text()
     assert "--fix" in done.stdout
     wafersim.result("run", "to/w.yaml", status="rejected")
     wafersim.result("run", "to/w.yaml", "--precision", "mixed_float16")
+    assert (wafersim.folder / "trace.json").exists()
 
 
 @pytest.mark.parametrize("taken", ["w.yaml", "w.weights.h5"])
