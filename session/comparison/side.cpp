@@ -4,6 +4,8 @@
 #include <string_view>
 
 #include "base/files.h"
+#include "base/units.h"
+#include "session/storage/checkpoint_losses.h"
 #include "session/storage/event_file.h"
 #include "session/storage/model_dir.h"
 #include "session/storage/stored_format.h"
@@ -17,11 +19,14 @@ constexpr char kLossPath[] = "/loss";
 
 LossLog losses_in(const Hdf5Reader& file) {
   if (file.shape(kLossPath).front() > kMostValuesInRow) {
-    throw InputError({file.file()}, "/loss has too many steps", "store a part of it");
+    throw InputError({file.file()},
+                     "/loss has more than " + format_exact(kMostValuesInRow) + " steps",
+                     "store a part of it");
   }
   LossLog log{.name = kLossPath};
+  int64_t step = has_format(file, kCheckpointFormat) ? first_step_of_losses(file) : 0;
   for (const double loss : file.doubles(kLossPath)) {
-    log.losses.emplace_hint(log.losses.end(), log.losses.size(), loss);
+    log.losses.emplace_hint(log.losses.end(), step++, loss);
   }
   return log;
 }

@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "base/units.h"
 #include "session/plots/plots.h"
 #include "session/plots/trace.h"
 #include "session/result/figures.h"
 #include "session/run/divergence.h"
 #include "session/run/loops.h"
 #include "session/storage/checkpoint.h"
+#include "session/storage/checkpoint_losses.h"
 #include "session/waves/vcd.h"
 
 namespace wafersim {
@@ -37,6 +39,7 @@ class Start {
     if (resumes_ && training_) {
       const int64_t position =
           explained([&] { return restore_checkpoint(*file_, session, run.data.data.rows); });
+      explained([&] { recall_losses(session.history(), run.result); });
       run.result.files.checkpoint = file_;
       run.numerics.resumed_from_step = session.history().steps;
       return position;
@@ -54,6 +57,16 @@ class Start {
   }
 
  private:
+  void recall_losses(History& history, Result& result) const {
+    const int64_t missing = recall_earlier_losses(checkpoints_, history.steps, history.losses);
+    if (missing == 0) return;
+    result.warn("losses-missing",
+                fmt::format("the losses of {} earlier steps were in checkpoints that are gone or "
+                            "damaged, and are NaN in /loss",
+                            format_exact(missing)),
+                "see TensorBoard's curve for them; the training itself is as it would have been");
+  }
+
   /// Nobody named the checkpoint of a resume, so an error about it says how to do without it.
   template <typename Read>
   std::invoke_result_t<Read> explained(Read read) const {

@@ -86,14 +86,22 @@ void train(const Run& run, int64_t position) {
   }
   if (history.steps == 0) result.files.earlier_run = run.folder.set_aside_earlier_run();
   TrainingLog log(session, run.folder, history.steps, result);
-  const auto save = [&] {
+  int64_t saved_steps = history.steps;
+  const auto save_with_losses_from = [&](int64_t first_loss) {
     log.flush();
     // A diverged run leaves its last sound checkpoint as the newest, to resume from with a cure.
     const auto file = run.folder.checkpoint(history.steps);
     if (!run.options.checkpoints || result.status == Status::diverged) return;
     if (result.files.checkpoint == file) return;
-    save_checkpoint(file, session, {run.data.data.rows, batches.position()}, run.data.names);
+    save_checkpoint(file, session, {run.data.data.rows, batches.position()}, run.data.names,
+                    first_loss);
     result.files.checkpoint = file;
+    saved_steps = history.steps;
+  };
+  // One on the way has the new losses, and older ones as far as they take less room than the model.
+  const auto save = [&] {
+    const int64_t affordable = least_checkpoint_bytes(session) / int64_t{sizeof(float)};
+    save_with_losses_from(std::clamp<int64_t>(history.steps - affordable, 0, saved_steps));
   };
 
   bool is_rescued = false;
@@ -113,7 +121,7 @@ void train(const Run& run, int64_t position) {
     }
   }
   if (result.status == Status::ok) check_training(session, result);
-  if (!is_rescued) try_to_store(result, save);
+  if (!is_rescued) try_to_store(result, [&] { save_with_losses_from(0); });
 
   save_losses(run.folder, history.losses, run.cycle_timing(), result);
   if (!history.losses.empty()) run.numerics.final_loss = history.losses.back();

@@ -83,7 +83,7 @@ void read_history(const Hdf5Reader& in, History& history) {
   };
   for (const auto& [name, count] : kStepCounts) history.*count = in.integer_attribute("/", name);
   history.losses = in.floats("/loss");
-  require(std::ssize(history.losses) == history.steps, "/loss");
+  require(std::ssize(history.losses) <= history.steps, "/loss");
   for (const auto& [path, count] : kLayerCounts) {
     const std::vector<int64_t> counts = in.integers(path);
     require(counts.size() == history.counts.size() * kQuantities.size(), path);
@@ -98,7 +98,7 @@ void read_history(const Hdf5Reader& in, History& history) {
 }  // namespace
 
 void save_checkpoint(const std::filesystem::path& file, Session& session, DataPlace place,
-                     const TableNames& names) {
+                     const TableNames& names, int64_t first_loss) {
   Hdf5Writer out = start_file(kCheckpointFormat);
   for (const auto& [key, value] : fixed_settings(session.workload(), place.rows)) {
     out.string_attribute("/", key, value);
@@ -119,7 +119,8 @@ void save_checkpoint(const std::filesystem::path& file, Session& session, DataPl
 
   const History& history = session.history();
   for (const auto& [name, count] : kStepCounts) out.integer_attribute("/", name, history.*count);
-  out.write("/loss", {std::ssize(history.losses)}, history.losses);
+  const std::span<const float> losses = std::span(history.losses).subspan(first_loss);
+  out.write("/loss", {std::ssize(losses)}, losses);
   for (const auto& [path, count] : kLayerCounts) {
     std::vector<int64_t> counts;
     for (const LayerCounts& layer : history.counts) {

@@ -14,8 +14,9 @@ struct DataPlace {
 };
 
 /// Stores all that training needs to go on as if it had never stopped, as write_or_rescue does.
+/// Losses before the step `first_loss` are left out: see checkpoint_losses.h.
 void save_checkpoint(const std::filesystem::path& file, Session& session, DataPlace place,
-                     const TableNames& names);
+                     const TableNames& names, int64_t first_loss = 0);
 
 int64_t least_checkpoint_bytes(Session& session);
 
