@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/host_memory.h"
 #include "base/units.h"
 
 namespace wafersim {
@@ -44,18 +45,32 @@ class Descriptor {
                    "check its path and its permissions");
 }
 
-/// Joins what `read_chunk` gives until it gives nothing. Pipes and gzip files have no known size.
+/// 0 for a pipe.
+int64_t known_size(const fs::path& file) {
+  std::error_code unknown;
+  const auto size = fs::file_size(file, unknown);
+  return unknown ? 0 : static_cast<int64_t>(size);
+}
+
+/// Joins what `read_chunk` gives until it gives nothing. That is at least `least_bytes`.
 template <typename ReadChunk>
-std::string read_to_end(const fs::path& file, int64_t most_bytes, ReadChunk read_chunk) {
-  std::string bytes;
-  std::string chunk(kChunkBytes, '\0');
-  while (const int64_t count = read_chunk(chunk.data())) {
-    if (std::ssize(bytes) + count > most_bytes) {
+std::string read_to_end(const fs::path& file, int64_t least_bytes, int64_t most_bytes,
+                        ReadChunk read_chunk) {
+  const auto require_room = [&](int64_t size) {
+    if (size > most_bytes) {
       throw InputError({file},
                        fmt::format("is larger than the limit of {} for such a file",
                                    format_bytes(static_cast<double>(most_bytes))),
                        "check that it is the right file, or use a smaller one");
     }
+    require_host_memory(static_cast<double>(size), {file}, "its content", "use a smaller file");
+  };
+  require_room(least_bytes);
+  std::string bytes;
+  bytes.reserve(least_bytes);
+  std::string chunk(kChunkBytes, '\0');
+  while (const int64_t count = read_chunk(chunk.data())) {
+    require_room(std::ssize(bytes) + count);
     bytes.append(chunk, 0, count);
   }
   return bytes;
@@ -112,7 +127,7 @@ void require_readable(const fs::path& file) {
 std::string read_file(const fs::path& file, int64_t most_bytes) {
   const Descriptor in(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
   if (!in.is_open()) refuse_read(file, errno);
-  return read_to_end(file, most_bytes, [&](char* chunk) {
+  return read_to_end(file, known_size(file), most_bytes, [&](char* chunk) {
     const ssize_t count = TEMP_FAILURE_RETRY(::read(in.number(), chunk, kChunkBytes));
     if (count < 0) refuse_read(file, errno);
     return count;
@@ -122,7 +137,9 @@ std::string read_file(const fs::path& file, int64_t most_bytes) {
 std::string read_file_unpacked(const fs::path& file, int64_t most_bytes) {
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> in(gzopen(file.c_str(), "rbe"), gzclose);
   if (!in) refuse_read(file, errno);
-  return read_to_end(file, most_bytes, [&](char* chunk) {
+  const int64_t size = known_size(file);
+  const bool is_plain = size > 0 && gzdirect(in.get()) == 1;
+  return read_to_end(file, is_plain ? size : 0, most_bytes, [&](char* chunk) {
     const int count = gzread(in.get(), chunk, kChunkBytes);
     int status = Z_OK;
     gzerror(in.get(), &status);

@@ -1,6 +1,8 @@
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <cstring>
+#include <exception>
 #include <iostream>
 
 #include "cli/arguments.h"
@@ -82,6 +84,20 @@ Status answer_for_chips(const Arguments& arguments, bool json, const WorkloadCom
   return status_of(runs);
 }
 
+/// Destructors may allocate, as those of JSON do, and no exception can leave one.
+[[noreturn]] void end_after_stray_exception() {
+  try {
+    if (const auto stray = std::current_exception()) std::rethrow_exception(stray);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "error: this computer ran out of memory\n"
+                 "  fix: give wafersim more, or use a smaller model or file\n";
+    std::_Exit(kExitBadInput);
+  } catch (const std::exception& fault) {
+    std::cerr << "internal error: " << fault.what() << '\n';
+  }
+  std::abort();
+}
+
 Status carry_out(const Arguments& arguments, bool json) {
   switch (arguments.command) {
     case Command::diagnose:
@@ -110,9 +126,15 @@ Status carry_out(const Arguments& arguments, bool json) {
 }  // namespace
 }  // namespace wafersim
 
+// jemalloc's options. It crashes if it has no memory to make a new thread's own arena.
+extern "C" {
+__attribute__((visibility("default"))) const char* malloc_conf = "narenas:1";
+}
+
 int main(int argc, char** argv) {
   using namespace wafersim;
   exit_on_interrupt();
+  std::set_terminate(end_after_stray_exception);
   // A limit on the size of files then fails a write, as a full disk does.
   std::signal(SIGXFSZ, SIG_IGN);
 

@@ -2,6 +2,8 @@
 
 #include <hdf5.h>
 
+#include <cerrno>
+#include <new>
 #include <utility>
 
 namespace wafersim {
@@ -21,6 +23,11 @@ class Hdf5Handle {
  private:
   hid_t id_;
 };
+
+/// After a call that failed. The library reports a lack of memory like any other failure.
+inline void throw_if_out_of_memory() {
+  if (errno == ENOMEM) throw std::bad_alloc();
+}
 
 /// Stops the library from printing its call stack at each failure, which the caller reports.
 inline void silence_hdf5() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }

@@ -263,11 +263,13 @@ class Values {
     if (!extents.empty()) extents[0] = count_ / (element_count(shape_) / shape_[0]);
     const Hdf5Handle memory(
         H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
+    errno = 0;
     const herr_t status = is_dataset()
                               ? H5Dread(*object_, memory_type, *memory, *space_, H5P_DEFAULT, out)
                               : H5Aread(*object_, memory_type, out);
-    if (status < 0) refuse("cannot be read", kDamageFix);
-    return values;
+    if (status >= 0) return values;
+    throw_if_out_of_memory();
+    refuse("cannot be read", kDamageFix);
   }
 
   fs::path file_;

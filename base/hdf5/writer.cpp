@@ -13,6 +13,11 @@ namespace {
 
 constexpr size_t kGrowthBytes = 1 << 20;
 
+void ensure_done(bool done, std::string_view what) {
+  if (!done) throw_if_out_of_memory();
+  ensure(done, what);
+}
+
 Hdf5Handle create_in_memory() {
   silence_hdf5();
   const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
@@ -21,7 +26,7 @@ Hdf5Handle create_in_memory() {
   static std::atomic<int64_t> files_made = 0;
   const std::string name = fmt::format("wafersim-in-memory-{}", files_made++);
   Hdf5Handle file(H5Fcreate(name.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, *access));
-  ensure(file.valid(), "HDF5 cannot make a file in memory");
+  ensure_done(file.valid(), "HDF5 cannot make a file in memory");
   return file;
 }
 
@@ -57,9 +62,9 @@ void write_dataset(hid_t file, const std::string& path, const Shape& shape, hid_
 
   const Hdf5Handle dataset(
       H5Dcreate2(file, path.c_str(), type, *space, *link, *creation, H5P_DEFAULT));
-  ensure(dataset.valid() &&
-             H5Dwrite(*dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) >= 0,
-         "HDF5 cannot write " + path);
+  ensure_done(dataset.valid() &&
+                  H5Dwrite(*dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values.data()) >= 0,
+              "HDF5 cannot write " + path);
 }
 
 void write_attribute(hid_t file, const std::string& path, const std::string& name, hid_t type,
@@ -68,8 +73,8 @@ void write_attribute(hid_t file, const std::string& path, const std::string& nam
   const Hdf5Handle space(H5Screate(H5S_SCALAR));
   const Hdf5Handle attribute(
       H5Acreate2(*owner, name.c_str(), type, *space, H5P_DEFAULT, H5P_DEFAULT));
-  ensure(attribute.valid() && H5Awrite(*attribute, type, value) >= 0,
-         fmt::format("HDF5 cannot write the attribute {} of {}", name, path));
+  ensure_done(attribute.valid() && H5Awrite(*attribute, type, value) >= 0,
+              fmt::format("HDF5 cannot write the attribute {} of {}", name, path));
 }
 
 }  // namespace
@@ -114,12 +119,12 @@ void Hdf5Writer::string_attribute(const std::string& path, const std::string& na
 }
 
 std::string Hdf5Writer::image() const {
-  ensure(H5Fflush(**handle_, H5F_SCOPE_LOCAL) >= 0, "HDF5 cannot flush a file in memory");
+  ensure_done(H5Fflush(**handle_, H5F_SCOPE_LOCAL) >= 0, "HDF5 cannot flush a file in memory");
   const ssize_t size = H5Fget_file_image(**handle_, nullptr, 0);
-  ensure(size > 0, "HDF5 cannot measure a file in memory");
+  ensure_done(size > 0, "HDF5 cannot measure a file in memory");
   std::string image(size, '\0');
-  ensure(H5Fget_file_image(**handle_, image.data(), image.size()) == size,
-         "HDF5 cannot copy a file in memory");
+  ensure_done(H5Fget_file_image(**handle_, image.data(), image.size()) == size,
+              "HDF5 cannot copy a file in memory");
   return image;
 }
 

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <random>
 
+#include "base/host_memory.h"
+
 namespace wafersim {
 
 RowOrder::RowOrder(int64_t rows, int64_t buffer, uint64_t seed)
@@ -20,6 +22,8 @@ void RowOrder::shuffle(int64_t pass) {
   std::seed_seq seeds{seed_, seed_ >> 32, uint64_t(pass), uint64_t(pass) >> 32};
   std::mt19937_64 random(seeds);
 
+  require_host_memory(double(rows_) * sizeof(int64_t), {"data.shuffle"}, "the order of the rows",
+                      "use fewer rows, or set data.shuffle to 0");
   order_.resize(rows_);
   std::iota(order_.begin(), order_.end(), 0);
   // The buffer is a window that slides over the rows which have not been drawn yet.

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/files.h"
+#include "base/host_memory.h"
 #include "base/units.h"
 #include "session/run/divergence.h"
 #include "session/run/loops.h"
@@ -41,6 +42,7 @@ std::vector<Predictions> room_for_predictions(const Run& run) {
   const Workload& workload = run.session.workload();
   int64_t rows = run.data.data.rows;
   if (workload.run.steps) rows = std::min(rows, *workload.run.steps * workload.data.batch_size);
+  constexpr char kFix[] = "lower run.steps, split the data, or pass --timing-only";
   std::vector<Predictions> all;
   double values = 0;
   for (const ModelOutput& output : workload.model.outputs) {
@@ -48,12 +50,13 @@ std::vector<Predictions> room_for_predictions(const Run& run) {
     values += double(rows) * double(element_count(all.back().sample));
   }
   if (values * sizeof(float) > kMostDataBytes) {
-    throw InputError(
-        {},
-        fmt::format("the predictions would take {}, and the limit is {}",
-                    format_bytes(values * sizeof(float)), format_bytes(kMostDataBytes)),
-        "lower run.steps, split the data, or pass --timing-only");
+    throw InputError(workload.model.origin,
+                     fmt::format("the predictions for {} rows would take more than the limit of {}",
+                                 format_exact(rows), format_bytes(kMostDataBytes)),
+                     kFix);
   }
+  // They are copied into a file in memory, and again out of it.
+  require_host_memory(3 * values * sizeof(float), workload.model.origin, "the predictions", kFix);
   prepare_folder(run.folder.path(), int64_t(values * sizeof(float)));
   for (Predictions& each : all) each.values.reserve(rows * element_count(each.sample));
   return all;
