@@ -7,13 +7,13 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "session/comparison/stored_result.h"
 #include "session/result/json.h"
 #include "session/storage/stored_format.h"
 
 namespace wafersim {
 namespace {
 
-constexpr int64_t kMostReportedBytes = 256 << 20;
 constexpr int kDeepestReportedJson = 16;
 
 bool is_deeper_than(const PageData& json, int levels) {
@@ -27,11 +27,16 @@ bool is_deeper_than(const PageData& json, int levels) {
 
 PageData read_stored_json(const std::filesystem::path& file, int version, const char* key) {
   PageData json =
-      PageData::parse(read_file(file, kMostReportedBytes), nullptr, /*allow_exceptions=*/false);
+      PageData::parse(read_file(file, kMostResultBytes), nullptr, /*allow_exceptions=*/false);
   if (json.contains("format_version")) require_known_json(file, json, version);
-  if (!json.contains(key) || !json.contains("format_version") ||
-      is_deeper_than(json, kDeepestReportedJson)) {
-    throw InputError({file}, "is cut off or damaged", "run the command that wrote it again");
+  constexpr char kFix[] = "run the command that wrote it again";
+  if (!json.contains(key) || !json.contains("format_version")) {
+    throw InputError({file}, "is cut off or damaged", kFix);
+  }
+  if (is_deeper_than(json, kDeepestReportedJson)) {
+    throw InputError(
+        {file}, fmt::format("is damaged: it is nested more than {} deep", kDeepestReportedJson),
+        kFix);
   }
   return json;
 }

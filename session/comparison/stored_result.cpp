@@ -12,6 +12,10 @@
 namespace wafersim {
 namespace {
 
+// Enough for the most layers, and for the longest of their names.
+constexpr size_t kMostResultKeys = 5'000'000;
+constexpr size_t kLongestResultKey = 1200;
+
 // Unlike Json, this finds a key quickly however many there are.
 using SortedJson = nlohmann::json;
 
@@ -38,9 +42,11 @@ std::string name_of_item(const SortedJson& item, size_t place) {
 
 void flatten(const std::filesystem::path& file, const std::string& key, const SortedJson& value,
              StoredResult& result) {
-  if (key.size() > kLongestResultKey || result.values.size() >= kMostResultKeys) {
-    refuse(file, fmt::format("has more than {} values, or a dotted key of more than {} bytes",
-                             format_exact(kMostResultKeys), kLongestResultKey));
+  if (key.size() > kLongestResultKey) {
+    refuse(file, fmt::format("has a dotted key of more than {} bytes", kLongestResultKey));
+  }
+  if (result.values.size() >= kMostResultKeys) {
+    refuse(file, fmt::format("has more than {} values", format_exact(kMostResultKeys)));
   }
   if (value.is_object()) {
     for (const auto& item : value.items()) {

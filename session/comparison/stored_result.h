@@ -12,9 +12,8 @@
 
 namespace wafersim {
 
-inline constexpr int64_t kMostResultBytes = 16 << 20;
-inline constexpr size_t kMostResultKeys = 500'000;
-inline constexpr size_t kLongestResultKey = 500;
+/// Enough for the diagnosis of a model with the most layers.
+inline constexpr int64_t kMostResultBytes = 256 << 20;
 
 /// A result as a flat list of values, which is also what a row of a table holds.
 struct StoredResult {

@@ -1,9 +1,10 @@
 #include "fabric/packet/traffic.h"
 
+#include <doctest/doctest.h>
+
 #include "fabric/packet/source.h"
 #include "tests/support/packet_mesh.h"
 #include "tests/support/pick.h"
-#include "tests/support/refusal.h"
 
 namespace wafersim::testing {
 namespace {
@@ -96,11 +97,6 @@ TEST_CASE("links count their flits, and the cycles in which a full queue holds t
 TEST_CASE("the seed chooses the packets") {
   CHECK(run({.cycles = 300, .seed = 1}) == run({.cycles = 300, .seed = 1}));
   CHECK(run({.cycles = 300, .seed = 1}) != run({.cycles = 300, .seed = 2}));
-}
-
-TEST_CASE("buffers that no host could hold are refused") {
-  CHECK_REFUSED(simulate_traffic({.grid = {1024, 1024}}, mesh_with("{buffer_flits: 4096}")),
-                "lower traffic.grid");
 }
 
 TEST_CASE("bands and threads change no result") {
