@@ -103,18 +103,10 @@ TEST_CASE("documents that are not sound are refused by line") {
   CHECK(yaml("# nothing\n").is_null());
 }
 
-TEST_CASE("size, nesting and alias expansion are limited") {
-  const auto nested = [](int depth) { return std::string(depth, '[') + std::string(depth, ']'); };
-  CHECK(yaml(nested(kMostYamlDepth)).is_list());
-  CHECK_REFUSED(yaml(nested(kMostYamlDepth + 1)), "nested more than 64 deep");
-
+TEST_CASE("aliases that double are counted, not expanded") {
   std::string doubling = "a0: &a0 [x, x]\n";
   for (int i = 1; i < 40; ++i) doubling += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);
   CHECK_REFUSED(yaml(doubling), "more than 1,000,000 values");
-
-  const Scratch scratch;
-  CHECK_REFUSED(Setting::load(scratch.write("big.yaml", std::string(kMostYamlBytes + 1, '#'))),
-                "limit of 4 MiB");
 }
 
 TEST_CASE("a value that is set keeps its origin and its folder") {

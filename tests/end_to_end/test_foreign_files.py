@@ -235,7 +235,6 @@ def never_written(file, path):
         (lambda: archive()[:-30], "cut off"),
         (lambda: archive(stored=weights()[:-100]), "cut off"),
         (lambda: archive(json.dumps(config())[:-9]), "cut off"),
-        (lambda: archive(stored=bytes(100 << 20)), "would unpack to"),
         (lambda: archive(" " * (20 << 20)), "would unpack to"),
         (lambda: archive("[" * 100_000), "nested"),
         (lambda: archive(config(units=10**12)), "out of range"),

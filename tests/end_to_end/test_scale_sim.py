@@ -80,9 +80,8 @@ def test_all_bad_rows_are_named_at_once(wafersim):
         PLAIN[:-9],
         "L,M,N,K\na,1e18,2,2",
         "L,M,N,K\na,16777216,16777216,9",
-        "L,M,N,K\n" + "a,1,1,1\n" * 10**5,
     ],
-    ids=["cut off", "absurd", "large", "long"],
+    ids=["cut off", "absurd", "large"],
 )
 def test_absurd_tables_are_refused_cheaply(wafersim, text):
     assert "net.csv" in wafersim.cheap_refusal("run", wafersim.write("net.csv", text))

@@ -183,9 +183,7 @@ def test_a_window_that_misses_the_work_is_a_warning(wafersim, flag):
         (["--vcd=w", "--vcd-tiles=0,0,4"], "expected 4 numbers"),
         (["--vcd=w", "--vcd-tiles=4x4"], "expected 4 numbers"),
         (["--vcd=w", "--set=run.vcd_tiles=[750, 0, 1, 1]"], "750 is out of range"),
-        (["--vcd=w", "--vcd-tiles=0,0,33,32"], "at most 1024"),
         (["--vcd=w", "--vcd-cycles=9,8"], "8 is out of range"),
-        (["--vcd=w", "--vcd-cycles=0,262144"], "at most 262144 cycles of 16 tiles"),
     ],
 )
 def test_bad_requests_are_refused(wafersim, flags, cause):

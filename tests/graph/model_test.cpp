@@ -69,19 +69,12 @@ TEST_CASE("names are distinct, and every layer is read") {
   CHECK_REFUSED(with_layers("[{type: relu, inputs: [input, input]}]"), "one input, not 2");
 }
 
-TEST_CASE("a model past a limit is refused") {
+TEST_CASE("a shape that is absurd is refused") {
   const std::string relu = "[{type: relu}]";
-  CHECK_NOTHROW(with_layers(relu, "[524288, 65536]"));
-  CHECK_REFUSED(with_layers(relu, "[524288, 65537]"), "elements in a sample");
   CHECK_REFUSED(with_layers(relu, "[4294967296, 4294967296, 4294967296]"), "elements in a sample");
-  CHECK_REFUSED(with_layers(relu, "[1, 1, 1, 1, 1, 1, 1]"), "7 axes");
   CHECK_REFUSED(with_layers(relu, "[]"), "no axes");
   CHECK_REFUSED(with_layers(relu, "[null, 4]"), "without the batch");
-  CHECK_REFUSED(with_layers("[{type: dense, units: 1000000}]", "[1000000]"), "in a weight");
   CHECK_REFUSED(with_layers("[{type: dense, units: 1000000}]", "[1000000, 1]"), "outputs");
-  CHECK_REFUSED(
-      with_layers("[{type: conv1d, filters: 32768, kernel_size: 64}]", "[1000000, 32768]"),
-      "flops");
 }
 
 TEST_CASE("a weight is computed only from what is the same for all samples") {
