@@ -74,17 +74,17 @@ struct Clock::Kernel {
     setenv("SYSTEMC_DISABLE_COPYRIGHT_MESSAGE", "1", /*overwrite=*/0);
     context = std::make_unique<sc_core::sc_simcontext>();
     sc_core::sc_curr_simcontext = context.get();
-    sc_core::sc_default_global_context = context.get();
   }
 
   ~Kernel() {
     modules.clear();
     context.reset();
-    sc_core::sc_curr_simcontext = nullptr;
-    sc_core::sc_default_global_context = nullptr;
+    sc_core::sc_curr_simcontext = outer;
   }
 
   std::scoped_lock<std::mutex> lock{kernel_in_use};
+  /// That of a program which links this library and has a SystemC model of its own.
+  sc_core::sc_simcontext* outer = sc_core::sc_curr_simcontext;
   std::unique_ptr<sc_core::sc_simcontext> context;
   std::vector<std::unique_ptr<PartModule>> modules;
   std::exception_ptr failure;

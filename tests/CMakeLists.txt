@@ -22,3 +22,5 @@ endforeach()
 
 # To write the HDF5 files that wafersim itself never would.
 target_link_libraries(base_tests PRIVATE PkgConfig::hdf5)
+# To be a program with a SystemC model of its own.
+target_link_libraries(fabric_tests PRIVATE PkgConfig::systemc)
