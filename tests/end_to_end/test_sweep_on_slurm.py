@@ -71,6 +71,15 @@ def test_cancelled_tasks_are_rows_and_are_not_submitted_again(wafersim, cluster)
     assert table_of(wafersim) == held.undisturbed_table()
 
 
+def test_a_task_that_is_put_on_hold_is_told_of(wafersim, cluster):
+    held = HeldStudy(wafersim)
+    with sweeping(wafersim, "--slurm", "--jobs", 1, env=cluster.environment) as process:
+        job = process.stderr.readline().split()[3].rstrip(":")
+        wait_until(lambda: held.stored() == 3)
+        cluster("scontrol", "requeuehold", "State=SpecialExit", job)
+        assert "waits: SPECIAL_EXIT" in process.stderr.readline()
+
+
 def test_killed_tasks_are_submitted_again_while_that_helps(wafersim, cluster):
     def kill_the_task_of(job):
         wait_until(lambda: any((wafersim.folder / "out/slurm/running").glob("0/*")))
@@ -94,6 +103,9 @@ def test_killed_tasks_are_submitted_again_while_that_helps(wafersim, cluster):
     [
         (["--slurm", "--partition=nowhere"], "invalid partition"),
         (["--slurm", "--sbatch=--array=1-9"], "--jobs sets the number of tasks"),
+        (["--slurm", "--sbatch=--quiet"], "could not follow"),
+        (["--slurm", "--sbatch=--test"], "could not follow"),
+        (["--slurm", "--sbatch=-vQ"], "could not follow"),
         (["--slurm", "--sbatch=other.sh"], "is not an option"),
         (["--time=5"], "add --slurm"),
     ],
@@ -101,6 +113,13 @@ def test_killed_tasks_are_submitted_again_while_that_helps(wafersim, cluster):
 def test_bad_options_submit_nothing(wafersim, cluster, flags, complaint):
     study = wafersim.write("study.yaml", KERNELS)
     assert complaint in wafersim.refusal("sweep", study, *flags, env=cluster.environment)
+    assert not cluster.new_jobs()
+
+
+def test_a_variable_that_only_sbatch_reads_submits_nothing(wafersim, cluster):
+    study = wafersim.write("study.yaml", KERNELS)
+    environment = cluster.environment | {"SBATCH_CLUSTERS": "other"}
+    assert "in SLURM_CLUSTERS" in wafersim.refusal("sweep", study, "--slurm", env=environment)
     assert not cluster.new_jobs()
 
 

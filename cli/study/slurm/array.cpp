@@ -141,9 +141,11 @@ class ArrayRun {
   /// Some never end, such as that for a time beyond the partition's limit.
   void tell_of_unusual_wait(const Tasks& tasks) {
     for (const slurm::Task& task : tasks) {
-      if (task.state != "PENDING" || std::ranges::count(kOrdinaryWaits, task.reason) > 0) continue;
-      if (!told_.insert(task.reason).second) continue;
-      std::cerr << fmt::format("Slurm job {} waits: {}\n", task.job, task.reason);
+      const bool is_stuck =
+          task.state == "PENDING" && std::ranges::count(kOrdinaryWaits, task.reason) == 0;
+      const std::string& cause = task.is_held() ? task.state : task.reason;
+      if (!(is_stuck || task.is_held()) || !told_.insert(cause).second) continue;
+      std::cerr << fmt::format("Slurm job {} waits: {}\n", task.job, cause);
     }
   }
 

@@ -17,12 +17,25 @@ namespace {
 constexpr std::string_view kEndStates[] = {"BOOT_FAIL", "CANCELLED",    "COMPLETED", "DEADLINE",
                                            "FAILED",    "NODE_FAIL",    "PREEMPTED", "REVOKED",
                                            "TIMEOUT",   "OUT_OF_MEMORY"};
-constexpr std::string_view kOwnOptions[] = {"--array", "-a",         "--job-name", "-J",
-                                            "--wait",  "-W",         "--clusters", "-M",
-                                            "--wrap",  "--test-only"};
+/// Such a task waits until somebody releases it.
+constexpr std::string_view kHeldStates[] = {"REQUEUE_HOLD", "RESV_DEL_HOLD", "SPECIAL_EXIT"};
+constexpr std::string_view kOwnOptions[] = {"--array", "-a", "--job-name", "-J",
+                                            "--wait",  "-W", "--clusters", "-M",
+                                            "--quiet", "-Q", "--wrap",     "--test-only"};
 /// With these, squeue would hide a job, and sbatch would not return.
-constexpr const char* kUpsettingVariables[] = {"SQUEUE_ACCOUNT", "SQUEUE_LICENSES",
-                                               "SQUEUE_PARTITION", "SQUEUE_QOS", "SBATCH_WAIT"};
+constexpr const char* kUpsettingVariables[] = {
+    "SQUEUE_ACCOUNT", "SQUEUE_LICENSES", "SQUEUE_NAMES", "SQUEUE_PARTITION",
+    "SQUEUE_QOS",     "SQUEUE_USERS",    "SBATCH_WAIT"};
+
+/// As sbatch reads it: a long option may be cut short, and a letter may follow those that take no
+/// value.
+bool is_own(const std::string& option) {
+  const size_t letter = std::min(option.find_first_not_of("HOsv", 1), option.size() - 1);
+  const std::string name = option.starts_with("--") ? option.substr(0, option.find('='))
+                                                    : std::string{'-', option[letter]};
+  return std::ranges::any_of(kOwnOptions,
+                             [&](std::string_view own) { return own.starts_with(name); });
+}
 
 CommandOutput run_client(const std::vector<std::string>& words) {
   for (const char* name : kUpsettingVariables) ::unsetenv(name);
@@ -57,6 +70,8 @@ std::optional<int64_t> number_after(std::string_view name, const std::string& co
 
 bool Task::has_ended() const { return std::ranges::count(kEndStates, state) > 0; }
 
+bool Task::is_held() const { return std::ranges::count(kHeldStates, state) > 0; }
+
 std::vector<Task> tasks_named(const std::string& name) {
   std::istringstream lines(
       queue({fmt::format("--user={}", ::getuid()), "--name=" + name, "--format=%F %T %K %r"}));
@@ -86,14 +101,17 @@ int64_t most_tasks() {
 }
 
 void check_options(std::span<const std::string> options) {
+  if (std::getenv("SBATCH_CLUSTERS") != nullptr) {
+    throw InputError({}, "SBATCH_CLUSTERS would send the job where squeue does not look for it",
+                     "name the one cluster in SLURM_CLUSTERS instead, which both of them read");
+  }
   for (const std::string& option : options) {
     if (!option.starts_with('-') || option == "--") {
       throw InputError({}, in_quotes(option) + " is not an option of sbatch",
                        "write it like --sbatch=--mem=4G");
     }
-    const std::string name = option.substr(0, option.starts_with("--") ? option.find('=') : 2);
-    if (std::ranges::count(kOwnOptions, name) > 0) {
-      throw InputError({}, "a sweep could not follow a job that is submitted with " + name,
+    if (is_own(option)) {
+      throw InputError({}, "a sweep could not follow a job that is submitted with " + option,
                        "leave it out; --jobs sets the number of tasks");
     }
   }

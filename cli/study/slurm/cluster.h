@@ -18,6 +18,7 @@ struct Task {
   std::string reason;  ///< Why it waits.
 
   bool has_ended() const;
+  bool is_held() const;
 };
 
 /// This user's tasks of this name. Slurm remembers those that have ended for a few minutes.
