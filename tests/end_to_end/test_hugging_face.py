@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from test_against_pytorch import write_hdf5
 from test_transformers_against_pytorch import numbered
@@ -232,9 +233,11 @@ def with_header(text):
     return struct.pack("<Q", len(text)) + text.encode()
 
 
+ONE_FLOAT = {"dtype": "F32", "shape": [1], "data_offsets": [0, 4]}
+
+
 def one_tensor(**entry):
-    entry = {"dtype": "F32", "shape": [1], "data_offsets": [0, 4], **entry}
-    return with_header(json.dumps({"wte.weight": entry})) + bytes(4)
+    return with_header(json.dumps({"wte.weight": ONE_FLOAT | entry})) + bytes(4)
 
 
 DAMAGE = {
@@ -242,6 +245,8 @@ DAMAGE = {
     "is cut off": lambda whole: whole[:100],
     "no safetensors": lambda _: b"version https://git-lfs.github.com/spec/v1\n",
     "nested too deeply": lambda _: with_header('{"a":' + "[" * 10**6),
+    "leave bytes unused": lambda whole: whole[:-100] + whole[-200:],
+    "overlap": lambda _: with_header(json.dumps({"a": ONE_FLOAT, "b": ONE_FLOAT})) + bytes(4),
     "does not fit": lambda _: one_tensor(shape=[2**40, 2**40]),
     "lacks a sound": lambda _: one_tensor(data_offsets=[-4, 0]),
 }
@@ -253,6 +258,8 @@ def test_damaged_weights_are_refused_cheaply(wafersim, cause):
     file = folder / "model.safetensors"
     file.write_bytes(DAMAGE[cause](file.read_bytes()))
     assert cause in wafersim.cheap_refusal("run", folder)
+    with pytest.raises(SafetensorError):
+        load_file(file)
 
 
 @pytest.mark.parametrize(

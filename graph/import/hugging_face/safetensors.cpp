@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <fstream>
 #include <nlohmann/json.hpp>
@@ -77,6 +78,16 @@ StoredTensor read_entry(const fs::path& file, const std::string& name, const Jso
   return {file, dtype, format, *shape, start + first};
 }
 
+/// The format has no checksum, so this is all that shows a file to be longer than it should be.
+void require_filled(const fs::path& file, std::vector<Shape> offsets, int64_t bytes) {
+  std::ranges::sort(offsets);
+  offsets.push_back({bytes, bytes});
+  for (int64_t filled = 0; const Shape& next : offsets) {
+    if (next[0] != filled) refuse_damaged(file, "its tensors overlap, or leave bytes unused");
+    filled = next[1];
+  }
+}
+
 std::set<std::string> shards_in(const fs::path& index) {
   const Json places = parse_json_object(read_file(index, kMostHeaderBytes), index)["weight_map"];
   if (!places.is_object()) refuse_damaged(index, "has no weight_map");
@@ -116,10 +127,13 @@ StoredTensors list_safetensors(const fs::path& file) {
 
   const int64_t start = kLengthBytes + length;
   StoredTensors tensors;
+  std::vector<Shape> offsets;
   for (const auto& item : header.items()) {
     if (item.key() == "__metadata__") continue;
     tensors[item.key()] = read_entry(file, item.key(), item.value(), start, size - start);
+    offsets.push_back(counts_at(item.value(), "data_offsets").value());
   }
+  require_filled(file, std::move(offsets), size - start);
   return tensors;
 }
 
