@@ -42,7 +42,9 @@ void add_weight_arguments(Call& call, Tree& arguments) {
   for (const std::string& key : call.untaken()) {
     if (key.ends_with("_initializer")) {
       const Tree start = translate_initializer(call.take({key}));
-      const bool is_usual = start == (key.starts_with("bias") ? "zeros" : "glorot_uniform");
+      const bool is_kernel = key.starts_with("kernel") || key.ends_with("wise_initializer");
+      const bool is_usual =
+          is_kernel ? start == "glorot_uniform" : key.starts_with("bias") && start == "zeros";
       if (!call.around.has_weights && !is_usual) arguments[key] = start;
     } else if (key.ends_with("_regularizer") && key != "activity_regularizer") {
       const Tree penalty = translate_regularizer(call.take({key}));

@@ -131,7 +131,10 @@ Id cast(Call& call, std::string_view /*unused*/) {
 Id along_axis(Call& call, std::string_view type) {
   const KerasJson& tensors = call.take(0, {"x", "xs", "values", "logits"});
   const KerasJson& axis = call.take(1, {"axis"});
-  if (axis.is_null() && type == "concatenate") throw Untranslatable("along the batch");
+  // TensorFlow's softmax takes no axis for the last one, and Keras 3's for all of them.
+  if (axis.is_null() && (type == "concatenate" || call.around.major_version >= 3)) {
+    throw Untranslatable("along the batch");
+  }
   return call.emit({{"type", type}, {"axis", axis.is_null() ? Tree(-1) : tidied(axis)}},
                    Call::tensors_in(tensors));
 }
@@ -264,7 +267,9 @@ std::vector<Id> split(Call& call) {
   const int64_t axis = sample_axis(call.take(2, {"axis"}), call.shape(x).size());
   const int64_t extent = call.shape(x)[axis];
   const int64_t count = given.is_array() ? std::ssize(given) : given.get<int32_t>();
-  if (count < 1 || count > kMostParts) throw Untranslatable("into so many parts");
+  if (count < 1) throw Untranslatable("into no parts");
+  if (count > kMostParts)
+    throw Untranslatable("into over " + std::to_string(kMostParts) + " parts");
 
   Shape bounds{0};
   for (int64_t part = 0; part < count; ++part) {

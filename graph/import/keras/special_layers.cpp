@@ -35,6 +35,16 @@ Id step_by_step(Call& call, KerasLayer& inner) {
   return call.emit_part("steps", {{"type", "concatenate"}, {"axis", 1}}, results);
 }
 
+/// Keras 2 hands images and volumes to a kernel of TensorFlow's, whose variance is the unbiased
+/// one.
+bool is_fused(Call& call, const Tree& arguments) {
+  const auto rank = static_cast<int>(call.shape(call.input()).size());
+  const Tree axis = arguments.value("axis", Tree(-1));
+  return call.around.major_version < 3 && (rank == 3 || rank == 4) &&
+         (axis == -1 || axis == 1 || axis == -rank) && call.take({"synchronized"}) != true &&
+         call.layer.class_name != "SyncBatchNormalization";
+}
+
 }  // namespace
 
 Id noise(Call& call, Tree& arguments) {
@@ -52,6 +62,7 @@ Id noise(Call& call, Tree& arguments) {
 Id batch_normalization(Call& call, Tree& arguments) {
   arguments["type"] = "batch_normalization";
   call.take({"synchronized", "renorm_momentum", "renorm_clipping", "fused"});
+  if (is_fused(call, arguments)) arguments["unbiased"] = true;
   if (call.in_inference() && !call.around.frozen && call.layer.trainable()) {
     call.note("batch normalization with training=False is frozen, its scale and shift too");
     arguments["trainable"] = false;

@@ -76,6 +76,17 @@ std::map<char, int64_t> extents_of(const Equation& equation, const Shape& input,
   return extents;
 }
 
+/// As in Keras 3, the axes that the output has make the fan-out, and the others the fan-in.
+LayerWeight read_einsum_kernel(Section& arguments, const Equation& equation, const Shape& shape) {
+  Shape fans{1, 1};
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    fans[equation.output.find(equation.kernel[axis]) == std::string::npos ? 0 : 1] *= shape[axis];
+  }
+  LayerWeight kernel = read_weight(arguments, {"kernel", shape, glorot_uniform(fans)});
+  kernel.initializer = read_weight(arguments, {"kernel", fans, kernel.initializer}).initializer;
+  return kernel;
+}
+
 /// From the first of its axes to the output's last, as in Keras.
 Shape bias_shape(const Setting& axes, const Equation& equation, const Shape& output) {
   const std::string letters = axes.text();
@@ -101,7 +112,7 @@ Layer read_einsum_dense(Section& arguments, const Shape& input) {
   const Shape kernel = shape_of(equation.kernel);
   refuse_above(kMaxWeightElements, size_of(kernel), "elements in a weight", arguments.setting());
   Layer layer{.output_shape = shape_of(equation.output.substr(1)),
-              .weights = {read_weight(arguments, {"kernel", kernel, glorot_uniform(kernel)})}};
+              .weights = {read_einsum_kernel(arguments, equation, kernel)}};
   const auto axes = arguments.find("bias_axes");
   const LayerWeight bias = read_weight(
       arguments, {"bias", axes ? bias_shape(*axes, equation, layer.output_shape) : Shape{1}});
