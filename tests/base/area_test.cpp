@@ -43,5 +43,12 @@ TEST_CASE("a row of cores stays a row, and one tile may be too many") {
   CHECK(!fabric_for_area(chip, 0.999 * mm2_with_fabric(chip, {1, 1})));
 }
 
+TEST_CASE("a cube's core has the SRAM of a buffer for each factor, and of one for the results") {
+  const Chip chip = shipped_chip("ascend-910");
+  constexpr double kKiB = 1024 + 256 + 64 + 64 + 256;  // L1, the unified buffer, L0A, L0B and L0C.
+  CHECK(1e6 * area_of(chip).tile.sram ==
+        doctest::Approx(1024 * kKiB * chip.area.sram_um2_per_byte));
+}
+
 }  // namespace
 }  // namespace wafersim

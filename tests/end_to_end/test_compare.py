@@ -76,6 +76,13 @@ def test_the_gate(wafersim, key, value, fails):
         compare(wafersim, *reversed(files), "--tolerance", 0)
 
 
+@pytest.mark.parametrize(("loss", "fails"), [(-1.01, False), (-0.99, False), (-0.97, True)])
+def test_the_tolerance_of_a_negative_loss_is_of_its_size(wafersim, loss, fails):
+    base = wafersim.write("a.json", changed("numerics.final_loss", -1.0))
+    new = wafersim.write("b.json", changed("numerics.final_loss", loss))
+    compare(wafersim, base, new, "--tolerance", 0.02, exits=fails)
+
+
 def test_the_host_is_left_out_and_layers_go_by_name(wafersim):
     new = changed("host.seconds", 99.0)
     new["layers"].insert(0, {"name": "first"})

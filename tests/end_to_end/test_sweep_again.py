@@ -5,7 +5,9 @@ import resource
 import signal
 from pathlib import Path
 
+import onnx
 import pytest
+from onnx_runs import model_of
 from waiting import wait_until
 
 from studies import KERNELS, HeldStudy, rows_of, sweep, sweeping, table_of
@@ -114,6 +116,17 @@ def test_an_edited_study_reuses_just_the_points_that_are_the_same(wafersim):
         "work.yaml", {"kernel": {**kernel, "grid": [6, 1]}, "run": {"arch": "chip.yaml"}}
     )
     assert reused(study) == 0
+
+
+def test_changed_weights_beside_a_foreign_model_are_noticed(wafersim):
+    model = model_of("(float[N,64] x) => (float[] y) { y = MatMul(x, w) }", w=(64, 8))
+    onnx.save(model, wafersim.folder / "m.onnx", save_as_external_data=True, location="m.data")
+    run = {"on_rule_error": "continue", "steps": 1, "grid": [4, 4]}
+    wafersim.write("work.yaml", {"model": {"from": "m.onnx"}, "run": run})
+    study = {"workload": "work.yaml", "vary": {"data.batch_size": [2]}}
+    assert [sweep(wafersim, study)["reused"] for _ in range(2)] == [0, 1]
+    wafersim.write("m.data", bytes(4 * 64 * 8))
+    assert sweep(wafersim, study)["reused"] == 0
 
 
 def test_changed_data_is_noticed_even_while_a_study_runs(wafersim):

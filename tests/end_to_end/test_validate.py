@@ -51,13 +51,18 @@ def test_the_tolerance_bounds_the_mean_error(wafersim, cycles, tolerance, exit_s
 
 
 def test_a_row_that_cannot_run_stops_no_other(wafersim, cycles):
-    wafersim.write("t.csv", table(("g", 0, 100), ("g", 8, cycles)))
+    wafersim.write("t.csv", table(("g", 0, 100), ("g", 8, 2 * cycles)))
     answer = validate(wafersim, "t.csv", exit_status=1)
     failed, good = answer["rows"]
     assert (failed["status"], failed["simulated"], failed["error"]) == ("bad_input", None, None)
     assert failed["message"].startswith("t.csv:2: data.batch_size")
-    assert good["error"] == 0
-    assert answer["summary"] == {"rows": 2, "failed": 1, "mean_abs_error": 0, "max_abs_error": 0}
+    assert good["error"] == -0.5
+    assert answer["summary"] == {
+        "rows": 2,
+        "failed": 1,
+        "mean_abs_error": 0.5,
+        "max_abs_error": 0.5,
+    }
 
 
 def test_rows_leave_no_file_and_find_theirs_beside_the_table(wafersim, tmp_path_factory):

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "base/chip_file.h"
+#include "pe/core/activity.h"
 #include "pe/core/cost.h"
 #include "pe/systolic/array.h"
 #include "tests/support/pick.h"
@@ -310,6 +311,18 @@ TEST_CASE("a sum along the lanes pays for crossing them, and a lookup only for i
   };
   CHECK(cycles(gather(1000), v3) == doctest::Approx(100 * 4 / 2.0).epsilon(0.01));
   CHECK(cycles(gather(1000), v3) == cycles(gather(2000), v3));
+}
+
+TEST_CASE("a factor stays in a cube only if it leaves half of its buffer to the next") {
+  const PeSpec ascend = core_of("ascend-910");
+  const auto bytes_beyond_one_pass = [&](int64_t k) {
+    constexpr int64_t kM = 4096, kN = 64;
+    const auto once = static_cast<double>(2 * (kM * k + k * kN) + 4 * kM * kN);
+    return activity_of({}, gemm(kM, kN, k), ascend).sram_bytes - once;
+  };
+  // The right factor then takes 32 of the 64 KiB.
+  CHECK(bytes_beyond_one_pass(256) == 0);
+  CHECK(bytes_beyond_one_pass(256 + 16) > 0);
 }
 
 }  // namespace

@@ -64,5 +64,21 @@ TEST_CASE_FIXTURE(Scratch, "a step in parts gives the bits of a whole one") {
   CHECK(compared > 30);
 }
 
+TEST_CASE_FIXTURE(Scratch, "the step after a skipped one has dropout's next draws") {
+  const Workload workload =
+      small_workload(*this, {{"model.layers",
+                              "[{type: dense, units: 32}, {type: dropout, rate: 0.5}, "
+                              "{type: dense, units: 3}]"},
+                             {"precision.loss_scale", "dynamic"}});
+  const Batch rows = batch_for(workload);
+  Session session(workload, 1);
+  const auto first = session.forward(rows, 0).predictions;
+  const auto second = session.forward(rows, 1).predictions;
+  REQUIRE(first != second);
+  CHECK(session.forward(rows, std::nullopt).predictions == first);
+  REQUIRE(session.train({2, {{2000, 2000, 2000, 2000}}, {{0, 1}}}).skipped);
+  CHECK(session.forward(rows, std::nullopt).predictions == second);
+}
+
 }  // namespace
 }  // namespace wafersim
