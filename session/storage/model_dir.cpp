@@ -39,7 +39,10 @@ void ModelDir::claim() {
                      "wait for it to end, or choose another folder with --out or run.model_dir");
   }
   refuse_to_replace_newer(result_json(), kResultFormatVersion);
-  if (const auto results = open_if_sound(results_h5())) require_known_version(*results);
+  const std::vector<fs::path> stored = checkpoints();
+  for (const fs::path& file : {results_h5(), stored.empty() ? fs::path() : stored.back()}) {
+    if (const auto in = open_if_sound(file)) require_known_version(*in);
+  }
   lock_ = std::move(lock);
 }
 

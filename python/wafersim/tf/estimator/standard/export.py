@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from wafersim.errors import bad_input
 from wafersim.native import core
+from wafersim.tf.estimator.standard.failures import cause_of_failure
 from wafersim.tf.estimator.standard.model_graph import ModelGraph
 
 v1 = tf.compat.v1
@@ -55,8 +56,10 @@ def store(
         while os.path.exists(folder := os.path.join(base, str(stamp))):
             stamp += 1
         os.rename(hidden.path / "model", folder)
-    except tf.errors.ResourceExhaustedError:
-        cause = f"{base}: the model cannot be exported: the disk is full"
+    except tf.errors.OpError as error:
+        if (reason := cause_of_failure(error, hidden.path.name)) is None:
+            raise
+        cause = f"{base}: the model cannot be exported: {reason}"
         raise bad_input(cause, "free some space, or choose a folder on another disk") from None
     finally:
         del hidden

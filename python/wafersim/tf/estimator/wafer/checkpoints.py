@@ -9,6 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from wafersim.errors import bad_input
+from wafersim.tf.estimator.standard.failures import cause_of_failure
 from wafersim.tf.estimator.standard.host import CHECKPOINT
 
 # What the saver writes first, and then renames.
@@ -30,7 +31,7 @@ def save(saver: Any, session: Any, folder: str, step: int) -> str:
     try:
         return str(saver.save(session, prefix, step, write_meta_graph=False))
     except tf.errors.OpError as error:
-        reason = error.message.splitlines()[0] if error.message else type(error).__name__
+        reason = cause_of_failure(error, folder) or type(error).__name__
     remove_unfinished(folder)
     fix = "free some space, or choose a model_dir that you can write to"
     if rescued := _rescue(saver, session, step):
