@@ -10,6 +10,7 @@
 #include "cli/energy_lines.h"
 #include "cli/tables.h"
 #include "cli/words.h"
+#include "session/storage/storing.h"
 
 namespace wafersim {
 namespace {
@@ -324,7 +325,8 @@ std::string diagnosis(const Result& result) {
 }
 
 std::string verdict(const Result& result) {
-  std::string text = text_of(result.status);
+  const bool is_unstored = result.status == Status::bad_input && lacks_files(result);
+  std::string text = is_unstored ? "not all stored" : text_of(result.status);
   if (result.numerics && result.numerics->resumed_from_step) {
     text += ", resumed from step " + format_exact(*result.numerics->resumed_from_step);
   }

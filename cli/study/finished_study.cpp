@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "cli/study/choice.h"
+#include "session/storage/stored_format.h"
 
 namespace wafersim {
 namespace {
@@ -96,17 +97,16 @@ void write_finished_study(const FinishedStudy& study, const std::filesystem::pat
 FinishedStudy read_finished_study(const std::filesystem::path& folder) {
   const std::filesystem::path file = folder / kStudyFile;
   const auto json = nlohmann::json::parse(read_file(file, kMostStudyFileBytes), nullptr, false);
+  if (json.contains("format_version")) require_known_json(file, json, kStudyFormatVersion);
   try {
     FinishedStudy study = study_in(json);
-    if (json.at("format_version") == kStudyFormatVersion && !study.objectives.empty()) {
+    if (json.contains("format_version") && !study.objectives.empty()) {
       study.points = read_points_table(folder / kPointsFile);
       return study;
     }
   } catch (const nlohmann::json::exception&) {  // NOLINT(bugprone-empty-catch): refused below.
   }
-  throw InputError(
-      {file}, fmt::format("is damaged, or does not have format version {}", kStudyFormatVersion),
-      "run `wafersim sweep` again, which writes it anew");
+  throw InputError({file}, "is damaged", "run `wafersim sweep` again, which writes it anew");
 }
 
 }  // namespace wafersim

@@ -12,6 +12,7 @@
 #include "graph/import/tree_setting.h"
 #include "session/conversion/yaml_text.h"
 #include "session/storage/stored_format.h"
+#include "session/workload/format.h"
 #include "session/workload/rules.h"
 
 namespace wafersim {
@@ -82,6 +83,7 @@ std::string text_of(const Conversion& conversion, const fs::path& output, bool k
     document.set("model.weights", setting_of(file->filename().string(), {}));
   }
   const Tree outline{{"name", conversion.workload.name},
+                     {"format_version", kWorkloadFormatVersion},
                      {"model", nullptr},
                      {"data", nullptr},
                      {"optimizer", nullptr},
