@@ -33,3 +33,21 @@ SCRIPT = """
 @pytest.mark.parametrize("keras", ["tf_keras", "keras"])
 def test_the_layer_is_named_and_the_model_stays_as_it_was(tf_scripts, keras):
     tf_scripts(SCRIPT.format(keras=keras)).succeeded()
+
+
+def test_a_cure_names_the_operations_of_keras_3_between_its_layers(tf_scripts):
+    script = r"""
+        import re
+        import keras
+        import numpy as np
+        import wafersim
+
+        samples = keras.Input((3, 2))
+        x = keras.layers.GlobalAveragePooling1D(name="pool")(keras.ops.power(samples, 3))
+        model = keras.Model(samples, keras.ops.log(x))
+        x = np.array([[[2**-10, 1]] * 3])
+        (finding,) = wafersim.diagnose(model, x, arch="cs2", fidelity="stream")["findings"]
+        fix = re.sub(r" \(.*?\)", "", finding["fix"])
+        assert fix.startswith("compute power, pool, log in float32:"), fix
+        """
+    tf_scripts(script).succeeded()

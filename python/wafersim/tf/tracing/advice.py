@@ -6,11 +6,17 @@ from wafersim.faults import Fault
 from wafersim.nodes import Node
 
 _LARGEST_FLOAT16 = 65504
+_OF_LAYERS = "precision.layers"
 
 
 def advise(fault: Fault) -> str | None:
     """First what the script's own number calls for, and then the changes that cured a trial."""
-    cure = " and ".join(_change(fault, key, value) for key, value in fault.cure.items())
+    others = {key: value for key, value in fault.cure.items() if not key.startswith(_OF_LAYERS)}
+    layers = [
+        name for key in fault.cure if key not in others for name in _layers(key, fault.cure[key])
+    ]
+    changes = [_change(fault, key, value) for key, value in others.items()]
+    cure = " and ".join([*changes, _for_layers(fault, layers)] if layers else changes)
     return "; or ".join(filter(None, [_for_constant(fault), cure])) or None
 
 
@@ -35,8 +41,6 @@ def _change(fault: Fault, key: str, value: str) -> str:
         return f"give the optimizer {key.removeprefix('optimizer.')}={value}"
     if re.fullmatch(r"model\.layers\.\d+\.epsilon", key):
         return f"give {_named(fault.node)} epsilon={value}"
-    if key.startswith("precision.layers"):
-        return " and ".join(dict.fromkeys(_for_layer(fault, name) for name in _layers(key, value)))
     return f"pass --set {key}={value} before the script's name"
 
 
@@ -49,14 +53,20 @@ def _for_policy(policy: str) -> str:
 
 
 def _layers(key: str, value: str) -> list[str]:
-    if named := key.removeprefix("precision.layers").lstrip("."):
+    if named := key.removeprefix(_OF_LAYERS).lstrip("."):
         return [named]
     return re.findall(r"([^\s{},:\"']+)[\"']?\s*:", value)
 
 
-def _for_layer(fault: Fault, layer: str) -> str:
-    node = next((each for each in fault.nodes_of(layer) if each.place), fault.node)
-    return f'compute {_named(node)} in float32: dtype="float32" for a layer, tf.cast for other ops'
+def _for_layers(fault: Fault, layers: list[str]) -> str:
+    names = ", ".join(dict.fromkeys(_named(_node_of(fault, layer)) for layer in layers))
+    return f'compute {names} in float32: dtype="float32" for a layer, tf.cast for other ops'
+
+
+def _node_of(fault: Fault, layer: str) -> Node | None:
+    """Element-wise ops of several of the script's layers may be one layer, named after one."""
+    placed = [node for node in fault.nodes_of(layer) if node.place]
+    return min(placed, key=lambda node: node.name != layer, default=fault.node)
 
 
 def _named(node: Node | None) -> str:

@@ -99,11 +99,27 @@ def watch() -> None:
     ops._create_graph_constant = _noting_value(ops._create_graph_constant)
     for name in _LAYER_MODULES:
         after_import(name, _watch_layers)
+    after_import("keras.src.ops.operation", _watch_operations)
 
 
 def _watch_layers(module: Any) -> None:
     module.Layer.__init__ = _noting_line(module.Layer.__init__)
     module.Layer.__call__ = _noting_ops(module.Layer.__call__)
+
+
+def _watch_operations(module: Any) -> None:
+    """Those of `keras.ops` are steps of a functional model as layers are, and have names too."""
+    call = module.Operation.__call__
+    noting = _noting_ops(call)
+
+    @_wrapping(call)
+    def call_operation(operation: Any, *arguments: Any, **keywords: Any) -> Any:
+        is_layer = hasattr(operation, "dtype_policy")  # Its call has been noted already.
+        if is_layer or _running.call is None or not _running.call.runs_its_layers:
+            return call(operation, *arguments, **keywords)
+        return noting(operation, *arguments, **keywords)
+
+    module.Operation.__call__ = call_operation
 
 
 def _users_place(stack: Iterable[Any]) -> Place | None:
