@@ -157,7 +157,7 @@ def text(rows: int) -> Settings:
 
 def training(steps: int) -> Settings:
     """With ten times as many checkpoints, and a hundred times as many logs, as by default."""
-    often = {"save_checkpoints_steps": 100, "log_step_count_steps": 1}
+    often: Settings = {"save_checkpoints_steps": 100, "log_step_count_steps": 1}
     return _workload(_stack(DENSE), steps=steps, grid=[4, 4], **often)
 
 

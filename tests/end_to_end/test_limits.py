@@ -101,10 +101,10 @@ def test_input_past_a_limit_is_refused(wafersim, attempt, row):
     caps = (row.memory, row.seconds) if row.case.is_dear else (QUICK_MEMORY,)
     done = attempt(row, True, capped(*caps))
     assert done.returncode == 2, done.stdout[-2000:] + done.stderr
-    cause, fix = done.stderr.split("fix: ")
+    cause, fix = done.stderr.rsplit("fix: ", 1)
     places = [file.name for file in wafersim.folder.rglob("*")]
     places += [each.partition("=")[0] for each in done.args[2:] if each.startswith("--")]
-    assert any(place in cause for place in places), done.stderr
+    assert any(place in cause for place in [*places, row.case.place] if place), done.stderr
     limit = quantity(row.most)
     forms = "|".join([row.case.says or re.escape(row.most), str(limit), f"{limit:,}"])
     assert re.search(rf"(?<![\d,])({forms})(?!,?\d)", cause + fix), done.stderr

@@ -17,6 +17,7 @@ import torch
 
 from wafersim.errors import Error, bad_input
 from wafersim.native import core
+from wafersim.places import caller
 from wafersim.pytorch.step_values import plain
 from wafersim.pytorch.tracing.lowering import array_of
 
@@ -82,7 +83,7 @@ def _encoded(value: Any, path: list[str], arrays: list[tuple[str, Any]]) -> Any:
         items = [_encoded(item, [*path, str(n)], arrays) for n, item in enumerate(value)]
         return {"list" if isinstance(value, list) else "tuple": items}
     raise bad_input(
-        f"`cbtorch.save` cannot store the {type(value).__name__} at '{key}'",
+        f"{caller()}: `cbtorch.save` cannot store the {type(value).__name__} at '{key}'",
         f"save state dicts: tensors, numbers and text, nested up to {_MOST_LEVELS} levels deep",
     )
 

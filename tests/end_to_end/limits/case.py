@@ -21,15 +21,16 @@ class Size(int):
 class Case:
     make: Callable
     says: str  # A pattern for the limit in the refusal, if that gives it in other terms.
+    place: str  # What the refusal must name, if that is no file and no flag.
     is_dear: bool  # Even the refusal takes long, or making its input does.
 
 
 CASES = {}
 
 
-def limit(name, says="", is_dear=False):
+def limit(name, says="", place="", is_dear=False):
     def register(make):
-        CASES[name] = Case(make, says, is_dear)
+        CASES[name] = Case(make, says, place, is_dear)
         return make
 
     return register

@@ -58,7 +58,7 @@ def _(w, size):
     return foreign(w, "model.json", sequential(("TimeDistributed", {"layer": inner}), (size, 2, 2)))
 
 
-@limit("a Keras file: parts of a split", says="so many parts")
+@limit("a Keras file: parts of a split")
 def _(w, size):
     x = {"class_name": "__keras_tensor__", "config": {"keras_history": ["x", 0, 0]}}
     layers = [

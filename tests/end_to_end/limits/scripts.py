@@ -28,7 +28,7 @@ def _(w, size):
     return script(w, text)
 
 
-@limit("a script: tasks of a Slurm job", is_dear=True)
+@limit("a script: tasks of a Slurm job", place="SLURM_STEP_NODELIST", is_dear=True)
 def _(w, size):
     text = f"""
         import os

@@ -8,6 +8,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from wafersim.errors import bad_input
+
 _MOST_TASKS = 65_536
 _LAST_PORT = 65_535
 # Those of a step of `srun`, and then those of the whole job, which are all that `sbatch` sets.
@@ -67,7 +69,8 @@ def _read(names: tuple[str, ...], parse: Any, default: Any) -> Any:
     try:
         return default if name is None else parse(os.environ[name].strip())
     except ValueError as error:
-        raise ValueError(f"{name}={os.environ[name or ''][:80]}: {error}") from None
+        cause = f"{name}={os.environ[name or ''][:80]}: {error}"
+        raise bad_input(cause, "correct the variable, or ask Slurm for fewer tasks") from None
 
 
 def _tasks_on_each(hosts: int) -> list[int]:
