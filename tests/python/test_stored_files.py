@@ -220,7 +220,7 @@ print(sorted(os.listdir(estimator.export_saved_model("served", receiver))))
 @pytest.mark.parametrize("moment", range(1, 24, 2))
 def test_an_estimator_that_is_killed_in_a_write_goes_on_and_clears_up(scripts, disk, moment):
     disk.mkdir()
-    text = ESTIMATOR + "estimator.train(input_fn, max_steps=6)\n"
+    text = ESTIMATOR + "estimator.train(input_fn, max_steps=8)\n"
     text += "print(estimator.get_variable_value('weight'))"
     killing = fault("kill", moment, disk)["env"] | {"PYTHONPATH": scripts.environment["PYTHONPATH"]}
     assert scripts(text, *QUICK, environment=killing).status == -9
