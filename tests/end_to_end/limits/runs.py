@@ -104,7 +104,7 @@ def study(w, vary):
 @limit("a study: points")
 def _(w, size):
     folders = [f"folder{i}" for i in range(size.over(1000))]
-    return study(w, {"description": list(range(1000)), "run.compile_dir": folders})
+    return study(w, {"description": list(range(1000)), "run.model_dir": folders})
 
 
 @limit("a study: values in a range")
