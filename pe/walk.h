@@ -48,9 +48,6 @@ class Walk {
   int64_t run_length() const { return axes_[0].extent; }
   /// Whether the whole box is one element.
   bool repeats() const { return rank_ == 1 && stride() == 0; }
-  /// Whether the whole box is side by side in memory.
-  bool dense() const { return rank_ == 1 && stride() == 1; }
-
   /// After how many elements the same ones come again: all of them, unless the box repeats.
   int64_t period() const {
     int64_t elements = 1;

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "sim/opcodes.h"
 #include "sim/program.h"
 
 namespace wafersim {
@@ -39,10 +40,8 @@ std::string text_of(const std::vector<Operand>& operands) {
 }
 
 std::string text_of(const Instruction& instruction) {
-  constexpr std::array<std::string_view, 7> kOpcodes{"contract", "map",  "reduce", "lookup",
-                                                     "copy",     "join", "insert"};
   std::string text =
-      fmt::format("{:8} {} <- {} over {}", kOpcodes[static_cast<int>(instruction.opcode)],
+      fmt::format("{:8} {} <- {} over {}", kOpcodeNames[static_cast<int>(instruction.opcode)],
                   text_of(instruction.outputs), text_of(instruction.inputs),
                   text_of(instruction.space, instruction.work));
   for (const Step& step : instruction.expression.steps) {

@@ -168,14 +168,6 @@ std::vector<int64_t> highest_addresses(const Program& program) {
   return addresses;
 }
 
-int64_t highest_address(const Program& program, const Zone& zone) {
-  std::vector<const Buffer*> buffers;
-  for (const Buffer& buffer : program.code.buffers) {
-    if (!buffer.off_wafer && buffer.layout.area.overlaps(zone.area)) buffers.push_back(&buffer);
-  }
-  return highest_address(zone, buffers);
-}
-
 MemoryUse memory_use(const Program& program) {
   if (program.has_hbm()) return use_of_hbm(program);
   const size_t layers = program.dataflow.layers.size();

@@ -35,9 +35,7 @@ MemoryUse memory_use(const Program& program);
 /// What some blocks of these tensors take in the routine in which they take the most.
 BytesByKind bytes_at_fullest(std::span<const HbmBlock> blocks, const std::vector<Tensor>& tensors);
 
-/// The SRAM that each PE of a zone needs.
-int64_t highest_address(const Program& program, const Zone& zone);
-/// The same for all zones at once.
+/// For each zone, the SRAM that each of its PEs needs.
 std::vector<int64_t> highest_addresses(const Program& program);
 
 /// For each zone, the buffers that lie on any of its PEs.

@@ -42,8 +42,6 @@ int64_t Program::pes_used() const {
   return count * sharing.panels;
 }
 
-Rect Program::area_of_layer(int layer) const { return areas_of_layers().at(layer); }
-
 std::vector<Rect> Program::areas_of_layers() const {
   std::vector<Rect> areas(dataflow.layers.size());
   for (const Routine& routine : routines) {

@@ -132,8 +132,7 @@ struct Program {
   bool has_host_ports(const Routine& routine) const;
   /// On one wafer.
   int64_t pes_used() const;
-  /// The zones that work for a layer; empty if there are none.
-  Rect area_of_layer(int layer) const;
+  /// For each layer, the zones that work for it; empty if there are none.
   std::vector<Rect> areas_of_layers() const;
 
   /// How often each replica that takes part launches the routines of a sweep.

@@ -5,6 +5,7 @@
 
 #include "mapping/lower/pieces.h"
 #include "mapping/plan/lines.h"
+#include "sim/opcodes.h"
 
 namespace wafersim {
 namespace {
@@ -12,11 +13,6 @@ namespace {
 /// A PE with more terms than this sums them in float32 whatever the policy, since in 16 bits the
 /// later ones would be lost.
 constexpr int64_t kFewTerms = 256;
-
-Opcode opcode_of(Primitive::Kind kind) {
-  if (kind == Primitive::Kind::contract) return Opcode::contract;
-  return kind == Primitive::Kind::reduce ? Opcode::reduce : Opcode::lookup;
-}
 
 class SumLowering {
  public:

@@ -6,6 +6,7 @@
 
 #include "fabric/bandwidth.h"
 #include "pe/core/cost.h"
+#include "sim/opcodes.h"
 
 namespace wafersim::tiled {
 namespace {
@@ -78,12 +79,6 @@ Holding holding_of(const Fusion::Value& value, const TilePlan& plan) {
   holding.is_rounded = holding.accumulates && holding.format != kFloat32;
   if ((value.is_loaded || value.is_stored) && holding.period < plan.turns) holding.slots = 2;
   return holding;
-}
-
-Opcode opcode_of(Primitive::Kind kind) {
-  if (kind == Primitive::Kind::map) return Opcode::map;
-  if (kind == Primitive::Kind::contract) return Opcode::contract;
-  return kind == Primitive::Kind::reduce ? Opcode::reduce : Opcode::lookup;
 }
 
 /// The cores that have the same block of a value at the same time.

@@ -1,18 +1,28 @@
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "sim/cycle/fabric_run.h"
 #include "sim/cycle/launches.h"
+#include "sim/opcodes.h"
 #include "sim/waves/signals.h"
 #include "sim/waves/waves.h"
 
 namespace wafersim {
 namespace {
 
-constexpr std::string_view kStepComment =
-    "wafersim waves, format_version 1. A nanosecond is one cycle. Launches lie end to end.\n"
-    "Opcodes: 0 contract, 1 map, 2 reduce, 3 lookup, 4 copy, 5 join, 6 insert.";
+std::string step_comment() {
+  std::string text =
+      "wafersim waves, format_version 1. A nanosecond is one cycle. Launches lie end to end.\n"
+      "Opcodes:";
+  for (size_t i = 0; i < kOpcodeNames.size(); ++i) {
+    text += fmt::format(" {} {}{}", i, kOpcodeNames[i], i + 1 < kOpcodeNames.size() ? ',' : '.');
+  }
+  return text;
+}
 
 /// Setting up a tile, beside a hop.
 constexpr int64_t kEffortOfTile = 100;
@@ -20,7 +30,7 @@ constexpr int64_t kEffortOfTile = 100;
 class StepRecorder {
  public:
   StepRecorder(const Program& program, const Chip& chip, const WaveWindow& window, bool has_data)
-      : program_(program), chip_(chip), window_(window), vcd_(kStepComment, window.first) {
+      : program_(program), chip_(chip), window_(window), vcd_(step_comment(), window.first) {
     vcd_.enter_scope("chip");
     routine_ = vcd_.declare("routine", 32, VcdWriter::kUnknown);
     layer_ = vcd_.declare("layer", 32, VcdWriter::kUnknown);
