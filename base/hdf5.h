@@ -45,7 +45,6 @@ class Hdf5Reader {
 
   /// Empty for a scalar.
   Shape shape(const std::string& path) const;
-  bool holds_strings(const std::string& path) const;
   /// Nothing if it holds no numbers.
   std::optional<Hdf5Number> number_type(const std::string& path) const;
   /// What its values take in the file, which is nothing if they were never written.
@@ -60,7 +59,6 @@ class Hdf5Reader {
   std::vector<std::string> strings(const std::string& path) const;
 
   bool has_attribute(const std::string& path, const std::string& name) const;
-  double number_attribute(const std::string& path, const std::string& name) const;
   int64_t integer_attribute(const std::string& path, const std::string& name) const;
   std::string string_attribute(const std::string& path, const std::string& name) const;
   std::vector<std::string> strings_attribute(const std::string& path,
@@ -87,7 +85,6 @@ class Hdf5Writer {
   void write(const std::string& path, const Shape& shape, std::span<const std::string> values);
 
   /// Each attaches a value to a dataset or a group that is there.
-  void number_attribute(const std::string& path, const std::string& name, double value);
   void integer_attribute(const std::string& path, const std::string& name, int64_t value);
   void string_attribute(const std::string& path, const std::string& name, const std::string& value);
 

@@ -325,10 +325,6 @@ Shape Hdf5Reader::shape(const std::string& path) const {
   return Values::dataset(*this, **handle_, path).shape();
 }
 
-bool Hdf5Reader::holds_strings(const std::string& path) const {
-  return Values::dataset(*this, **handle_, path).are_strings();
-}
-
 std::optional<Hdf5Number> Hdf5Reader::number_type(const std::string& path) const {
   return Values::dataset(*this, **handle_, path).number_type();
 }
@@ -369,13 +365,6 @@ std::vector<std::string> Hdf5Reader::strings(const std::string& path) const {
 
 bool Hdf5Reader::has_attribute(const std::string& path, const std::string& name) const {
   return H5Aexists(*open_object(file_, **handle_, path), name.c_str()) > 0;
-}
-
-double Hdf5Reader::number_attribute(const std::string& path, const std::string& name) const {
-  return Values::attribute(*this, **handle_, path, name)
-      .single()
-      .numbers<double>(H5T_NATIVE_DOUBLE)
-      .front();
 }
 
 int64_t Hdf5Reader::integer_attribute(const std::string& path, const std::string& name) const {

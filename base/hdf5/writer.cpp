@@ -103,10 +103,6 @@ void Hdf5Writer::write(const std::string& path, const Shape& shape,
   write_dataset<const char*>(**handle_, path, shape, *string_type(), pointers);
 }
 
-void Hdf5Writer::number_attribute(const std::string& path, const std::string& name, double value) {
-  write_attribute(**handle_, path, name, H5T_NATIVE_DOUBLE, &value);
-}
-
 void Hdf5Writer::integer_attribute(const std::string& path, const std::string& name,
                                    int64_t value) {
   write_attribute(**handle_, path, name, H5T_NATIVE_INT64, &value);

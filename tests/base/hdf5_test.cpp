@@ -17,7 +17,6 @@ Hdf5Writer example() {
   writer.write("/position", {2}, std::vector<int64_t>{-1, (int64_t{1} << 60) + 1});
   writer.write("/classes", {2}, Strings{"sétosa", ""});
   writer.integer_attribute("/", "step", 7);
-  writer.number_attribute("/weights", "norm", 2.5);
   writer.string_attribute("/scale", "rule", "dynamic");
   return writer;
 }
@@ -39,12 +38,10 @@ TEST_CASE("what is written to HDF5 is read back") {
   CHECK(file.doubles("/scale") == std::vector<double>{0.1});
   CHECK(file.integers("/position") == std::vector<int64_t>{-1, (int64_t{1} << 60) + 1});
   CHECK(file.floats("/position") == std::vector<float>{-1, 0x1p60});
-  CHECK(file.holds_strings("/classes"));
   CHECK(file.strings("/classes") == Strings{"sétosa", ""});
   CHECK(file.has_attribute("/", "step"));
   CHECK_FALSE(file.has_attribute("/nowhere", "step"));
   CHECK(file.integer_attribute("/", "step") == 7);
-  CHECK(file.number_attribute("/weights", "norm") == 2.5);
   CHECK(file.string_attribute("/scale", "rule") == "dynamic");
 
   CHECK_REFUSED(file.floats("/weights/hidden/kernal"), "/weights/hidden holds bias, kernel");

@@ -24,6 +24,7 @@ enum class ElementType : uint8_t { real, whole, truth };
 /// By the number that ONNX gives a type. Nothing for text, complex numbers and the smallest
 /// formats.
 std::optional<ElementType> element_type_numbered(int64_t number);
+bool is_16_bit_float(int64_t number);
 
 /// An array whose elements need no input.
 struct StoredArray {

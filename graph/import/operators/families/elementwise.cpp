@@ -129,9 +129,8 @@ Array cast(Context& c) {
   const std::optional<ElementType> type = element_type_numbered(c.integer("to", {}));
   if (!type) throw Untranslatable("to a type that is no ordinary number");
   // A script that casts a mask to 16 bits goes on in those, with all their risks.
-  constexpr int64_t kFloat16 = 10, kBfloat16 = 16;
   const Array& x = c.input();
-  const bool narrows = c.integer("to", {}) == kFloat16 || c.integer("to", {}) == kBfloat16;
+  const bool narrows = is_16_bit_float(c.integer("to", {}));
   if (c.is_traced() && narrows && x.layer && c.draft(*x.layer).exact)
     return compute(c, "a", {x}, type);
   return converted(c, x, *type);
