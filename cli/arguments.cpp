@@ -226,7 +226,8 @@ void refuse_leftovers(const CLI::App& app) {
                     commands.front()->get_name() == "compare" ? "two sides" : "one workload"));
   }
   for (const CLI::Option* option : commands.front()->get_options()) {
-    if (option->nonpositional()) known.push_back(option->get_name());
+    const bool is_hidden = option->get_group().empty();
+    if (option->nonpositional() && !is_hidden) known.push_back(option->get_name());
   }
   throw InputError({}, "unknown flag " + in_quotes(*word),
                    suggest(word->substr(0, word->find('=')), known));

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-__all__ = ["PACKAGE", "core", "shipped_file"]
+__all__ = ["PACKAGE", "core", "lack_of_libraries", "shipped_file"]
 
 PACKAGE = Path(__file__).parent
 
@@ -17,6 +17,7 @@ _PACKAGE_OF_LIBRARY = {
     "libfmt": "libfmt-dev",
     "libhdf5": "libhdf5-dev",
     "libhwy": "libhwy-dev",
+    "libjemalloc": "libjemalloc-dev",
     "libonnx": "libonnx-dev",
     "libprotobuf": "libprotobuf-dev",
     "libsystemc": "libsystemc-dev",
@@ -26,16 +27,25 @@ _PACKAGE_OF_LIBRARY = {
 }
 
 
-def _missing_libraries(error: ImportError) -> list[str]:
-    """The loader names only the first."""
-    text = str(error)
+def lack_of_libraries(binary: str | Path) -> str | None:
+    """What to tell the user if it cannot be loaded. The loader names only the first library."""
     try:
-        listing = subprocess.run(["ldd", str(error.path)], capture_output=True, text=True)
-        text += "\n" + listing.stdout
+        listing = subprocess.run(["ldd", binary], capture_output=True, text=True).stdout
     except OSError:
-        pass
-    pattern = r"(lib\S+\.so\S*?)(?:: cannot open shared object| => not found)"
-    return sorted(set(re.findall(pattern, text)))
+        return None
+    libraries = sorted(set(re.findall(r"(lib\S+) => not found", listing)))
+    packages = {
+        package
+        for stem, package in _PACKAGE_OF_LIBRARY.items()
+        if any(library.startswith(stem) for library in libraries)
+    }
+    if not packages:
+        return None
+    return (
+        f"wafersim needs libraries that this system lacks: {', '.join(libraries)}\n"
+        f"  fix: as root, run: apt-get install {' '.join(sorted(packages))}\n"
+        "  If they are there in another version, build wafersim on this system: pip install ."
+    )
 
 
 def _explained(error: ImportError) -> ImportError:
@@ -44,19 +54,8 @@ def _explained(error: ImportError) -> ImportError:
             "wafersim's compiled part is missing\n"
             "  fix: run `pip install .` or `scripts/test` in its checkout"
         )
-    libraries = _missing_libraries(error)
-    packages = {
-        package
-        for stem, package in _PACKAGE_OF_LIBRARY.items()
-        if any(library.startswith(stem) for library in libraries)
-    }
-    if not packages:
-        return error
-    return ImportError(
-        f"wafersim needs libraries that this system lacks: {', '.join(libraries)}\n"
-        f"  fix: as root, run: apt-get install {' '.join(sorted(packages))}\n"
-        "  If they are there in another version, build wafersim on this system: pip install ."
-    )
+    lack = lack_of_libraries(str(error.path))
+    return ImportError(lack) if lack else error
 
 
 if TYPE_CHECKING:

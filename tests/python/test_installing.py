@@ -31,6 +31,18 @@ def test_a_missing_library_is_named_with_its_package(tmp_path):
     assert "Traceback" not in done.stdout
 
 
+def test_so_is_one_that_only_the_command_needs(tmp_path):
+    shutil.copytree(ROOT / "python" / "wafersim", tmp_path / "wafersim")
+    program = tmp_path / "wafersim" / "bin" / "wafersim"
+    program.parent.mkdir()
+    shutil.copy(ROOT / "build" / "wafersim", program)
+    program.write_bytes(program.read_bytes().replace(b"libjemalloc.so.2", b"libjemalloc.so.0"))
+    done = call(sys.executable, "-S", "-c", "from wafersim.command import main; main()",
+                folder=tmp_path, PYTHONPATH=str(Path(pytest.__file__).parents[1]))  # fmt: skip
+    assert done.returncode == 2
+    assert "apt-get install libjemalloc-dev\n" in done.stdout
+
+
 def test_the_build_names_all_missing_packages(tmp_path):
     done = call(
         "cmake", "-S", ROOT, "-B", tmp_path, "-DCMAKE_DISABLE_FIND_PACKAGE_fmt=ON",
