@@ -93,7 +93,7 @@ void add_line(hid_t file, const Words& parts) {
 }  // namespace
 
 void write_described_hdf5(const std::filesystem::path& file, std::string_view description) {
-  silence_hdf5();
+  prepare_hdf5();
   const Hdf5Handle out(H5Fcreate(file.c_str(), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
   for (const std::string& line : split(description, '\n')) {
     if (const Words parts = split(line, '\t'); parts.size() >= 3) add_line(*out, parts);

@@ -29,7 +29,14 @@ inline void throw_if_out_of_memory() {
   if (errno == ENOMEM) throw std::bad_alloc();
 }
 
-/// Stops the library from printing its call stack at each failure, which the caller reports.
-inline void silence_hdf5() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
+/// Comes before each file is opened or made.
+inline void prepare_hdf5() {
+  // The library crashes if there is no memory for a file's caches, so that is found out here.
+  constexpr size_t kRoomBytes = 4 << 20;
+  void* volatile room = ::operator new(kRoomBytes);
+  ::operator delete(room);
+  // It would print its call stack at each failure, which the caller reports.
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+}
 
 }  // namespace wafersim

@@ -29,7 +29,7 @@ Hdf5Handle require_opened(Hdf5Handle handle, const fs::path& file) {
 
 Hdf5Handle open_file(const fs::path& file) {
   require_readable(file);
-  silence_hdf5();
+  prepare_hdf5();
   if (H5Fis_hdf5(file.c_str()) <= 0) {
     throw InputError({file}, "is not an HDF5 file", "name a file that h5py or wafersim wrote");
   }
@@ -40,7 +40,7 @@ Hdf5Handle open_file(const fs::path& file) {
 }
 
 Hdf5Handle open_image(const fs::path& name, std::string& image) {
-  silence_hdf5();
+  prepare_hdf5();
   // The library would copy the image twice. With these, each copy is the image itself.
   using Step = H5FD_file_image_op_t;
   H5FD_file_image_callbacks_t lend{

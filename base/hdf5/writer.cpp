@@ -19,7 +19,7 @@ void ensure_done(bool done, std::string_view what) {
 }
 
 Hdf5Handle create_in_memory() {
-  silence_hdf5();
+  prepare_hdf5();
   const Hdf5Handle access(H5Pcreate(H5P_FILE_ACCESS));
   H5Pset_fapl_core(*access, kGrowthBytes, /*backing_store=*/false);
   // The library tells open files apart by name, even those that are never on a disk.
