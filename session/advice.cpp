@@ -148,7 +148,7 @@ class Adviser {
     // Only training has a use for weights in float32.
     const Policy& policy = workload_.precision.policy;
     if (workload_.run.mode != Mode::train && policy.mixed()) {
-      const Changes plain{{"precision.policy", policy.name.substr(kMixedPrefix.size())}};
+      Changes plain{{"precision.policy", policy.name.substr(kMixedPrefix.size())}};
       if (fits(plain)) return plain;
     }
     const std::optional<int64_t> batch = largest_batch();

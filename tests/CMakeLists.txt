@@ -24,3 +24,7 @@ endforeach()
 target_link_libraries(base_tests PRIVATE PkgConfig::hdf5)
 # To be a program with a SystemC model of its own.
 target_link_libraries(fabric_tests PRIVATE PkgConfig::systemc)
+
+# Only for the lint: test_installed.py builds the example as a project of its own.
+add_library(example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/cpp/what_if.cpp)
+target_link_libraries(example PRIVATE wafersim::wafersim)
