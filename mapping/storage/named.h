@@ -149,15 +149,15 @@ std::string bytes_of(const T& value) {
   case Enum::name: return BOOST_PP_STRINGIZE(name);
 
 /// Lists all the fields of a struct, in any order.
-#define WAFERSIM_STORED_STRUCT(Type, ...)                                                 \
-  template <>                                                                             \
-  struct named::Members<Type> {                                                           \
-    static constexpr std::string_view kNames = WAFERSIM_EACH(WAFERSIM_WORD, __VA_ARGS__); \
-    static_assert(std::ranges::count(kNames, ' ') == binary::count_fields<Type>(),        \
-                  "list each field of " #Type);                                           \
-    static void visit(auto& object, const auto& visit) {                                  \
-      WAFERSIM_EACH(WAFERSIM_VISIT, __VA_ARGS__)                                          \
-    }                                                                                     \
+#define WAFERSIM_STORED_STRUCT(Type, ...)                                                  \
+  template <>                                                                              \
+  struct named::Members<Type> {                                                            \
+    static constexpr std::string_view kNames = WAFERSIM_EACH(WAFERSIM_WORD, __VA_ARGS__);  \
+    static_assert(size_t(std::ranges::count(kNames, ' ')) == binary::count_fields<Type>(), \
+                  "list each field of " #Type);                                            \
+    static void visit(auto& object, const auto& visit) {                                   \
+      WAFERSIM_EACH(WAFERSIM_VISIT, __VA_ARGS__)                                           \
+    }                                                                                      \
   }
 
 /// Lists all the values of an enumeration. The switch has the compiler warn of a missing one.
