@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "session/storage/stored_format.h"
 #include "session/storage/storing.h"
@@ -75,24 +76,43 @@ void check_belongs(const Hdf5Reader& in, const Workload& workload, int64_t rows)
   }
 }
 
+void require_fit(bool fits, const Hdf5Reader& in, std::string_view path) {
+  if (fits) return;
+  throw InputError({in.file()}, fmt::format("{} does not fit this run", path),
+                   "use a checkpoint that this workload wrote");
+}
+
+/// For a dataset whose length only the file knows. It may claim any, and hold nothing.
+void require_values_held(const Hdf5Reader& in, const std::string& path) {
+  constexpr int64_t kBestCompression = 1024;
+  require_fit(element_count(in.shape(path)) / kBestCompression <= in.stored_bytes(path), in, path);
+}
+
+LossScaler::State read_scaler_state(const Hdf5Reader& in) {
+  const std::string path = "/loss_scale";
+  require_fit(element_count(in.shape(path)) == 1, in, path);
+  const double scale = in.doubles(path).front();
+  require_fit(!std::isnan(scale), in, path);
+  return {.scale = scale,
+          .steps = in.integer_attribute(path, "steps"),
+          .overflows = in.integer_attribute(path, "overflows")};
+}
+
 void read_history(const Hdf5Reader& in, History& history) {
-  const auto require = [&](bool sound, std::string_view path) {
-    if (sound) return;
-    throw InputError({in.file()}, fmt::format("{} does not fit this run", path),
-                     "use a checkpoint that this workload wrote");
-  };
   for (const auto& [name, count] : kStepCounts) history.*count = in.integer_attribute("/", name);
+  require_fit(element_count(in.shape("/loss")) <= history.steps, in, "/loss");
+  require_values_held(in, "/loss");
   history.losses = in.floats("/loss");
-  require(std::ssize(history.losses) <= history.steps, "/loss");
   for (const auto& [path, count] : kLayerCounts) {
+    const int64_t expected = std::ssize(history.counts) * std::ssize(kQuantities);
+    require_fit(element_count(in.shape(path)) == expected, in, path);
     const std::vector<int64_t> counts = in.integers(path);
-    require(counts.size() == history.counts.size() * kQuantities.size(), path);
     auto next = counts.begin();
     for (LayerCounts& layer : history.counts) {
       for (NumericCounts& each : layer.items) each.*count = *next++;
     }
   }
-  require(in.integer_attribute("/", "data_position") >= 0, "data_position");
+  require_fit(in.integer_attribute("/", "data_position") >= 0, in, "data_position");
 }
 
 }  // namespace
@@ -143,9 +163,7 @@ int64_t restore_checkpoint(const std::filesystem::path& file, Session& session, 
   for (Variable& variable : session.variables()) {
     read_variable(in, checkpoint_path(variable), variable);
   }
-  session.loss_scaler().restore({.scale = in.doubles("/loss_scale").at(0),
-                                 .steps = in.integer_attribute("/loss_scale", "steps"),
-                                 .overflows = in.integer_attribute("/loss_scale", "overflows")});
+  session.loss_scaler().restore(read_scaler_state(in));
   read_history(in, session.history());
   return in.integer_attribute("/", "data_position");
 }
@@ -176,7 +194,9 @@ TableNames stored_names(const std::filesystem::path& file) {
   const Hdf5Reader in(file);
   TableNames names;
   for (const auto& [path, list] : kNames) {
-    if (in.has_dataset(path)) names.*list = in.strings(path);
+    if (!in.has_dataset(path)) continue;
+    require_values_held(in, path);
+    names.*list = in.strings(path);
   }
   return names;
 }

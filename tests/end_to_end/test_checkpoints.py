@@ -130,6 +130,25 @@ def test_another_workloads_checkpoint_is_refused(wafersim, change, expected):
     assert expected in wafersim.refusal(*args, settings=STATEFUL | change)
 
 
+@pytest.mark.parametrize(
+    ("path", "length"),
+    [
+        ("/loss_scale", 0),
+        ("/loss", 1 << 30),
+        ("/counts/nans", 1 << 30),
+        ("/names/classes", 1 << 30),
+    ],
+)
+def test_a_dataset_of_an_absurd_length_is_not_read(wafersim, path, length):
+    train(wafersim, 10)
+    with h5py.File(wafersim.folder / "out/checkpoint-10.h5", "r+") as file:
+        dtype = file[path].dtype
+        del file[path]
+        file.create_dataset(path, (length,), dtype)
+    (finding,) = train(wafersim, 20, "--resume", status="bad_input")["findings"]
+    assert f"{path} does not fit this run" in finding["message"]
+
+
 def test_a_fresh_run_sets_an_older_one_aside(wafersim):
     train(wafersim, 30, "--seed", 1)
     folder = wafersim.folder / "out"
