@@ -100,7 +100,9 @@ FinishedStudy read_finished_study(const std::filesystem::path& folder) {
   if (json.contains("format_version")) require_known_json(file, json, kStudyFormatVersion);
   try {
     FinishedStudy study = study_in(json);
-    if (json.contains("format_version") && !study.objectives.empty()) {
+    // With a negative shortfall, not even the best point could be chosen.
+    const bool can_choose = !study.choice || study.choice->within >= 0;
+    if (json.contains("format_version") && !study.objectives.empty() && can_choose) {
       study.points = read_points_table(folder / kPointsFile);
       return study;
     }

@@ -256,6 +256,13 @@ def test_a_study_chooses_among_the_points_that_are_near_the_best(wafersim, choos
     assert choice["best"]["arch.clock_hz"] == 1e9
 
 
+def test_a_stored_choice_that_no_point_can_meet_is_damage(wafersim):
+    summary = sweep(wafersim, choosing([1e9], smallest="arch.clock_hz"))
+    summary["choice"]["within"] = -1
+    wafersim.write("out/study.json", summary)
+    assert "study.json: is damaged" in wafersim.refusal("report", "out")
+
+
 def test_the_summary_gives_the_choice_and_every_point_with_units(wafersim):
     wafersim.write("study.yaml", choosing([-1, 5e8, 995e6, 1e9], smallest="arch.clock_hz"))
     text = wafersim("sweep", "study.yaml").stdout
