@@ -127,3 +127,9 @@ def test_without_slurm_it_says_so(wafersim):
     study = wafersim.write("study.yaml", KERNELS)
     refusal = wafersim.refusal("sweep", study, "--slurm", env={"PATH": str(wafersim.folder)})
     assert "squeue: No such file" in refusal
+
+
+def test_a_plan_whose_point_has_no_place_is_refused(wafersim):
+    plan = {"format_version": 1, "file": "s.yaml", "text": "", "flags": [], "tasks": [[[1e30, ""]]]}
+    wafersim.write("out/slurm/job.json", plan)
+    assert "has no task 0" in wafersim.refusal("sweep", "out", "--task", 0)

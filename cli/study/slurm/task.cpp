@@ -74,6 +74,7 @@ TaskPlan read_task_plan(const fs::path& plan, int task) {
                                     Setting::parse(flag.at("value").get<std::string>(), "--set"));
     }
     for (const auto& point : json.at("tasks").at(task)) {
+      if (!point.at(0).is_number_unsigned()) throw InputError(damaged);
       own.points.push_back({point.at(0), point.at(1)});
     }
     return own;
