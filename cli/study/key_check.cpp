@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/unknown_key.h"
+#include "base/yaml_tree.h"
 #include "session/workload/workload.h"
 
 namespace wafersim {
@@ -23,13 +24,19 @@ struct KeyTrial {
   bool is_open() const { return !passed && tries < kTriesForKey; }
 };
 
+void add_keys_within(const std::string& key, const YamlNode& value, std::set<std::string>& keys) {
+  if (value.children.empty()) keys.insert(key);
+  for (size_t i = 0; i < value.children.size(); ++i) {
+    const YamlNode::Child& child = value.children[i];
+    const std::string part = value.kind == YamlNode::Kind::map ? child.name : std::to_string(i);
+    add_keys_within(key + '/' + part, *child.value, keys);
+  }
+}
+
 /// The keys of a point, with those inside its maps. The empty one stands for what all points share.
 std::set<std::string> keys_set_by(const Assignments& point) {
   std::set<std::string> keys{""};
-  for (const auto& [key, value] : point) {
-    const Json leaves = json_value(value).flatten();
-    for (const auto& leaf : leaves.items()) keys.insert(key + leaf.key());
-  }
+  for (const auto& [key, value] : point) add_keys_within(key, value.node(), keys);
   return keys;
 }
 
