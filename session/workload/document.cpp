@@ -44,6 +44,9 @@ CountedChip CountedChip::of(const Setting& choice) {
   const bool is_number =
       !count.empty() && std::ranges::all_of(count, [](unsigned char c) { return std::isdigit(c); });
   if (!is_number && count != kFewestSystems) return {choice};
+  // No chip has such a name, and `set` would recurse once for each count in it.
+  constexpr int kMostColons = 16;
+  if (std::ranges::count(text, ':') > kMostColons) return {choice};
   return {part_of(choice, text.substr(0, colon)), part_of(choice, count)};
 }
 

@@ -35,6 +35,12 @@ TEST_CASE_FIXTURE(Scratch, "keys under arch change the chip") {
   CHECK(small_workload(*this, {{"arch.pe.lanes", "8"}}).chip.pe.lanes == 8);
 }
 
+TEST_CASE_FIXTURE(Scratch, "a chip with countless counts is no chip") {
+  std::string name = "cs2";
+  for (int i = 0; i < 50'000; ++i) name += ":1";
+  CHECK_THROWS_AS(small_workload(*this, {{"run.arch", name}}), InputError);
+}
+
 TEST_CASE_FIXTURE(Scratch, "a new source of data replaces the old one") {
   const Workload workload = small_workload(
       *this, {{"data.rows", "9"}, {"data.csv", "a.csv"}, {"data.idx.images", "images"}});
