@@ -71,12 +71,18 @@ CsvTable CsvTable::parse(std::string_view text, std::string source) {
   table.source_ = std::move(source);
   CsvRecord first;
   std::vector<bool> used;
+  size_t least_width = 0;  // Of the first row, without the empty cells at its end.
   for_each_row(text, layout, table.source_, [&](const CsvRecord& row) {
     if (used.empty()) {
       first = row;
       used.resize(row.cells.size());
+      least_width = used.size();
+      while (least_width > 0 && row.cells[least_width - 1].empty()) --least_width;
     }
-    table.check_width(row, first);
+    // No row takes longer than its own cells do, however many empty ones the first has.
+    if (row.cells.size() < least_width || row.cells.size() > used.size()) {
+      table.check_width(row, first);
+    }
     for (size_t i = 0; i < std::min(used.size(), row.cells.size()); ++i) {
       if (!row.cells[i].empty()) used[i] = true;
     }
@@ -85,8 +91,10 @@ CsvTable CsvTable::parse(std::string_view text, std::string source) {
 
   table.has_header_ = is_header(first);
   table.header_line_ = first.line;
+  std::vector<size_t> kept;
   for (size_t i = 0; i < used.size(); ++i) {
     if (!used[i]) continue;
+    kept.push_back(i);
     table.columns_.push_back(table.has_header_ ? first.cells[i]
                                                : std::to_string(table.columns_.size()));
     table.columns_by_loose_name_.emplace(loosely(table.columns_.back()), table.columns_.size() - 1);
@@ -94,8 +102,7 @@ CsvTable CsvTable::parse(std::string_view text, std::string source) {
   for_each_row(text, layout, table.source_, [&](const CsvRecord& row) {
     if (table.has_header_ && row.line == first.line) return;
     table.lines_.push_back(row.line);
-    for (size_t i = 0; i < used.size(); ++i) {
-      if (!used[i]) continue;
+    for (const size_t i : kept) {
       if (i < row.cells.size()) table.cells_ += row.cells[i];
       table.bounds_.push_back(static_cast<uint32_t>(table.cells_.size()));
     }

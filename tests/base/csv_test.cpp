@@ -86,6 +86,15 @@ TEST_CASE("a faulty table is refused by line") {
   CHECK_REFUSED(csv(std::string_view("a\0,\0b\0", 6)), "is not UTF-8 text");
 }
 
+TEST_CASE("empty cells after the header cost the rows nothing") {
+  constexpr size_t kMany = 300'000;
+  std::string text = "a,b" + std::string(kMany, ',') + '\n';
+  for (size_t row = 0; row < kMany; ++row) text += "1,2\n";
+  const CsvTable table = csv(text);
+  CHECK(table.columns().size() == 2);
+  CHECK(table.rows() == kMany);
+}
+
 TEST_CASE("a cell that is not clearly a number is refused") {
   for (const char* wrong : {"", "NA", "nan", "inf", "5 cm", "1.2.3", "1 23", "--1", "1e999"}) {
     CAPTURE(wrong);
