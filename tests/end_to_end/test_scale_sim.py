@@ -87,6 +87,11 @@ def test_absurd_tables_are_refused_cheaply(wafersim, text):
     assert "net.csv" in wafersim.cheap_refusal("run", wafersim.write("net.csv", text))
 
 
+def test_a_row_of_a_million_empty_cells_is_refused(wafersim):
+    file = wafersim.write("net.csv", PLAIN + "," * 2**20)
+    assert "too many cells: line 5" in wafersim.refusal("run", file)
+
+
 def test_a_table_of_data_is_no_topology(wafersim):
     assert "data.csv=" in wafersim.refusal("run", wafersim.workloads / "data" / "iris.csv")
 

@@ -105,6 +105,8 @@ class TopologyReader {
 
   void take(const CsvRecord& record) {
     if (!record.well_quoted) return refuse("a quote that does not end its cell", record.line);
+    if (record.cells.size() > kMostCsvColumns)
+      return refuse("a row of too many cells", record.line);
     const auto header = TopologyColumns::of_header(record.cells);
     if (header && (!columns_ || header->of_products == columns_->of_products)) {
       columns_ = header;
