@@ -245,3 +245,27 @@ def never_written(file, path):
 )
 def test_a_damaged_or_absurd_file_is_refused_cheaply(wafersim, content, words):
     assert words in wafersim.cheap_refusal("run", wafersim.write("model.keras", content()))
+
+
+def of_class(kind, **arguments):
+    return {"class_name": kind, "config": {"name": kind.lower(), **arguments}}
+
+
+def stepwise(layer):
+    return of_class("TimeDistributed", layer=layer)
+
+
+@pytest.mark.parametrize(
+    ("shape", "layer", "words"),
+    [
+        ([1e30], of_class("Flatten"), "impossible shape"),
+        ([3, 3], of_class("Softmax", axis=[1, -1e30]), "not neighbours"),
+        ([3], of_class("Dense", units=2, activation=of_class("PReLU")), "that has weights"),
+        ([1024, 1024, 2], stepwise(stepwise(of_class("Softmax"))), "over 50000 layers"),
+    ],
+    ids=["size", "axis", "activation", "steps"],
+)
+def test_an_absurd_layer_is_refused(wafersim, shape, layer, words):
+    layers = [of_class("InputLayer", batch_shape=[None, *shape]), layer]
+    file = wafersim.write("model.json", of_class("Sequential", layers=layers))
+    assert words in wafersim.refusal("check", file)

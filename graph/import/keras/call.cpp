@@ -28,7 +28,7 @@ Call::Call(Network& into, KerasLayer& called, KerasJson given, Surroundings surr
       taken_(std::begin(kHarmless), std::end(kHarmless)) {}
 
 std::vector<Id> Call::tensors_in(const KerasJson& value) {
-  if (is_tensor(value)) return {value.at("node").get<Id>()};
+  if (is_tensor(value)) return {static_cast<Id>(whole_in(value.at("node")))};
   std::vector<Id> all;
   if (!value.is_structured()) return all;
   for (const KerasJson& item : value) std::ranges::copy(tensors_in(item), std::back_inserter(all));

@@ -63,7 +63,7 @@ class Wiring {
 
   Connections resolve() && {
     for_each_history([&](KerasJson& marker) {
-      member_of(marker).numbers.try_emplace(marker[kHistory].at(1).get<int64_t>());
+      member_of(marker).numbers.try_emplace(whole_in(marker[kHistory].at(1)));
     });
     for (auto& [name, member] : members_) {
       size_t next = member.first_call;
@@ -115,7 +115,7 @@ class Wiring {
   void count_from_zero(KerasJson& marker) {
     KerasJson& number = marker[kHistory].at(1);
     if (member_of(marker).layer->kind == KerasLayer::Kind::functional && number > 0) {
-      number = number.get<int64_t>() - 1;
+      number = whole_in(number) - 1;
     }
   }
 
@@ -126,7 +126,7 @@ class Wiring {
     if (member.numbers.size() != member.calls) {
       throw Untranslatable("whose calls of " + in_quotes(member.layer->name) + " do not add up");
     }
-    return member.numbers.at(marker.at(kHistory).at(1).get<int64_t>());
+    return member.numbers.at(whole_in(marker.at(kHistory).at(1)));
   }
 
   /// Keeps the file's order where it can.
@@ -163,7 +163,10 @@ Connections read_connections(const KerasLayer& model, int major_version) {
 
 KerasJson with_sources(KerasJson value, const std::function<KerasJson(Source)>& replacement) {
   for_each_marker(value, kSource, [&](KerasJson& marker) {
-    marker = replacement({marker[kSource].at(0), marker[kSource].at(1)});
+    const auto part = [&](size_t i) {
+      return static_cast<size_t>(whole_in(marker[kSource].at(i)));
+    };
+    marker = replacement({part(0), part(1)});
   });
   return value;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <filesystem>
 #include <nlohmann/json.hpp>
@@ -25,6 +26,13 @@ KerasJson parse_json(std::string_view text, const std::filesystem::path& file);
 const KerasJson& field(const KerasJson& map, std::string_view key);
 /// Empty unless it is text.
 std::string text_field(const KerasJson& map, std::string_view key);
+
+/// A number as an integer. One far past any size or place, such as 1e30, is brought to where sums
+/// of it still fit. Anything else throws a JSON exception.
+int64_t whole_in(const auto& number) {
+  constexpr double kFar = 0x1p48;
+  return static_cast<int64_t>(std::clamp(number.template get<double>(), -kFar, kFar));
+}
 
 /// A value for a workload. A float32 that Keras widened, such as 0.00999999977, is 0.01 again.
 Tree tidied(const KerasJson& value);

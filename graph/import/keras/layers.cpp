@@ -72,11 +72,11 @@ bool add_activation(Call& call, Tree& arguments) {
 Id activated_apart(Call& call, Id x) {
   const KerasJson& activation = call.take({"activation"});
   if (field(activation, "config").is_object()) {
-    const auto layer = read_hierarchy(activation, call.around.major_version);
-    layer->name = call.layer.name + "_activation";
-    Call inner = call.nested(*layer, x);
+    KerasLayer& layer = call.network.keep(read_hierarchy(activation, call.around.major_version));
+    layer.name = call.layer.name + "_activation";
+    Call inner = call.nested(layer, x);
     const Id y = translate_layer(inner);
-    if (!layer->weights.empty()) throw Untranslatable("with an activation that has weights");
+    if (!layer.weights.empty()) throw Untranslatable("with an activation that has weights");
     call.network[y].holder = nullptr;
     return y;
   }

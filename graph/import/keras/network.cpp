@@ -38,6 +38,10 @@ std::string fit_for_a_name(std::string name) {
 }  // namespace
 
 Id Network::add(Node node) {
+  // Wrappers within wrappers multiply their steps. Half of the nodes may yet lead to no output.
+  if (std::ssize(nodes_) >= 2 * kMaxLayers) {
+    throw Untranslatable(fmt::format("of over {} layers", kMaxLayers));
+  }
   const auto known = [&](Id input) { return nodes_.at(input).shape.has_value(); };
   const bool has_shapes = std::ranges::count_if(node.inputs, known) == std::ssize(node.inputs);
   if (has_shapes && !node.is_input && node.failure.empty()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -39,6 +40,10 @@ class Network {
 
   /// Works out the shape and the weights. Arguments that the layer refuses are Untranslatable.
   Id add(Node node);
+  /// Keeps a layer that is no member of a model for as long as a node may point to it.
+  KerasLayer& keep(std::shared_ptr<KerasLayer> layer) {
+    return *kept_.emplace_back(std::move(layer));
+  }
   Node& operator[](Id id) { return nodes_.at(id); }
   const Shape& shape(Id id) const;
   size_t size() const { return nodes_.size(); }
@@ -66,6 +71,7 @@ class Network {
 
   std::vector<Node> nodes_;
   std::vector<Id> needed_;
+  std::vector<std::shared_ptr<KerasLayer>> kept_;
   std::map<std::string, std::vector<std::string>> notes_;
 };
 

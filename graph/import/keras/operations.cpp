@@ -168,7 +168,7 @@ Id reshape(Call& call, std::string_view /*unused*/) {
 /// The place among a sample's axes.
 int64_t sample_axis(const KerasJson& axis, size_t sample_rank) {
   const auto rank = static_cast<int64_t>(sample_rank);
-  const int64_t place = axis.get<int32_t>() + (axis < 0 ? rank : -1);
+  const int64_t place = whole_in(axis) + (axis < 0 ? rank : -1);
   if (place < 0 || place >= rank) throw Untranslatable("at the batch's axis");
   return place;
 }
@@ -230,14 +230,14 @@ Tree slice_of(const KerasJson& item, size_t axis, int64_t extent) {
   Tree slice{{"type", "slice"}, {"axis", axis}};
   if (item.is_number()) {
     slice["start"] = item;
-    if (item != -1) slice["stop"] = item.get<int32_t>() + int64_t{1};
+    if (item != -1) slice["stop"] = whole_in(item) + 1;
     return slice;
   }
   for (const auto& [key, bound] : item.items()) {
     const bool passes_start =
         key == "stop" && bound < -extent && field(item, "step").is_number() && item["step"] < 0;
     if (!bound.is_null() && !passes_start)
-      slice[key] = std::clamp(bound.get<int64_t>(), -extent, extent);
+      slice[key] = std::clamp(whole_in(bound), -extent, extent);
   }
   return slice;
 }
@@ -266,14 +266,14 @@ std::vector<Id> split(Call& call) {
   const KerasJson& given = call.take(1, {"indices_or_sections", "num_or_size_splits"});
   const int64_t axis = sample_axis(call.take(2, {"axis"}), call.shape(x).size());
   const int64_t extent = call.shape(x)[axis];
-  const int64_t count = given.is_array() ? std::ssize(given) : given.get<int32_t>();
+  const int64_t count = given.is_array() ? std::ssize(given) : whole_in(given);
   if (count < 1) throw Untranslatable("into no parts");
   if (count > kMostParts)
     throw Untranslatable("into over " + std::to_string(kMostParts) + " parts");
 
   Shape bounds{0};
   for (int64_t part = 0; part < count; ++part) {
-    const int64_t number = given.is_array() ? given[part].get<int32_t>() : extent / count;
+    const int64_t number = given.is_array() ? whole_in(given[part]) : extent / count;
     const bool is_cut = given.is_array() && call.around.major_version >= 3;
     if (number < 0) throw Untranslatable("with a negative size");
     bounds.push_back(is_cut ? number : bounds.back() + number);

@@ -42,7 +42,7 @@ Shape size_of_image(Call& call, Id x) {
 }
 
 Shape target_size(Call& call) {
-  const Shape size{call.take({"height"}).get<int32_t>(), call.take({"width"}).get<int32_t>()};
+  const Shape size{whole_in(call.take({"height"})), whole_in(call.take({"width"}))};
   if (std::ranges::min(size) < 1) throw Untranslatable("to an empty image");
   return size;
 }
@@ -115,8 +115,8 @@ Id up_sampling(Call& call, Tree& arguments) {
   return on_image(call, [&](Id x) {
     Shape size = size_of_image(call, x);
     for (const size_t axis : {0, 1}) {
-      size[axis] *=
-          std::clamp<int64_t>(factors.is_array() ? factors.at(axis) : factors, 0, kMaxUnits);
+      size[axis] *= std::clamp<int64_t>(whole_in(factors.is_array() ? factors.at(axis) : factors),
+                                        0, kMaxUnits);
     }
     return resized(call, x, size, {{"interpolation", "bicubic"}});
   });

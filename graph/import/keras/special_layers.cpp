@@ -84,7 +84,10 @@ Id softmax(Call& call, Tree& arguments) {
     throw Untranslatable("with a mask, as from mask_zero");
   const Shape input = call.shape(call.input());
   std::set<int64_t> axes;
-  for (const int64_t axis : given) axes.insert(axis < 0 ? axis + std::ssize(input) : axis - 1);
+  for (const Tree& item : given) {
+    const int64_t axis = whole_in(item);
+    axes.insert(axis < 0 ? axis + std::ssize(input) : axis - 1);
+  }
   if (axes.empty() || *axes.begin() < 0 || *axes.rbegin() >= std::ssize(input) ||
       *axes.rbegin() - *axes.begin() >= std::ssize(axes)) {
     throw Untranslatable("over axes that are not neighbours in a sample");

@@ -39,7 +39,7 @@ std::optional<Shape> size_resized_to(const KerasLayer& model) {
     if (layer.class_name.starts_with("Conv")) break;
     const KerasJson& height = field(layer.config(), "height");
     const KerasJson& width = field(layer.config(), "width");
-    if (height.is_number() && width.is_number()) return Shape{height, width};
+    if (height.is_number() && width.is_number()) return Shape{whole_in(height), whole_in(width)};
   }
   return {};
 }
@@ -81,7 +81,7 @@ class Walker {
   Id add_input(const KerasLayer& layer, const KerasLayer& declarer) {
     const KerasJson& sizes = declared_shape(declarer);
     if (sizes.empty()) throw Untranslatable("that was saved before it was built");
-    if (sizes.at(0).is_number()) batch_size_ = sizes[0];
+    if (sizes.at(0).is_number()) batch_size_ = whole_in(sizes[0]);
     Network::Node node{.name = layer.kind == Kind::input ? layer.name : "input",
                        .shape = sample_shape(sizes),
                        .is_input = true,
@@ -102,7 +102,7 @@ class Walker {
     for (size_t axis = 1; axis < sizes.size(); ++axis) {
       const bool is_width = axis > 1 && (sizes[axis - 1].is_null() || axis + 2 == sizes.size());
       const int64_t open = is_image ? image_size_[is_width ? 1 : 0] : length;
-      shape.push_back(sizes[axis].is_null() ? open : sizes[axis].get<int64_t>());
+      shape.push_back(sizes[axis].is_null() ? open : whole_in(sizes[axis]));
     }
     if (shape.empty()) return {1};
     if (std::ssize(shape) > kMaxSampleAxes || std::ranges::min(shape) < 1 ||
