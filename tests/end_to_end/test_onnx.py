@@ -408,6 +408,14 @@ ABSURD = {
         added("r = Range(one, far, one) " + SQUARES, one=ONE, far=np.array(1 << 23)),
         "limit",
     ),
+    "empty Tile": (
+        added("e = ConstantOfShape(s) c = Tile(e, r)", s=ints(0, 1 << 30), r=ints(1, 1 << 36)),
+        "limit",
+    ),
+    "fraction": (
+        added("i = Add(one, half) c = Gather(w, i)", one=ONE, half=np.array(0.5, "f"), w=(2,)),
+        "not whole numbers",
+    ),
     "negative": (added("c = ConstantOfShape(s)", s=ints(-3)), "negative"),
     "cycle": (added("c = Relu(d) d = Relu(c)"), "cycle"),
     "missing": (added("c = Relu(d)"), "nothing makes the value 'd'"),

@@ -18,6 +18,9 @@ Array from_start(Context& c, const Array& indices, int64_t extent) {
     const std::vector<double> all = c.elements(indices.compact());
     require(std::ranges::all_of(all, [&](double i) { return i >= -size && i < size; }),
             "an index is out of range");
+    // Arithmetic that mixes types gives fractions, which could round to a place past the end.
+    require(std::ranges::all_of(all, [](double i) { return i == std::trunc(i); }),
+            "its indices are not whole numbers");
   } else {
     int source = *indices.layer;
     while (c.draft(source).moves()) source = c.draft(source).inputs.front();

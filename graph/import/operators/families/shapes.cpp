@@ -69,8 +69,10 @@ Array tile(Context& c) {
   check_shape(repeats);
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (repeats[axis] == 1) continue;
-    check_shape({x.size(), repeats[axis]});
+    // The size of an empty array says nothing of its other axes.
+    check_shape({x.extent(axis), repeats[axis]});
     x.view.axes[axis].insert(x.view.axes[axis].begin(), {repeats[axis], 0});
+    check_shape(x.shape());
   }
   return x;
 }
