@@ -25,8 +25,10 @@ bool holds_a_run(const fs::path& path) {
   const ModelDir folder(path);
   if (!folder.checkpoints().empty()) return true;
   if (!fs::exists(folder.result_json())) return fs::exists(folder.results_h5());
-  const Json stored = Json::parse(read_file(folder.result_json(), kMostResultBytes), nullptr,
-                                  /*allow_exceptions=*/false);
+  // Not a Json, which copies a map's values as it grows, and so recurses however deep they are.
+  const auto stored =
+      nlohmann::json::parse(read_file(folder.result_json(), kMostResultBytes), nullptr,
+                            /*allow_exceptions=*/false);
   if (stored.contains("diagnosis")) return false;
   return !stored.is_object() || stored.contains("performance") || fs::exists(folder.results_h5());
 }
