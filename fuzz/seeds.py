@@ -4,6 +4,7 @@ Usage: seeds.py TESTS_FOLDER CORPUS_FOLDER
 """
 
 import hashlib
+import re
 import struct
 import sys
 import zipfile
@@ -78,6 +79,8 @@ def of_hdf5(file: Path) -> Seeds:
     text = description_of(file)
     if b"@model_config" in text:
         yield "keras-hdf5", text
+    elif structure := re.search(rb"^/structure\tO\t\t(.*)", text, re.MULTILINE):
+        yield "state-dict", structure[1]
     elif b"/input\t" in text:
         yield "data-hdf5", text
     else:
@@ -130,11 +133,13 @@ def seeds_of(file: Path) -> Seeds:
 
 
 def of_small_data() -> Seeds:
-    """Two rows for small.yaml, in the forms that no shipped file has."""
+    """Two rows for small.yaml in the forms that no shipped file has, and Slurm's two lists."""
     labels = struct.pack(">HBBI2B", 0, 0x08, 1, 2, 0, 2)
     images = struct.pack(">HBB2I8f", 0, 0x0D, 2, 2, 4, *range(8))
     yield "data-idx", bytes([len(labels)]) + labels + images
     yield "data-hdf5", b"/input\tf4\t2,4\t0.5\n/label\ti8\t2\t0\t2\n"
+    yield "slurm-lists", b"login,rack[0-1]_node[01-03,7]"
+    yield "slurm-lists", b"2(x3),1"
 
 
 def all_seeds(folders: list[Path]) -> Seeds:

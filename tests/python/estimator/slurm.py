@@ -36,7 +36,8 @@ assert resolved(NODELIST="n[1-2]", NTASKS="3")[0]["worker"] == ["n1:101", "n2:10
 
 for variable, value in [
     *(("NODELIST", each) for each in ("n[1-", "n[3-1]", "n[]", "n[0-999][0-999]", "a,,b")),
-    *(("TASKS_PER_NODE", each) for each in ("2(x", "1(x999999999)", "-1")),
+    *(("NODELIST", each) for each in ("n" * 253 + "[1-2]", "[0-65535]" * 5000)),
+    *(("TASKS_PER_NODE", each) for each in ("2(x", "1(x999999999)", "-1", "0(x65536),0")),
     *(("PROCID", each) for each in ("1", "first")),
 ]:
     with pytest.raises(ValueError, match=f"SLURM_{variable}"):
