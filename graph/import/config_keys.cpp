@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/yaml_tree.h"
 #include "graph/limits.h"
 
 namespace wafersim {
@@ -53,15 +54,16 @@ ConfigKeys::ConfigKeys(Setting map, ConfigReport& report) : map_(std::move(map))
 std::optional<Setting> ConfigKeys::peek(const Names& key) const {
   for (const std::string_view spelling : key) {
     for (const auto& [name, value] : entries_) {
-      if (name == spelling && !value.is_null()) return value;
+      if (name == spelling) return value;
     }
   }
   return std::nullopt;
 }
 
 bool ConfigKeys::has_null(std::string_view key) const {
-  return std::ranges::any_of(
-      entries_, [&](const auto& entry) { return entry.first == key && entry.second.is_null(); });
+  return std::ranges::any_of(map_.node().children, [&](const YamlNode::Child& entry) {
+    return entry.name == key && entry.value->kind == YamlNode::Kind::null;
+  });
 }
 
 std::optional<Setting> ConfigKeys::find(const Names& key) {
