@@ -236,6 +236,18 @@ def test_local_functions_with_attributes_and_their_defaults(wafersim):
     assert_close(predict(wafersim, save(wafersim, model), [x])[1], [np.where(x > 0, 2 * x, x / 4)])
 
 
+def test_a_branch_that_doubles_in_each_function_is_refused(wafersim):
+    header = '<domain: "local", opset_import: ["": 18, "local": 1]>'
+    both = "If<then_branch: graph = @g, else_branch: graph = @g>(a)"
+    functions = f"{header} F0 <g> (a) => (b) {{ b = {both} }}"
+    for level in range(1, 13):
+        wider = f"wider () => (float[] c) {{ {' '.join(f'{n} = {both}' for n in 'cdef')} }}"
+        functions += f"{header} F{level} <g> (a) => (b) {{ b = local.F{level - 1}<g = {wider}>(a) }}"
+    call = "y = local.F12<g = least () => (float[] c) { c = Relu(x) }>(x)"
+    model = model_of(f"({TOKENS}) => (float[] y) {{ {call} }}", functions=functions)
+    assert "MiB of nodes" in wafersim.cheap_refusal("check", save(wafersim, model))
+
+
 def test_a_batch_fixed_at_one_runs_at_any(wafersim):
     nodes = "flat = Reshape(x, row) y = MatMul(flat, w)"
     model = graph("float[1,2,3] x", "y", nodes, row=ints(1, 6), w=(6, 2))

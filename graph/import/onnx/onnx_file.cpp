@@ -196,6 +196,9 @@ class ModelReader {
       node.op = kept(fmt::format("{} with such a {}", node.op, in_quotes(given.name())));
       return;
     }
+    // A branch that a function passes on is shared, but is walked once for each use.
+    const auto* branch = std::get_if<std::shared_ptr<const Body>>(&*value);
+    if (branch != nullptr && !given.ref_attr_name().empty()) spend(branch_bytes_.at(branch->get()));
     std::visit(
         [&](const auto& held) {
           if constexpr (requires { held.size(); }) spend(held.size() * sizeof held[0]);
@@ -214,8 +217,12 @@ class ModelReader {
       case AttributeProto::FLOATS:
         return std::vector<double>(given.floats().begin(), given.floats().end());
       case AttributeProto::STRING: return given.s();
-      case AttributeProto::GRAPH:
-        return std::make_shared<const Body>(body_of(given.g(), deeper(scope)));
+      case AttributeProto::GRAPH: {
+        const int64_t before = spent_;
+        auto branch = std::make_shared<const Body>(body_of(given.g(), deeper(scope)));
+        branch_bytes_[branch.get()] = spent_ - before;
+        return branch;
+      }
       case AttributeProto::TENSOR: {
         std::optional<StoredArray> stored = stored_tensor({messages_, &given.t()}, file_);
         if (!stored) return {};
@@ -326,6 +333,7 @@ class ModelReader {
   std::map<std::pair<std::string, std::string>, std::vector<const onnx::FunctionProto*>> functions_;
   std::map<const onnx::FunctionProto*, LaterFields> later_fields_;
   std::map<const onnx::FunctionProto*, double> node_counts_;
+  std::map<const Body*, size_t> branch_bytes_;
   int64_t calls_ = 0;
   int64_t spent_ = 0;
   OnnxFile result_;
