@@ -15,6 +15,9 @@ using Words = std::vector<std::string>;
 
 /// A larger dataset is left unwritten, so that it claims a size and takes none.
 constexpr hssize_t kMostValues = 1 << 16;
+/// Datasets between these sizes are left out: they fit in memory, so a reader rightly takes it.
+constexpr hssize_t kMostValuesRead = 1 << 20;
+constexpr hssize_t kLeastValuesRefused = hssize_t{1} << 38;
 constexpr size_t kFixedTextBytes = 64;
 
 Words split(std::string_view text, char separator) {
@@ -67,6 +70,7 @@ void add_line(hid_t file, const Words& parts) {
   const Hdf5Handle type = type_named(parts[1]);
   const Hdf5Handle space = space_of(parts[2]);
   const hssize_t count = H5Sget_simple_extent_npoints(*space);
+  if (count > kMostValuesRead && count < kLeastValuesRefused) return;
   const auto values = std::span(parts).subspan(3);
   const Hdf5Handle parents(H5Pcreate(H5P_LINK_CREATE));
   H5Pset_create_intermediate_group(*parents, 1);
