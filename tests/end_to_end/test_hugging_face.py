@@ -163,7 +163,9 @@ def test_null_is_not_the_default_of_the_class(wafersim):
     with torch.device("meta"):
         model = transformers.MistralForCausalLM(transformers.MistralConfig(**keys))
     config = {"model_type": "mistral", "architectures": ["MistralForCausalLM"], **keys}
-    assert wafersim("convert", wafersim.write("config.json", config), "-o", "w.yaml").returncode == 0
+    assert (
+        wafersim("convert", wafersim.write("config.json", config), "-o", "w.yaml").returncode == 0
+    )
     assert "sliding_window" not in (wafersim.folder / "w.yaml").read_text()
     assert wafersim.result("check", "w.yaml")["model"]["parameters"] == model.num_parameters()
 

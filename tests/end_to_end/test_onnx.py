@@ -242,7 +242,9 @@ def test_a_branch_that_doubles_in_each_function_is_refused(wafersim):
     functions = f"{header} F0 <g> (a) => (b) {{ b = {both} }}"
     for level in range(1, 13):
         wider = f"wider () => (float[] c) {{ {' '.join(f'{n} = {both}' for n in 'cdef')} }}"
-        functions += f"{header} F{level} <g> (a) => (b) {{ b = local.F{level - 1}<g = {wider}>(a) }}"
+        functions += (
+            f"{header} F{level} <g> (a) => (b) {{ b = local.F{level - 1}<g = {wider}>(a) }}"
+        )
     call = "y = local.F12<g = least () => (float[] c) { c = Relu(x) }>(x)"
     model = model_of(f"({TOKENS}) => (float[] y) {{ {call} }}", functions=functions)
     assert "MiB of nodes" in wafersim.cheap_refusal("check", save(wafersim, model))

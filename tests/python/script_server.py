@@ -3,11 +3,22 @@
 import importlib
 import json
 import os
+import random
 import signal
 import sys
 import traceback
 
+import numpy as np
+
 SECONDS = 600
+
+
+def seed():
+    """A script that sets no seed starts from the same weights each time. Keras uses `random`."""
+    random.seed(0)
+    np.random.seed(0)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(0)
 
 
 def run_in_this_process(folder, words, environment, streams):
@@ -16,6 +27,7 @@ def run_in_this_process(folder, words, environment, streams):
     for number, file in enumerate([os.devnull, *streams]):
         os.dup2(os.open(file, os.O_RDWR | os.O_CREAT | os.O_TRUNC), number)
     signal.alarm(SECONDS)
+    seed()
     try:
         return importlib.import_module("wafersim.script.main").main(words)
     except SystemExit as ending:

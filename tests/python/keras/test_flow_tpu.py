@@ -252,7 +252,7 @@ def test_every_name_of_a_resolver_or_a_strategy_is_the_stand_in(tf_scripts):
 def test_a_change_to_the_optimizer_is_reported_once(tf_scripts):
     then = """\
 model.fit(x, y, 8)
-model.optimizer.learning_rate = 0.5
+model.optimizer.learning_rate = 0.02
 model.fit(x, y, 8)
 model.optimizer.momentum = 0.5
 model.fit(x, y, 8, epochs=2)  # Here.
