@@ -30,12 +30,13 @@ struct LayerWeight {
   std::string alias;      ///< What the owner calls it, if not the same.
   bool computed = false;  ///< It is the owner's output, and no weight of the owner's.
   bool frozen = false;    ///< Training leaves it as it is, whatever it does to the layer's others.
+  bool is_elementwise = false;  ///< It is no factor of a product, whatever its name.
 
   bool borrowed() const { return !owner.empty(); }
   bool learned() const { return use == Use::cast || use == Use::master; }
   const std::string& name_at_owner() const { return alias.empty() ? name : alias; }
   /// A factor of a product, by Keras's naming: no embedding, bias or scale.
-  bool is_kernel() const { return name.ends_with("kernel"); }
+  bool is_kernel() const { return !is_elementwise && name.ends_with("kernel"); }
 };
 
 /// What a softmax or sigmoid was given, from which a crossentropy is computed without clipping.

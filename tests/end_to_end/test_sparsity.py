@@ -219,3 +219,11 @@ def test_more_helps_until_something_off_the_wafer_binds(wafersim, key, values, c
     assert first > 1.3
     assert 0.9 < last < 1.1
     assert [run["bottleneck"] for run in runs[2:]] == [limit, limit]
+
+
+def test_a_formula_stays_dense_whatever_its_weights_are_called(wafersim):
+    scale = {"type": "formula", "name": "scale", "formula": "a * kernel * kernel"}
+    layers = [*NETWORK["model"]["layers"], scale | {"weights": {"kernel": [5]}}]
+    weights = train(wafersim, **{"model.layers": layers})
+    assert weights["scale/kernel"].all()
+    assert not weights["last/kernel"].all()

@@ -54,7 +54,10 @@ Layer read_formula_layer(Section& arguments, const std::vector<Shape>& inputs) {
   Layer layer{.weights = read_own_tensors(arguments)};
   std::vector<std::string> names;
   for (size_t input = 0; input < inputs.size(); ++input) names.push_back(input_letter(input));
-  for (const LayerWeight& weight : layer.weights) names.push_back(weight.name);
+  for (LayerWeight& weight : layer.weights) {
+    weight.is_elementwise = true;
+    names.push_back(weight.name);
+  }
 
   const std::vector<Shape> shapes = operand_shapes(inputs, layer.weights);
   std::vector<Shape> used{read_least_shape(arguments)};
