@@ -105,12 +105,17 @@ def test_all_errors_come_at_once(torch_scripts):
 
 @pytest.mark.parametrize("changes", [{}, EVALUATION])
 def test_a_check_of_a_correct_script_finds_nothing_and_keeps_its_files(torch_scripts, changes):
-    saves = "torch.save(model.state_dict(), 'a.pt'); cbtorch.save({}, 'b.h5'); print('saved')"
+    (torch_scripts.folder / "trained").write_text("weights")
+    saves = """
+        torch.save(model.state_dict(), 'a.pt'); cbtorch.save({}, 'b.h5'); cm.save({}, 'trained')
+        print('saved')
+        """
     text = script(**changes, initialize="cbtorch.initialize()", after_epoch=saves)
     outcome = torch_scripts(text, "--check").succeeded()
     assert (outcome.rules, outcome.result["model"]["parameters"]) == ([], 67)
     assert "saved" not in outcome.stdout and "numerics" not in outcome.result
     assert not [*torch_scripts.folder.glob("*.pt"), *torch_scripts.folder.glob("*.h5")]
+    assert (torch_scripts.folder / "trained").read_text() == "weights"
 
 
 def test_a_check_lists_the_port_of_a_plain_script(torch_scripts):

@@ -90,6 +90,8 @@ def save(
     post_transfer_callback: Callable[[Any], Any] | None = None,
 ) -> None:
     """In the format of `torch.save`. A path is written whole or not at all."""
+    if backend.is_rehearsal:
+        return
     state = plain(data)
     state = post_transfer_callback(state) if post_transfer_callback else state
     if not isinstance(file_or_path, str | os.PathLike):
