@@ -64,10 +64,10 @@ class Session:
         """Copies, by `<layer>/<weight>`."""
         return {path: self._run.read(place) for path, (place, _) in self._weights().items()}
 
-    def set_weight(self, path: str, values: ArrayLike) -> None:
-        place, shape = self._weights().get(path, (0, None))
+    def set_weight(self, name: str, values: ArrayLike) -> None:
+        place, shape = self._weights().get(name, (0, None))
         if list(np.shape(values)) != shape:
-            cause = f"the model has no weight {path} of shape {np.shape(values)}"
+            cause = f"the model has no weight {name} of shape {np.shape(values)}"
             raise bad_input(cause, "use a name and a shape that `weights()` gives")
         self._run.write(place, floats(values))
 
