@@ -38,6 +38,9 @@ class Session:
     """Takes steps on NumPy arrays. It raises Rejected or DoesNotFit if it cannot be made."""
 
     def __init__(self, workload: Workload, **flags: Unpack[Flags]) -> None:
+        if flags.get("resume"):
+            fix = "start from a checkpoint's weights with set={'model.weights': FILE}"
+            raise bad_input("a Session cannot resume", fix)
         self._run = open_run(job_of(workload, flags), threads_of(flags))
 
     def train(self, inputs: Arrays, labels: Arrays) -> Step:

@@ -139,6 +139,11 @@ def test_a_session_takes_a_step_in_parts():
     assert (session.predict(X)[0] == session.weights()["line/bias"]).all()
 
 
+def test_a_session_does_not_pretend_to_resume():
+    with pytest.raises(wafersim.InputError, match="cannot resume"):
+        wafersim.Session(LINE, resume=True)
+
+
 def test_threads_may_run_workloads_side_by_side():
     def digest(number):
         result = wafersim.run("iris", steps=5, fidelity="stream", out=f"out{number}")
