@@ -1,6 +1,8 @@
+#include "base/numerics_spec.h"
 #include "base/shipped.h"
 #include "python/bindings/bindings.h"
 #include "session/commands.h"
+#include "session/run/host_threads.h"
 
 namespace wafersim {
 namespace {
@@ -22,6 +24,9 @@ NB_MODULE(_core, module) {
   // A script's globals may hold a run to the very end, which is no leak.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(raise_in_python);
+  module.attr("MOST_THREADS") = kMostThreads;
+  module.attr("PRECISION_MODES") =
+      std::vector<std::string>(kPrecisionModeNames.begin(), kPrecisionModeNames.end());
   module.def("set_install_prefix", set_install_prefix);
   bind_result(module);
   bind_job(module);

@@ -14,6 +14,9 @@ _Floats = NDArray[np.float32]
 _File = str | os.PathLike[str]
 _Step = tuple[_Floats, list[_Floats], bool]
 
+MOST_THREADS: int
+PRECISION_MODES: list[str]
+
 def set_install_prefix(prefix: _File, /) -> None: ...
 def read_arrays(file: _File, prefix: str, /) -> dict[str, _Floats]: ...
 def prepare_place_for(file: _File, /) -> None: ...

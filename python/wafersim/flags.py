@@ -49,7 +49,6 @@ _KEY_OF_FLAG = {
     "batch": "data.batch_size",
     "precision": "precision.policy",
 }
-_MOST_THREADS = 1024
 
 
 def floats(values: Arrays) -> Floats:
@@ -135,6 +134,6 @@ def threads_of(flags: Mapping[str, Any]) -> int:
     threads = flags.get("threads")
     if threads is None:
         return len(os.sched_getaffinity(0))
-    if not isinstance(threads, int) or not 1 <= threads <= _MOST_THREADS:
-        raise bad_input(f"threads is {threads!r}", f"give a number from 1 to {_MOST_THREADS}")
+    if not isinstance(threads, int) or not 1 <= threads <= core.MOST_THREADS:
+        raise bad_input(f"threads is {threads!r}", f"give a number from 1 to {core.MOST_THREADS}")
     return threads

@@ -12,6 +12,7 @@ import tensorflow as tf
 from tensorflow.core.protobuf.rewriter_config_pb2 import RewriterConfig
 
 from wafersim.faults import Fault
+from wafersim.native import core
 from wafersim.places import Place, is_users
 from wafersim.script.rules import Rule
 from wafersim.script.run import Flow, current
@@ -23,11 +24,6 @@ from wafersim.tf.keras.steps.update import has_schedule, unwrapped
 from wafersim.tf.keras.targets import Call, Target, is_keras_2, placement
 from wafersim.tf.tracing import advise
 
-PRECISION_MODES = (
-    *("allow_fp32_to_fp16", "force_fp16", "must_keep_origin_dtype", "allow_mix_precision"),
-    *("force_fp32", "cube_fp16in_fp32out", "allow_mix_precision_fp16"),
-    *("allow_mix_precision_bf16", "allow_fp32_to_bf16"),
-)
 _OPTIONS = "config.graph_options.rewrite_options"
 
 TF_KERAS_ONLY = Rule(
@@ -69,7 +65,7 @@ STATIC_RATE = Rule(
 MODE_KNOWN = Rule(
     "precision-mode-known",
     "there is no precision_mode {mode!r}",
-    f"use one of {', '.join(PRECISION_MODES)}",
+    f"use one of {', '.join(core.PRECISION_MODES)}",
 )
 _CLOSING = {"close", "close_session", "enter_context", "__exit__"}
 _RATE = r"optimizer\.(lr|learning_rate)\b"
@@ -98,7 +94,8 @@ class Ascend(Target):
 
     @property
     def flow(self) -> Flow:  # type: ignore[override]
-        fixes = {**Target.flow.chip_fixes, "matrix-format-required": _setting(PRECISION_MODES[0])}
+        fix = _setting("allow_fp32_to_fp16")
+        fixes = {**Target.flow.chip_fixes, "matrix-format-required": fix}
         return Flow("ascend-910", _advise, fixes)
 
     def check_call(self, call: Call) -> None:
@@ -112,7 +109,7 @@ class Ascend(Target):
             _check_registration(call.model)
             if call.trains:
                 self._expects_one_rate = _check_constant_rate(call)
-        if (mode := port.precision_mode()) not in (None, *PRECISION_MODES):
+        if (mode := port.precision_mode()) is not None and mode not in core.PRECISION_MODES:
             current().report(
                 MODE_KNOWN, _line_with(f"""['"]{re.escape(mode)}['"]""", port.place), mode=mode
             )
@@ -130,7 +127,7 @@ class Ascend(Target):
 
     def keys(self, step: StepGraph) -> dict[str, Any]:
         mode = port.precision_mode()
-        keys = {"precision.precision_mode": mode} if mode in PRECISION_MODES else {}
+        keys = {"precision.precision_mode": mode} if mode in core.PRECISION_MODES else {}
         if step.optimizer is not None:
             keys |= port.loss_scaling.get(unwrapped(step.optimizer), {})
         return keys
