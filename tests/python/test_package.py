@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import numpy as np
 import pytest
 
 import wafersim
+from wafersim.flags import _KEY_OF_FLAG
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(8, 4)).astype(np.float32)
@@ -70,6 +72,16 @@ def test_run_gives_what_the_command_prints(python):
     assert "iris on cs2" in str(result)
     assert result["files"] == {**printed["files"], "earlier_run": "out/iris/earlier-1"}
     assert result.losses[-1] == np.float32(result["numerics"]["final_loss"])
+
+
+def test_each_flag_sets_the_key_that_the_commands_flag_does(python):
+    command = python("""
+        import sys, wafersim.command
+        sys.argv[1:] = ["run", "--help"]
+        wafersim.command.main()""")
+    flag_and_key = r"--([a-z-]+)\s(?:(?!--).)*?\((\w+\.\w+)\)"
+    keys = dict(re.findall(flag_and_key, command.communicate()[0], re.DOTALL))
+    assert {flag: keys[flag.replace("_", "-")] for flag in _KEY_OF_FLAG} == _KEY_OF_FLAG
 
 
 def test_arrays_go_in_and_come_out():
