@@ -22,7 +22,7 @@ from harness import (
 import wafersim
 from wafersim.faults import diagnose_recording
 from wafersim.recording import Recording
-from wafersim.tf.tracing import advise, optimizer_of, trace
+from wafersim.tf.tracing import Optimizer, advise, trace
 
 V1 = tf.compat.v1
 IMAGES = reals(BATCH, 4, 4, 2)
@@ -54,7 +54,7 @@ def same_training(model_fn, updates=lambda: V1.get_collection(V1.GraphKeys.UPDAT
             effects=[train_op],
             fixed=[(is_training, True)],
         )
-        device = device_of(traced, **optimizer_of(optimizer).keys)
+        device = device_of(traced, **Optimizer(optimizer).keys)
         for count in range(3):
             ours = device.train(traced.feed([IMAGES, count]), learning_rate=session.run(rate)).loss
             assert_close(ours, session.run([loss, train_op], {x: IMAGES, is_training: True})[0])

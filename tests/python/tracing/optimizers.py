@@ -9,7 +9,7 @@ import tensorflow as tf
 from harness import BATCH, CHECKS, assert_close, check, device_of, reals, run_checks, trace_of
 
 import wafersim
-from wafersim.tf.tracing import optimizer_of
+from wafersim.tf.tracing import Optimizer
 
 V1, NEW, LEGACY = tf.compat.v1.train, tf.keras.optimizers, tf.keras.optimizers.legacy
 BATCHES = [reals(BATCH, 3) for _ in range(4)]
@@ -28,7 +28,7 @@ def same_steps(make):
             loss = loss_of(x)
         given.apply_gradients([(tape.gradient(loss, kernel), kernel)])
 
-    optimizer = optimizer_of(given)
+    optimizer = Optimizer(given)
     step_of_theirs(BATCHES[0])  # So that there is state to hand over.
     traced = trace_of(loss_of, BATCHES[:1], [kernel])
     (name,) = traced.variables
@@ -85,7 +85,7 @@ for family, makers in FAMILIES.items():
 @check
 def loss_scales():
     def scaling(optimizer):
-        keys = optimizer_of(optimizer).keys
+        keys = Optimizer(optimizer).keys
         assert keys.pop("optimizer")["type"] == "sgd"
         return {key.split(".")[-1]: value for key, value in keys.items()}
 
@@ -104,12 +104,12 @@ def loss_scales():
 def rates_in_a_graph():
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         rate = V1.exponential_decay(0.1, V1.create_global_step(), 1, 0.5)
-        scheduled, legacy = optimizer_of(V1.AdamOptimizer(rate)), LEGACY.Adam(0.25)
+        scheduled, legacy = Optimizer(V1.AdamOptimizer(rate)), LEGACY.Adam(0.25)
         legacy.learning_rate.assign(0.5)  # This makes variables of its settings.
         session.run(tf.compat.v1.global_variables_initializer())
         assert np.isclose(scheduled.learning_rate(0, session.run), 0.1)
-        assert optimizer_of(legacy).learning_rate(0) == 0.25
-        assert optimizer_of(legacy).keys["optimizer"]["beta_2"] == 0.999
+        assert Optimizer(legacy).learning_rate(0) == 0.25
+        assert Optimizer(legacy).keys["optimizer"]["beta_2"] == 0.999
 
 
 @check
@@ -128,7 +128,7 @@ def refusals():
         (excluding, "AdamW with exclude_from_weight_decay"),
     ]:
         with pytest.raises(wafersim.InputError, match=words):
-            optimizer_of(optimizer)
+            Optimizer(optimizer)
 
 
 run_checks()

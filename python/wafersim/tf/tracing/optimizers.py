@@ -200,10 +200,6 @@ class Optimizer:
         return {"type": self._kind.type, **settings, **self._kind.fixed}
 
 
-def optimizer_of(given: Any) -> Optimizer:
-    return Optimizer(given)
-
-
 def _is_in_graph(tensor: Any) -> bool:
     return bool(tf.is_symbolic_tensor(getattr(tensor, "handle", tensor)))
 

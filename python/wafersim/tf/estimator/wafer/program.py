@@ -14,7 +14,7 @@ from wafersim.tf.estimator.wafer.record import Record
 from wafersim.tf.estimator.wafer.settings import uses_cbfloat16
 from wafersim.tf.estimator.wafer.train_op import TrainOp
 from wafersim.tf.estimator.walk import Tensor, ancestors, uncast
-from wafersim.tf.tracing import Trace, advise, optimizer_of, trace
+from wafersim.tf.tracing import Optimizer, Trace, advise, trace
 from wafersim.traced import TracedModel
 
 FLOW = Flow("cs2", advise, {rules.MIXED_PRECISION_REQUIRED.id: rules.MIXED_PRECISION_REQUIRED.fix})
@@ -98,7 +98,7 @@ class Program:
     def _trained_loss(self, train_op: TrainOp) -> Tensor:
         objective = train_op.objective(self.host.session)
         with self.model.graph.as_default(), self.host.session.as_default():
-            self.optimizer = optimizer_of(train_op.optimizer)
+            self.optimizer = Optimizer(train_op.optimizer)
             self.rate = LearningRate(self.optimizer, self.host)
         self._keys |= {**self.optimizer.keys, "optimizer.learning_rate": self.rate.last}
         self._keys |= {f"optimizer.{key}": bound for key, bound in objective.clipping.items()}
