@@ -12,7 +12,11 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
-add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Werror)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow)
+# A compiler that the project is not tested with has other warnings, which must not stop a user.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 15)
+  add_compile_options(-Werror)
+endif()
 # Designated initializers leave out what has a default.
 add_compile_options(-Wno-missing-field-initializers)
 # A multiply and add that the compiler fused would make results depend on the host.
