@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+// Internal. The members below that name these are for the library itself, and may change.
 namespace wafersim {
 class DrivenRun;
 struct Result;
