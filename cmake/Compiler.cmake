@@ -14,7 +14,10 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow)
 # A compiler that the project is not tested with has other warnings, which must not stop a user.
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 15)
+set(newest_tested_GNU 14)
+set(newest_tested_Clang 19)
+string(REGEX MATCH "^[0-9]+" compiler_major "${CMAKE_CXX_COMPILER_VERSION}")
+if(compiler_major LESS_EQUAL "${newest_tested_${CMAKE_CXX_COMPILER_ID}}")
   add_compile_options(-Werror)
 endif()
 # Designated initializers leave out what has a default.
