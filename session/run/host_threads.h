@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -7,8 +9,13 @@ namespace wafersim {
 
 inline constexpr int kMostThreads = 1024;
 
+/// Those that this process may use, which under Slurm or `taskset` are fewer than the computer's.
 inline int threads_for_all_cores() {
-  return std::clamp(int(std::thread::hardware_concurrency()), 1, kMostThreads);
+  cpu_set_t allowed;
+  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : int(std::thread::hardware_concurrency());
+  return std::clamp(cores, 1, kMostThreads);
 }
 
 }  // namespace wafersim
