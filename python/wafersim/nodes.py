@@ -1,6 +1,6 @@
 """What a tracer records: a graph of ONNX's operators, at the newest opset.
 
-docs/onnx.md lists the operators. A value is the name of an input, a stored array or a node's
+docs/importing.md lists the operators. A value is the name of an input, a stored array or a node's
 output. All shapes are fixed and include the batch.
 """
 

@@ -11,7 +11,7 @@ from onnx import helper, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 from onnx_runs import predict, save
 
-MANUAL = (Path(__file__).resolve().parents[2] / "docs" / "onnx.md").read_text()
+MANUAL = (Path(__file__).resolve().parents[2] / "docs" / "importing.md").read_text()
 ROWS = re.findall(r"^\|.*?\|(.*?)\|", MANUAL.split("## Operators")[1].split("\n## ")[0], re.M)
 OPERATORS = set(re.findall(r"`(\w+)`", " ".join(ROWS)))
 

@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 
 constexpr char kConfig[] = "config.json";
 constexpr char kUnsupportedFix[] =
-    "docs/import-configs.md lists the models and keys that can be; export any other model to ONNX";
+    "docs/importing.md lists the models and keys that can be; export any other model to ONNX";
 
 /// What follows the family's name in `architectures`, and the families that have it.
 struct HeadName {

@@ -24,7 +24,7 @@ namespace wafersim {
 namespace {
 
 constexpr char kFix[] =
-    "remove these keys to simulate the model without them; docs/import-configs.md lists the rest";
+    "remove these keys to simulate the model without them; docs/importing.md lists the rest";
 
 /// What an implementation does where a file says nothing of its precision.
 enum class PrecisionHabit : uint8_t { none, bfloat16_in_pytorch, mixed_in_tensorflow };
@@ -130,7 +130,7 @@ class ZooImport {
   void read_model(ZooParams& params) {
     model_ = find_model(params);
     if (model_ == nullptr) {
-      report_.unsupported.refuse_any(file_, "docs/import-configs.md lists the models that can be");
+      report_.unsupported.refuse_any(file_, "docs/importing.md lists the models that can be");
       return;
     }
     workload_ = model_->read(params);

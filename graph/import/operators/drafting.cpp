@@ -34,7 +34,7 @@ struct Fixes {
 };
 
 constexpr Fixes kFixesOfFiles{
-    "export the model without them; docs/onnx.md lists the operators that wafersim knows",
+    "export the model without them; docs/importing.md lists the operators that wafersim knows",
     "export the model again, and see that another runtime takes it",
     "make the model smaller, or an open data.sequence_length shorter"};
 constexpr Fixes kFixesOfScripts{
