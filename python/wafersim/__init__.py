@@ -1,4 +1,4 @@
-"""A simulator of wafer-scale accelerators. See docs/python.md."""
+"""A simulator of wafer-scale accelerators. See docs/library.md."""
 
 from wafersim.commands import check, compile, diagnose, run
 from wafersim.errors import DoesNotFit, Error, InputError, Rejected

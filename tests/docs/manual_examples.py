@@ -16,6 +16,7 @@ NOT_RUN = {
     r"scripts/fuzz\b|build-fuzz/|cmake ": "it makes another build, which takes minutes",
     r"(\.venv/bin/)?python3? bench/|(build/)?wafersim_bench |.*bench/large_study": "a benchmark",
     r"pip install ": "test_installing.py builds and installs the package",
+    r"\(cd build && cpack|sudo apt-get install ": "test_installed.py makes the Debian package",
     r"wafersim sweep \S+ .*--slurm": "test_sweep_on_slurm.py starts a cluster for it",
     r"tensorboard ": "a server; test_tensorboard.py reads the files with its library",
     r"prettier |ulimit ": "another program's, and only mentioned",

@@ -21,8 +21,7 @@ from manual_examples import (
 )
 from manual_reader import Reader, flags_of
 
-# That page's commands build and install, so they have a test of their own.
-STEPS = {page.name: steps_of(page) for page in PAGES if page.name != "library.md"}
+STEPS = {page.name: steps_of(page) for page in PAGES}
 
 
 def steps(kind):

@@ -1,4 +1,4 @@
-"""The one path from TensorFlow to the simulator. docs/tensorflow.md follows a graph along it."""
+"""The one path from TensorFlow to the simulator. docs/architecture.md lists its stages."""
 
 from wafersim.tf.tracing.advice import advise
 from wafersim.tf.tracing.optimizers import Optimizer, loss_scale_keys

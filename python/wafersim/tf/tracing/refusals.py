@@ -8,7 +8,7 @@ from wafersim.native import core
 from wafersim.tf.tracing.origins import Origin
 
 _MOST_SHOWN = 20
-_USUAL_FIX = "compute it with the ops that docs/tensorflow.md lists, or in the input pipeline"
+_USUAL_FIX = "compute it with the ops that docs/scripts.md lists, or in the input pipeline"
 
 
 class Untranslatable(Exception):
