@@ -16,9 +16,10 @@ struct CsvRecord;
 
 inline constexpr int64_t kMostCsvBytes = int64_t{1} << 30;
 
-/// A table of RFC 4180 text, as programs and spreadsheets write it: UTF-8, with commas, semicolons
-/// or tabs between cells. Empty rows, titles above the table, empty columns at its sides and blanks
-/// around a cell are left out. A row of another length than the first is an InputError.
+/// A table of RFC 4180 text, as programs and spreadsheets write it: UTF-8, with commas, semicolons,
+/// tabs or bars between cells, or failing those, spaces. Empty rows, titles above the table, empty
+/// columns at its sides and blanks around a cell are left out. A row of another length than the
+/// first is an InputError.
 class CsvTable {
  public:
   /// The file may be gzipped.
