@@ -159,13 +159,13 @@ def test_a_config_that_is_silent_has_the_defaults_of_its_class(wafersim, name):
 
 
 def test_null_is_not_the_default_of_the_class(wafersim):
-    keys = {"num_key_value_heads": None, "sliding_window": None}
     with torch.device("meta"):
-        model = transformers.MistralForCausalLM(transformers.MistralConfig(**keys))
-    config = {"model_type": "mistral", "architectures": ["MistralForCausalLM"], **keys}
-    assert (
-        wafersim("convert", wafersim.write("config.json", config), "-o", "w.yaml").returncode == 0
+        model = transformers.MistralForCausalLM(transformers.MistralConfig(num_key_value_heads=32))
+    config = {"model_type": "mistral", "architectures": ["MistralForCausalLM"]}
+    file = wafersim.write(
+        "config.json", config | {"num_key_value_heads": None, "sliding_window": None}
     )
+    assert wafersim("convert", file, "-o", "w.yaml").returncode == 0
     assert "sliding_window" not in (wafersim.folder / "w.yaml").read_text()
     assert wafersim.result("check", "w.yaml")["model"]["parameters"] == model.num_parameters()
 
