@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
 #include <span>
+#include <utility>
 
 #include "base/error.h"
 #include "fuzz/targets.h"
@@ -13,6 +15,7 @@
 namespace {
 
 const wafersim::FuzzTarget* chosen = nullptr;
+bool has_accepted = false;
 
 }  // namespace
 
@@ -36,6 +39,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   // The command reports these two as bad input. Any other exception ends the process.
   try {
     chosen->read({reinterpret_cast<const char*>(data), size});
+    // A target that refuses everything tests little, so scripts/fuzz looks for this line.
+    if (!std::exchange(has_accepted, true)) fmt::print(stderr, "INFO: an input was accepted\n");
   } catch (const wafersim::InputError& refusal) {
     wafersim::ensure(!refusal.fix().empty(), "a refusal has no fix");
   } catch (const std::filesystem::filesystem_error& refusal) {

@@ -96,7 +96,8 @@ def of_keras_archive(file: Path) -> Seeds:
             return
         config = archive.read("config.json")
         yield "keras-config", config
-        yield "keras-weights", config + b"\0" + description_of(archive.open("model.weights.h5"))
+        weights = description_of(archive.open("model.weights.h5"))
+        yield "keras-weights", b"\0".join([archive.read("metadata.json"), config, weights])
 
 
 def of_events(data: bytes) -> Seeds:

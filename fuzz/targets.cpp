@@ -95,7 +95,9 @@ void read_measured_runs(std::string_view bytes) {
 }
 
 void read_keras_weights(std::string_view bytes) {
-  const auto [config, weights] = halves(bytes);
+  const auto [metadata, rest] = halves(bytes);
+  const auto [config, weights] = halves(rest);
+  stored("metadata.json", metadata);
   stored("config.json", config);
   check_file(described("model.weights.h5", weights).parent_path());
 }
