@@ -50,14 +50,16 @@ class CsvTable {
  private:
   void check_width(const CsvRecord& row, const CsvRecord& first) const;
   void find_decimal_mark(char separator);
+  std::string_view stored_cell(size_t place) const;
 
   std::string source_;
   std::vector<std::string> columns_;
   std::multimap<std::string, size_t> columns_by_loose_name_;
   bool has_header_ = true;
   int header_line_ = 0;
-  std::string cells_;                ///< The text of every cell, back to back, row by row.
-  std::vector<uint32_t> bounds_{0};  ///< Where each cell starts, and the last one ends.
+  std::string cells_;                    ///< The text of every cell, back to back, row by row.
+  std::vector<uint32_t> bounds_{0};      ///< Where each cell starts, and the last one ends.
+  std::vector<uint32_t> row_bounds_{0};  ///< Likewise in `bounds_`. A row may end early.
   std::vector<int> lines_;
   std::optional<char> decimal_mark_;
 };

@@ -34,7 +34,9 @@ std::optional<double> read_cell_number(std::string_view cell, char decimal_mark)
 
   const bool starts_with_zero = cell.starts_with('0');
   const size_t leading = move_digits(cell, plain);
-  if (leading >= 1 && leading <= 3 && !starts_with_zero && !cell.starts_with(decimal_mark)) {
+  const bool has_exponent = cell.find_first_of("eE") != std::string_view::npos;
+  if (leading >= 1 && leading <= 3 && !starts_with_zero && !has_exponent &&
+      !cell.starts_with(decimal_mark)) {
     for (const std::string_view mark : kGroupMarks) {
       if (!cell.starts_with(mark)) continue;
       while (cell.starts_with(mark)) {

@@ -103,9 +103,11 @@ CsvTable CsvTable::parse(std::string_view text, std::string source) {
     if (table.has_header_ && row.line == first.line) return;
     table.lines_.push_back(row.line);
     for (const size_t i : kept) {
-      if (i < row.cells.size()) table.cells_ += row.cells[i];
+      if (i >= row.cells.size()) break;
+      table.cells_ += row.cells[i];
       table.bounds_.push_back(static_cast<uint32_t>(table.cells_.size()));
     }
+    table.row_bounds_.push_back(static_cast<uint32_t>(table.bounds_.size() - 1));
   });
   table.find_decimal_mark(layout.separator);
   return table;
@@ -133,13 +135,11 @@ void CsvTable::find_decimal_mark(char separator) {
   }
   bool point = false;
   bool comma = false;
-  for (size_t row = 0; row < rows(); ++row) {
-    for (size_t column = 0; column < columns_.size(); ++column) {
-      const bool with_point = read_cell_number(cell(row, column), '.').has_value();
-      const bool with_comma = read_cell_number(cell(row, column), ',').has_value();
-      point = point || (with_point && !with_comma);
-      comma = comma || (with_comma && !with_point);
-    }
+  for (size_t place = 0; place < row_bounds_.back(); ++place) {
+    const bool with_point = read_cell_number(stored_cell(place), '.').has_value();
+    const bool with_comma = read_cell_number(stored_cell(place), ',').has_value();
+    point = point || (with_point && !with_comma);
+    comma = comma || (with_comma && !with_point);
   }
   if (point != comma) decimal_mark_ = point ? '.' : ',';
 }
@@ -161,9 +161,13 @@ std::optional<size_t> CsvTable::find_column(std::string_view name) const {
   return found;
 }
 
+std::string_view CsvTable::stored_cell(size_t place) const {
+  return std::string_view(cells_).substr(bounds_[place], bounds_[place + 1] - bounds_[place]);
+}
+
 std::string_view CsvTable::cell(size_t row, size_t column) const {
-  const size_t i = row * columns_.size() + column;
-  return std::string_view(cells_).substr(bounds_[i], bounds_[i + 1] - bounds_[i]);
+  const size_t place = row_bounds_[row] + column;
+  return place < row_bounds_[row + 1] ? stored_cell(place) : std::string_view();
 }
 
 std::optional<double> CsvTable::find_number(size_t row, size_t column) const {

@@ -95,6 +95,23 @@ TEST_CASE("empty cells after the header cost the rows nothing") {
   CHECK(table.rows() == kMany);
 }
 
+TEST_CASE("rows that end early cost nothing for the cells that they lack") {
+  constexpr size_t kMany = 300'000;
+  std::string text = "a;b" + std::string(kMany, ';') + "\n1;2";
+  for (size_t column = 0; column < kMany; ++column) text += ";note";
+  for (size_t row = 0; row < kMany; ++row) text += "\n3;4,5";
+  const CsvTable table = csv(text);
+  CHECK(table.cell(0, kMany + 1) == "note");
+  CHECK(table.cell(1, 2).empty());
+  CHECK(table.number(kMany, 1) == 4.5);
+}
+
+TEST_CASE("a number with an exponent has no grouped digits") {
+  const CsvTable mixed = csv("a;b;c\n0,5;1.500e-3;2,250E+3\n");
+  CHECK(mixed.number(0, 1) == 1.5e-3);
+  CHECK(mixed.number(0, 2) == 2250);
+}
+
 TEST_CASE("a cell that is not clearly a number is refused") {
   for (const char* wrong : {"", "NA", "nan", "inf", "5 cm", "1.2.3", "1 23", "--1", "1e999"}) {
     CAPTURE(wrong);
