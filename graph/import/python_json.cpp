@@ -49,8 +49,8 @@ struct StrictJson {
 
 nlohmann::json parse_python_json(std::string_view text, const std::filesystem::path& file,
                                  std::string_view fix) {
-  const auto refusal = [&](const std::string& fault) {
-    return InputError({file}, "its JSON " + fault, fix);
+  const auto refusal = [&](const std::string& fault, int line = 0) {
+    return InputError({file, line}, "its JSON " + fault, fix);
   };
   const StrictJson strict(text);
   if (strict.too_deep) {
@@ -59,8 +59,11 @@ nlohmann::json parse_python_json(std::string_view text, const std::filesystem::p
   try {
     return nlohmann::json::parse(strict.text);
   } catch (const nlohmann::json::parse_error& error) {
-    throw refusal(
-        fmt::format("is cut off or faulty at byte {}", strict.original_place(error.byte)));
+    const size_t byte = strict.original_place(error.byte);
+    // JSON inside an archive or a tensor file is one line, and that is no line of the file.
+    const auto breaks = static_cast<int>(std::ranges::count(text.substr(0, byte - 1), '\n'));
+    throw refusal(fmt::format("is cut off or faulty at byte {}", byte),
+                  breaks > 0 ? breaks + 1 : 0);
   } catch (const nlohmann::json::out_of_range&) {
     throw refusal("holds a number that is too large");
   }

@@ -133,6 +133,8 @@ def test_a_conversion_that_fails_replaces_nothing(wafersim, model):
 def test_pythons_words_are_json_and_a_fault_is_placed(wafersim, key):
     text = f'{{"{key}": "x", "a": [NaN, -Infinity, NaN], !'
     assert f"at byte {len(text)}\n" in wafersim.refusal("run", wafersim.write("model.json", text))
+    indented = wafersim.write("edited.json", text.replace(", ", ",\n  "))
+    assert "edited.json:5: " in wafersim.refusal("run", indented)
 
 
 def test_a_fixed_conversion_passes_and_gives_the_files_result(wafersim):
