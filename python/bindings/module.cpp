@@ -1,5 +1,7 @@
+#include "base/chip_file.h"
 #include "base/numerics_spec.h"
 #include "base/shipped.h"
+#include "graph/import/tree_setting.h"
 #include "python/bindings/bindings.h"
 #include "session/commands.h"
 #include "session/run/host_threads.h"
@@ -28,6 +30,9 @@ NB_MODULE(_core, module) {
   module.attr("PRECISION_MODES") =
       std::vector<std::string>(kPrecisionModeNames.begin(), kPrecisionModeNames.end());
   module.def("set_install_prefix", set_install_prefix);
+  module.def("rules_of_chip", [](const std::string& name_or_file) {
+    return load_chip(setting_of(Tree(name_or_file), "--arch")).rules;
+  });
   bind_result(module);
   bind_job(module);
   bind_run(module);

@@ -79,11 +79,13 @@ def test_a_check_lists_the_broken_rules_at_once(tf_scripts):
     assert outcome.rules == [rule for rule, *_ in breaches]
 
 
-def test_a_check_lists_the_steps_of_a_port_that_has_not_begun(tf_scripts):
+@pytest.mark.parametrize("chip", ["ascend-910", "no-tpu.yaml"])
+def test_a_check_lists_the_steps_of_a_port_that_has_not_begun(tf_scripts, chip):
+    (tf_scripts.folder / "no-tpu.yaml").write_text("base: ascend-910\n")
     script = "import numpy as np\nfrom tensorflow import keras\n" + "".join(
         PORTED.splitlines(keepends=True)[15:-1]
     )
-    outcome = tf_scripts(script, "--check", "--arch", "ascend-910")
+    outcome = tf_scripts(script, "--check", "--arch", chip)
     assert outcome.rules == [rule for rule, *_ in BREACHES[1:6]]
 
 

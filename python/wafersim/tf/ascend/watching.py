@@ -15,7 +15,7 @@ from wafersim.places import caller, is_users
 from wafersim.script.run import current
 from wafersim.tf.ascend.port import OpenedSession, port
 from wafersim.tf.ascend.rules import Ascend, select_ascend
-from wafersim.tf.keras.targets import placement
+from wafersim.tf.keras.targets import ASCEND_MARK, placement
 from wafersim.tf.tracing.order import in_order
 
 Original = Callable[..., Any]
@@ -83,7 +83,7 @@ def _set_session(original: Original, session: Any) -> None:
 def watch_sessions() -> None:
     around(BaseSession, "__init__")(_open)
     if current().options.check:
-        placement.for_flags["ascend"] = Ascend()  # It lists the steps of the port that remain.
+        placement.for_flags[ASCEND_MARK] = Ascend()  # It lists the steps of the port that remain.
 
 
 def watch_keras_2(keras: Any) -> None:

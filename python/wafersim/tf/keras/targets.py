@@ -4,11 +4,11 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
+from functools import cache, cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from wafersim.native import core
 from wafersim.places import Place
 from wafersim.script.rules import Rule
 from wafersim.script.run import Flow, current
@@ -21,6 +21,9 @@ MODEL_ON_TPU = Rule(
     "build the model in strategy.scope(), or train the one that keras_to_tpu_model returns",
     "warning",
 )
+# The rules by which a vendor's chips are known, whatever their files are called.
+TPU_MARK = "bfloat16-not-float16"
+ASCEND_MARK = "matrix-format-required"
 _BATCH_HOOKS = [
     f"on_{mode}batch_{end}"
     for mode in ("", "train_", "test_", "predict_")
@@ -96,7 +99,7 @@ class Placement:
         self.default: Target | None = None  # For every model that has none of its own.
         self.is_explicit = False  # The script says for itself what runs where.
         self.uses_tpu = False
-        self.for_flags: dict[str, Target] = {}  # For one that does not, by a word of `--arch`.
+        self.for_flags: dict[str, Target] = {}  # For one that does not, by its chip's mark.
         self.is_used = False  # A chip has been given a step.
         self.trained_on_host: Place | None = None
         self._latest: Any = None  # Of the models that have a chip.
@@ -139,9 +142,10 @@ class Placement:
         is_asked = options.arch or options.check or options.diagnose or options.timing_only
         if self.is_explicit or "cerebras" in sys.modules or not is_asked:
             return None
-        arch = Path(options.arch or "tpu").name.lower()
-        return next((each for word, each in self.for_flags.items() if word in arch), _PLAIN)
+        rules = _rules_of_chip(options.arch or _PLAIN.flow.arch)
+        return next((each for mark, each in self.for_flags.items() if mark in rules), _PLAIN)
 
 
+_rules_of_chip = cache(core.rules_of_chip)
 _PLAIN = Target()
 placement = Placement()

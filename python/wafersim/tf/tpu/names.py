@@ -12,7 +12,7 @@ from wafersim.errors import bad_input
 from wafersim.patching import around
 from wafersim.places import caller
 from wafersim.tf.keras.origins import note_origins
-from wafersim.tf.keras.targets import placement
+from wafersim.tf.keras.targets import TPU_MARK, placement
 from wafersim.tf.supply import supply
 from wafersim.tf.tpu import cluster
 from wafersim.tf.tpu.bfloat16 import bfloat16_scope
@@ -76,4 +76,4 @@ def supply_tpu_names() -> None:
     around(tf.config, "list_logical_devices")(cluster.list_logical_devices)
     around(tf, "device")(_refuse_tpu_device)
     note_origins(dataset_ops.DatasetV2)
-    placement.for_flags["tpu"] = TPU
+    placement.for_flags[TPU_MARK] = TPU

@@ -13,7 +13,7 @@ from wafersim.script.rules import Rule
 from wafersim.script.run import current
 from wafersim.tf.keras.origins import origin_of
 from wafersim.tf.keras.source import nodes_in
-from wafersim.tf.keras.targets import Call, is_keras_2, placement
+from wafersim.tf.keras.targets import TPU_MARK, Call, is_keras_2, placement
 
 NO_BFLOAT16_HDF5 = Rule(
     "no-bfloat16-hdf5",
@@ -58,7 +58,7 @@ def _report(model: Any, place: Place | None = None) -> None:
 
 
 def _check(model: Any) -> None:
-    if placement.uses_tpu or placement.target_of(model) is placement.for_flags["tpu"]:
+    if placement.uses_tpu or placement.target_of(model) is placement.for_flags[TPU_MARK]:
         _report(model)
         current().enforce()
 
