@@ -25,6 +25,9 @@ constexpr ProductTile kNarrow{8, kLanes};
 
 /// The right panels come from the second-level cache.
 constexpr int kTermsAhead = 8;
+constexpr int kFloatsInCacheLine = 16;
+/// AVX-512 has 32 registers.
+constexpr bool kHoldsTwoTiles = HWY_TARGET <= HWY_AVX3;
 
 ProductTile tile_for(int64_t columns) { return columns > kNarrow.columns ? kWide : kNarrow; }
 
@@ -106,45 +109,80 @@ struct TileSums {
   }
 };
 
-/// Returns the top of the stack.
+/// Goes through the terms of one tile, in their order.
 template <ProductTile kTile, bool kFused, typename Round>
-HWY_NOINLINE float* take_steps(const MatrixPart& left, const float* right,
-                               const ProductSteps& steps, TileStacks stack, Round round) {
+struct TileTerms {
   const float* rows[kTile.rows];
-  WAFERSIM_UNROLLED
-  for (size_t row = 0; row < kTile.rows; ++row) {
-    rows[row] = left.data + left.lines[row < left.lines.size() ? row : 0];
-  }
-  const int64_t* term = left.terms.data();
-  float* top = stack.next - stack.stride;
+  const int64_t* term;
+  const float* right;
+  Round round;
 
-  TileSums<kTile> tile;
-  for (const SumStep& step : steps.steps) {
-    const int64_t* const end = term + step.terms;
-    if (step.resumes) {
-      tile.beside(top, [](Floats& sum, float* at) HWY_ATTR { sum = hn::Load(kFloats, at); });
-    } else {
-      // Not adding the first product to +0 changes only the sign of a zero.
-      tile.for_each([&](Floats& sum, int row, int column) HWY_ATTR {
-        sum = round(all(rows[row][*term]) * hn::Load(kFloats, right + column));
-      });
-      top += stack.stride;
-      ++term;
-      right += kTile.columns;
-    }
-    for (; term != end; ++term, right += kTile.columns) {
-      hwy::Prefetch(right + kTermsAhead * kTile.columns);
+  /// Starts new sums with the next `count` terms.
+  HWY_INLINE void start(TileSums<kTile>& tile, int64_t count) {
+    // Not adding the first product to +0 changes only the sign of a zero.
+    tile.for_each([&](Floats& sum, int row, int column) HWY_ATTR {
+      sum = round(all(rows[row][*term]) * hn::Load(kFloats, right + column));
+    });
+    advance();
+    add_to(tile, count - 1);
+  }
+
+  HWY_INLINE void add_to(TileSums<kTile>& tile, int64_t count) {
+    for (const int64_t* const end = term + count; term != end; advance()) {
       tile.for_each([&](Floats& sum, int row, int column) HWY_ATTR {
         const Floats a = all(rows[row][*term]);
         const Floats b = hn::Load(kFloats, right + column);
         sum = round(kFused ? hn::MulAdd(a, b, sum) : sum + a * b);
       });
     }
-    for (int join = 0; join < step.joins; ++join) {
+  }
+
+  HWY_INLINE void advance() {
+    WAFERSIM_UNROLLED
+    for (int column = 0; column < kTile.columns; column += kFloatsInCacheLine) {
+      hwy::Prefetch(right + kTermsAhead * kTile.columns + column);
+    }
+    ++term;
+    right += kTile.columns;
+  }
+};
+
+/// Returns the top of the stack.
+template <ProductTile kTile, bool kFused, typename Round>
+HWY_NOINLINE float* take_steps(const MatrixPart& left, const float* right,
+                               const ProductSteps& steps, TileStacks stack, Round round) {
+  TileTerms<kTile, kFused, Round> terms{{}, left.terms.data(), right, round};
+  WAFERSIM_UNROLLED
+  for (size_t row = 0; row < kTile.rows; ++row) {
+    terms.rows[row] = left.data + left.lines[row < left.lines.size() ? row : 0];
+  }
+  float* top = stack.next - stack.stride;
+
+  TileSums<kTile> tile;
+  const bool rounds_joins = steps.rounds_joins;
+  const auto finish_join = [&]() HWY_ATTR {
+    if (rounds_joins) tile.for_each([&](Floats& sum, int, int) HWY_ATTR { sum = round(sum); });
+  };
+  for (auto step = steps.steps.begin(), end = steps.steps.end(); step != end;) {
+    if (step->resumes) {
+      tile.beside(top, [](Floats& sum, float* at) HWY_ATTR { sum = hn::Load(kFloats, at); });
+      terms.add_to(tile, step->terms);
+    } else {
+      terms.start(tile, step->terms);
+      top += stack.stride;
+    }
+    for (int join = 0; join < step->joins; ++join) {
       top -= stack.stride;
       tile.beside(top, [](Floats& sum, float* at) HWY_ATTR { sum = hn::Load(kFloats, at) + sum; });
-      if (steps.rounds_joins)
-        tile.for_each([&](Floats& sum, int, int) HWY_ATTR { sum = round(sum); });
+      finish_join();
+    }
+    // Along a chain of blocks, the totals need not leave the registers.
+    for (++step; kHoldsTwoTiles && step != end && step->joins == 1 && !step->resumes; ++step) {
+      TileSums<kTile> block;
+      terms.start(block, step->terms);
+      tile.for_each([&](Floats& sum, int row, int column)
+                        HWY_ATTR { sum += block.sums[row][column / kLanes]; });
+      finish_join();
     }
     tile.beside(top, [](Floats& sum, float* at) HWY_ATTR { hn::Store(sum, kFloats, at); });
   }
