@@ -160,7 +160,8 @@ bool is_onnx(const FileSample& file) {
 
 bool is_hugging_face(const FileSample& file) {
   return file.is_folder || file.path.filename() == "config.json" ||
-         (is_json(file) && mentions(file, {"\"model_type\"", "\"architectures\""}));
+         (is_json(file) && (mentions(file, {"\"model_type\"", "\"architectures\""}) ||
+                            has_parsed_top_key(file, {"type_vocab_size", "n_ctx"})));
 }
 
 bool is_model_zoo(const FileSample& file) {

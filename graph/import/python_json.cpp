@@ -61,9 +61,9 @@ nlohmann::json parse_python_json(std::string_view text, const std::filesystem::p
   } catch (const nlohmann::json::parse_error& error) {
     const size_t byte = strict.original_place(error.byte);
     // JSON inside an archive or a tensor file is one line, and that is no line of the file.
+    const bool has_lines = text.find('\n') != std::string_view::npos;
     const auto breaks = static_cast<int>(std::ranges::count(text.substr(0, byte - 1), '\n'));
-    throw refusal(fmt::format("is cut off or faulty at byte {}", byte),
-                  breaks > 0 ? breaks + 1 : 0);
+    throw refusal(fmt::format("is cut off or faulty at byte {}", byte), has_lines ? breaks + 1 : 0);
   } catch (const nlohmann::json::out_of_range&) {
     throw refusal("holds a number that is too large");
   }

@@ -137,6 +137,23 @@ def test_pythons_words_are_json_and_a_fault_is_placed(wafersim, key):
     assert "edited.json:5: " in wafersim.refusal("run", indented)
 
 
+def test_keras_flags_may_be_numbers(wafersim):
+    model = config()
+    model["config"]["layers"][1]["config"]["use_bias"] = 0
+    model["config"]["layers"] += [
+        {"class_name": "BatchNormalization", "config": {"name": "n", "center": 0, "scale": 1}},
+        {"class_name": "Rescaling", "config": {"name": "r", "scale": 1, "offset": 1}},
+    ]
+    result = wafersim.result("run", wafersim.write("model.json", json.dumps(model)))
+    assert result["model"]["parameters"] == 3 * 4 + (4 * 2 + 2) + 3 * 2
+
+
+def test_an_early_hugging_face_config_may_have_any_name(wafersim):
+    text = json.dumps({"n_ctx": 16, "n_embd": 8, "n_head": 2, "n_layer": 1})
+    said = wafersim("check", wafersim.write("model_config.json", text)).stdout
+    assert "Hugging Face" in said
+
+
 def test_a_fixed_conversion_passes_and_gives_the_files_result(wafersim):
     file = wafersim.write("odd\nname.keras", archive(config(name=ODD_NAME)))
     converted = wafersim.result("convert", file, "-o", "to/w.yaml", "--fix", "--arch", "cs1")

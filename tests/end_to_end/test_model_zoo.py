@@ -172,6 +172,13 @@ def test_both_layouts_give_the_settings(wafersim, params):
     assert run.items() <= workload["run"].items()
 
 
+@pytest.mark.parametrize(("given", "buffer"), [({}, 40), ({"shuffle_buffer": 7}, 7)])
+def test_a_shuffle_is_kept_with_or_without_its_buffer(wafersim, given, buffer):
+    data = {**INPUT, "batch_size": 4, "shuffle": True, **given}
+    done = wafersim("convert", written(wafersim, {"model": TEXT, "train_input": data}), "-o", "-")
+    assert yaml.safe_load(done.stdout)["data"]["shuffle"] == buffer
+
+
 def test_all_that_cannot_be_translated_is_named_at_once(wafersim):
     params = {
         "train_input": INPUT,

@@ -61,6 +61,13 @@ def test_a_depthwise_row_has_its_filters_for_each_channel(wafersim):
     assert "depthwise" in wafersim("run", file).stdout
 
 
+def test_a_product_that_is_written_as_a_convolution_is_timed_as_the_product(wafersim):
+    texts = [HEADER + "\na, 48, 100, 1, 100, 2, 64, 1,", "Layer,M,N,K\na,48,64,200"]
+    first, second = (wafersim.result("run", wafersim.write("net.csv", text)) for text in texts)
+    assert first["model"]["parameters"] == 200 * 64
+    assert first["performance"] == second["performance"]
+
+
 def test_each_product_has_its_own_sparsity(wafersim):
     file = wafersim.write("net.csv", "Layer,M,N,K,Sparsity\na,3,8,16,1:4\nb,5,8,48,2:04\nc,2,4,16,")
     model = wafersim.result("run", file)["model"]

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
@@ -13,6 +14,21 @@ namespace {
 
 constexpr std::string_view kDamageFix = "copy the file again, or save the model again in Keras";
 
+/// Keras stores a flag as it was given, which may be as 0 or 1.
+void make_flags_boolean(KerasJson& arguments) {
+  constexpr std::string_view kFlags[] = {
+      "amsgrad",  "antialias", "center",   "centered",  "cycle",     "from_logits", "invert",
+      "keepdims", "mask_zero", "nesterov", "normalize", "staircase", "trainable",   "training"};
+  for (const auto& [key, value] : arguments.items()) {
+    if (!value.is_number_integer() || (value != 0 && value != 1)) continue;
+    // Outside a normalization, `scale` is a factor.
+    if (std::ranges::count(kFlags, key) > 0 || key.starts_with("use_") ||
+        (key == "scale" && arguments.contains("center"))) {
+      value = value == 1;
+    }
+  }
+}
+
 void unwrap(KerasJson& json, const std::filesystem::path& file) {
   if (!json.is_structured()) return;
   for (KerasJson& child : json) unwrap(child, file);
@@ -20,6 +36,9 @@ void unwrap(KerasJson& json, const std::filesystem::path& file) {
   if (json.size() > kMostJsonKeys) {
     throw InputError({file}, fmt::format("a map in its config has over {} keys", kMostJsonKeys),
                      kDamageFix);
+  }
+  for (const char* key : {"config", "kwargs"}) {
+    if (field(json, key).is_object()) make_flags_boolean(json[key]);
   }
   const std::string kind = text_field(json, "class_name");
   if (kind == "__ellipsis__") {

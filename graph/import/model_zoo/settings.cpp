@@ -50,8 +50,13 @@ void read_zoo_data(ConfigKeys& input, Tree& workload) {
   Tree& data = workload["data"];
   const Names batch{"batch_size", "train_batch_size"};
   if (input.has(batch)) data["batch_size"] = input.size(batch);
-  if (const int64_t buffer = input.size({"shuffle_buffer", "shuffle_buffer_size"}, 0);
-      input.flag("shuffle", false) && buffer > 0) {
+  int64_t buffer = input.size({"shuffle_buffer", "shuffle_buffer_size"}, 0);
+  if (input.flag("shuffle", false)) {
+    if (buffer == 0) {
+      constexpr int64_t kBatchesInBuffer = 10;  // As in the zoo's loaders.
+      buffer = kBatchesInBuffer * input.size(batch, 1);
+      input.report().assume(fmt::format("a shuffle buffer of {} samples", buffer));
+    }
     data["shuffle"] = buffer;
   }
   set_unless(data, "repeat", input.flag("repeat", true), true);

@@ -45,7 +45,7 @@ struct RowLayer {
 };
 
 RowLayer product_of(const TopologyRow& row) {
-  return {{row.height, row.channels}, {{"type", "dense"}, {"units", row.filters}}};
+  return {{row.height, row.width * row.channels}, {{"type", "dense"}, {"units", row.filters}}};
 }
 
 /// SCALE-Sim counts a last window that hangs over the edge, so the input grows to hold it.
@@ -55,6 +55,12 @@ int64_t padded(int64_t size, int64_t filter, int64_t stride) {
 
 /// SCALE-Sim's mark for filters that each see one channel.
 bool is_depthwise(const TopologyRow& row) { return row.name.find("DP") != std::string::npos; }
+
+/// SCALE-Sim's older way to write a product: a filter that covers one whole line of the input.
+bool is_product(const TopologyRow& row) {
+  return row.width > 1 && row.filter_width == row.width && row.filter_height == 1 &&
+         row.stride == 1 && !is_depthwise(row);
+}
 
 RowLayer convolution_of(const TopologyRow& row) {
   const int64_t across = row.stride_across > 0 ? row.stride_across : row.stride;
@@ -73,7 +79,8 @@ Tree model_of(const Topology& topology, std::vector<std::string>& assumptions) {
   RowNames names;
   int64_t grown = 0;
   for (const TopologyRow& row : topology.rows) {
-    const auto [input, arguments] = topology.of_products ? product_of(row) : convolution_of(row);
+    const bool is_dense = topology.of_products || is_product(row);
+    const auto [input, arguments] = is_dense ? product_of(row) : convolution_of(row);
     const std::string name = names(row.name);
     Tree layer{{"name", name}};
     layer.update(arguments);
@@ -82,7 +89,7 @@ Tree model_of(const Topology& topology, std::vector<std::string>& assumptions) {
     model["layers"].push_back(std::move(layer));
     model["outputs"].push_back(name);
     if (row.sparsity > 0) model["weight_sparsity"][name] = row.sparsity;
-    if (!topology.of_products && (input[0] != row.height || input[1] != row.width)) ++grown;
+    if (!is_dense && (input[0] != row.height || input[1] != row.width)) ++grown;
   }
   if (grown > 0) {
     assumptions.push_back(
