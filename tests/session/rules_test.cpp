@@ -1,5 +1,7 @@
 #include "session/workload/rules.h"
 
+#include <doctest/doctest.h>
+
 #include "tests/session/workloads.h"
 
 namespace wafersim {

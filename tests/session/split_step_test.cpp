@@ -1,3 +1,4 @@
+#include <doctest/doctest.h>
 #include <fmt/core.h>
 
 #include "session/data/sources.h"
