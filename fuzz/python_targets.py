@@ -4,20 +4,21 @@ Usage: python_targets.py [--reader=NAME CORPUS_FOLDER LIBFUZZER_FLAGS...]
 Without a reader, it lists them.
 """
 
+import inspect
 import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from types import ModuleType
 
 import atheris
 import h5py
 import numpy as np
 
-with atheris.instrument_imports(include=["wafersim"]):
-    from wafersim.errors import InputError
-    from wafersim.pytorch import checkpoint
-    from wafersim.tf import slurm_lists
+from wafersim.errors import InputError
+from wafersim.pytorch import checkpoint
+from wafersim.tf import slurm_lists
 
 SCRATCH = tempfile.TemporaryDirectory()
 ARRAYS = (np.ones((2, 3), np.float32), np.arange(4), np.bool_(True), "text")
@@ -43,6 +44,13 @@ def read_state_dict(data: bytes) -> None:
         checkpoint.load(file)
 
 
+def instrument(module: ModuleType) -> None:
+    """Atheris's hook on imports misses the modules of an editable install."""
+    for _, function in inspect.getmembers(module, inspect.isfunction):
+        if function.__module__ == module.__name__:
+            atheris.instrument_func(function)
+
+
 TARGETS: dict[str, Callable[[bytes], None]] = {
     "slurm-lists": read_slurm_lists,
     "state-dict": read_state_dict,
@@ -51,6 +59,8 @@ TARGETS: dict[str, Callable[[bytes], None]] = {
 if __name__ == "__main__":
     for name, target in TARGETS.items():
         if f"--reader={name}" in sys.argv:
+            instrument(checkpoint)
+            instrument(slurm_lists)
             atheris.Setup(sys.argv, target)
             atheris.Fuzz()
     print(*TARGETS, sep="\n")

@@ -134,13 +134,14 @@ def seeds_of(file: Path) -> Seeds:
 
 
 def of_small_data() -> Seeds:
-    """Two rows for small.yaml in the forms that no shipped file has, and Slurm's two lists."""
+    """Two rows for small.yaml in the forms that no shipped file has, and Python's readers."""
     labels = struct.pack(">HBBI2B", 0, 0x08, 1, 2, 0, 2)
     images = struct.pack(">HBB2I8f", 0, 0x0D, 2, 2, 4, *range(8))
     yield "data-idx", bytes([len(labels)]) + labels + images
     yield "data-hdf5", b"/input\tf4\t2,4\t0.5\n/label\ti8\t2\t0\t2\n"
     yield "slurm-lists", b"login,rack[0-1]_node[01-03,7]"
     yield "slurm-lists", b"2(x3),1"
+    yield "state-dict", b'{"list": [{"array": 1}, {"tensor": 2, "dtype": "bool"}, {"array": 3}]}'
 
 
 def all_seeds(folders: list[Path]) -> Seeds:
